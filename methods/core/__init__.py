@@ -1,0 +1,1 @@
+"""The method interface, the registry and the training loop."""

@@ -1,0 +1,159 @@
+"""What a method implements, and what it may ask of the harness."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import torch
+from torch import Tensor, nn
+
+from methods.core.settings import Settings
+from methods.vit.backbone import Backbone, Encoder
+
+
+class Batches(Protocol):
+    """(inputs, labels) pairs. Each iteration is a new epoch."""
+
+    def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]: ...
+
+
+class Images(Protocol):
+    """Unlabelled images in the test view."""
+
+    def __len__(self) -> int: ...
+
+    def features(self, encoder: Encoder = None) -> Tensor:
+        """[images, width] under an adapter, a tuned copy or the plain backbone, in eval mode. Cached."""
+
+    def pixels(self, batch_size: int) -> Iterator[Tensor]:
+        """The images themselves, in order, for what `features` cannot express."""
+
+    def subset(self, rows: Tensor | Sequence[int]) -> Self:
+        """The images at these row numbers, or where this mask is true."""
+
+
+class TrainingImages(Images, Protocol):
+    @property
+    def labels(self) -> Tensor:
+        """Each image's position in the class order."""
+
+    def batches(self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False) -> Batches:
+        """Shuffled batches in the train view, drawn from the named random stream.
+
+        With several views a batch holds all first views, then all second views, with the labels repeated.
+        `strong` adds brightness jitter and AutoAugment.
+        """
+
+
+class Monitor(Protocol):
+    """Where the training loop reports."""
+
+    def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None: ...
+
+    def add_steps(self, terms: Sequence[str], losses: Tensor) -> None:
+        """`losses` is [steps, terms], on the CPU."""
+
+    def end_epoch(self) -> None: ...
+
+    def end_phase(self) -> None: ...
+
+
+class Task(Protocol):
+    """One task's classes and training images. It offers no test image and no earlier task."""
+
+    index: int
+    classes: range
+    cuda_graphs: bool
+
+    @property
+    def images(self) -> TrainingImages: ...
+
+    @property
+    def monitor(self) -> Monitor: ...
+
+    def with_exemplars(self) -> TrainingImages:
+        """`images`, followed by the exemplars kept in earlier tasks."""
+
+    def keep(self, rows: Tensor | Sequence[int]) -> None:
+        """Put these rows of `images` in the memory, within the method's `exemplars_per_class`."""
+
+    def generator(self, stream: str, device: torch.device | str = "cpu") -> torch.Generator:
+        """A new generator at the start of this task's named random stream."""
+
+    def report(self, name: str, value: float) -> None:
+        """Put a number in the record."""
+
+
+class Work(NamedTuple):
+    """A task's cost, for time estimates. A backward pass counts as one pass, or two if it tunes the backbone."""
+
+    passes_per_training_image: float
+    passes_per_new_test_image: float = 1
+    passes_per_old_test_image: float = 1
+    head_steps_per_class: float = 0
+
+
+class Method(nn.Module):
+    """A class-incremental learner. Its parameters and buffers are its state; the backbone is not part of it."""
+
+    title: ClassVar[str] = ""
+    version: ClassVar[int] = 1
+    """Raised whenever a change to the code changes results."""
+    Settings: ClassVar[type[Settings]] = Settings
+    epoch_settings: ClassVar[tuple[str, ...]] = ("epochs", "first_epochs")
+    """The settings that `--epochs` sets, where the method has them."""
+
+    def __init__(self, settings: Any, backbone: Backbone, total_classes: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.backbone = backbone
+        self.total_classes = total_classes
+        self.tasks: list[range] = []
+
+    def grow(self, classes: range) -> None:
+        """Create the modules that a task adds. Called before `learn`, and again for each task before `restore`."""
+
+    def learn(self, task: Task) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define learn(self, task)")
+
+    def score(self, images: Images) -> Tensor:
+        """[images, seen classes]; the largest wins. It changes nothing, and treats each image on its own."""
+        raise NotImplementedError(f"{type(self).__name__} must define score(self, images)")
+
+    def state(self) -> dict[str, Any]:
+        """All that later tasks and scoring need, as tensors and JSON values."""
+        return dict(self.state_dict())
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Take back what `state` gave. Buffers take their saved shapes, so `learn` may extend them."""
+        for name, buffer in self.named_buffers():
+            if name in state:
+                buffer.data = torch.empty_like(state[name], device=buffer.device)
+        self.load_state_dict(state)
+
+    @classmethod
+    def exemplars_per_class(cls, settings: Any) -> int:
+        return 0
+
+    @classmethod
+    def caveat(cls, settings: Any) -> str | None:
+        """A few words shown beside every result, where the method's name alone would mislead."""
+        return None
+
+    @classmethod
+    def work(cls, settings: Any, task_index: int) -> Work:
+        return Work(2 * getattr(settings, "epochs", 0) + 1)
+
+    def begin_task(self, classes: range) -> None:
+        self.tasks.append(classes)
+        self.grow(classes)
+        self.to(self.backbone.device).eval()
+
+    @property
+    def seen_classes(self) -> int:
+        return self.tasks[-1].stop if self.tasks else 0
+
+    def task_of_class(self) -> Tensor:
+        """For each seen class, the index of the task that brought it."""
+        return torch.tensor([t for t, classes in enumerate(self.tasks) for _ in classes], device=self.backbone.device)

@@ -1,0 +1,10 @@
+recipes:
+  cifar100:
+    source: "sun-hailong/LAMDA-PILOT at 2647455, exps/foster.json"
+    nearest: "the config names ImageNet-1K weights, and the published figures ImageNet-21K"
+    settings: {first_epochs: 20, epochs: 20, student_epochs: 20, lr: 1e-3, batch_size: 32, exemplars: 20}
+  imagenet-r:
+    source: "sun-hailong/LAMDA-PILOT at 2647455, exps/foster_inr.json"
+    nearest: "the config names ImageNet-1K weights, and the published figures ImageNet-21K"
+    settings: {first_epochs: 20, epochs: 20, student_epochs: 20, lr: 1e-3, batch_size: 32, exemplars: 20}
+check: {exemplars: 3}

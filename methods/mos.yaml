@@ -1,0 +1,20 @@
+recipes:
+  cifar100:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_cifar_in21k.json"
+    nearest: "the authors' config is for B0I5"
+    settings: {epochs: 20, lr: 0.03, batch_size: 48, weight_decay: 5e-4}
+  imagenet-r:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_inr_in21k.json"
+    settings: {epochs: 10, lr: 0.05, batch_size: 16, weight_decay: 5e-3}
+  imagenet-a:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_ina_in21k.json"
+    settings: {epochs: 10, lr: 0.05, batch_size: 32, weight_decay: 5e-3, covariance: diagonal}
+  omnibenchmark:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_omni_in21k.json, with the ensemble off as in its log"
+    settings: {epochs: 10, lr: 0.01, batch_size: 16, weight_decay: 5e-4, ensemble: false}
+  cub:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_cub_in21k.json"
+    settings: {epochs: 10, lr: 0.01, batch_size: 32, weight_decay: 5e-4}
+  vtab:
+    source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_vtab_in21k.json"
+    settings: {epochs: 20, lr: 0.03, batch_size: 32, weight_decay: 5e-3}

@@ -1,0 +1,58 @@
+"""Classifiers on features."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def cosines(left: Tensor, right: Tensor) -> Tensor:
+    """The cosine between each row of `left` and each row of `right`."""
+    return F.normalize(left, dim=-1) @ F.normalize(right, dim=-1).T
+
+
+def class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
+    return torch.stack([features[labels == label].mean(0) for label in classes])
+
+
+class CosineHead(nn.Module):
+    """One row a class, scored by its cosine to the feature."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(0, width))
+
+    def add_classes(self, count: int) -> None:
+        rows = 0.02 * torch.randn(count, self.weight.shape[1])
+        self.weight = nn.Parameter(torch.cat([self.weight.detach(), rows.to(self.weight.device)]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return cosines(features, self.weight)
+
+
+class ScaledCosineHead(nn.Module):
+    """Cosines times a learned scale that starts at 1."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(classes, width).uniform_(-(width**-0.5), width**-0.5))
+        self.scale = nn.Parameter(torch.ones(1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.scale * cosines(features, self.weight)
+
+
+def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
+    """Weights of variance 1 / inputs, and no offset."""
+    layer = nn.Linear(inputs, outputs)
+    nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+@torch.no_grad()
+def widened(old: nn.Linear, inputs: int, outputs: int) -> nn.Linear:
+    """A fresh layer that holds `old` in its first rows and columns."""
+    layer = fresh_linear(inputs, outputs)
+    layer.weight[: old.out_features, : old.in_features] = old.weight
+    layer.bias[: old.out_features] = old.bias
+    return layer

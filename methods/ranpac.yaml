@@ -1,0 +1,26 @@
+recipes:
+  cifar100:
+    source: "RanPAC/RanPAC at 012927f, args/cifar224_publish.csv, row 7"
+    nearest: "the authors' test view has no crop; ours is the one that all methods share"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  imagenet-r:
+    source: "RanPAC/RanPAC at 012927f, args/imagenetr_publish.csv, row 7"
+    nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  imagenet-a:
+    source: "RanPAC/RanPAC at 012927f, args/imageneta_publish.csv, row 7"
+    nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  omnibenchmark:
+    source: "RanPAC/RanPAC at 012927f, args/omnibenchmark_publish.csv, row 7"
+    nearest: "the authors tune deep prompts; this is their common recipe with the adapter"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  cub:
+    source: "RanPAC/RanPAC at 012927f, args/cub_publish.csv, row 7"
+    nearest: "the authors' config is for B0I20 on ImageNet-1K weights"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  vtab:
+    source: "RanPAC/RanPAC at 012927f, args/vtab_publish.csv, row 7"
+    nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+check: {projection_dim: 128}

@@ -1,0 +1,124 @@
+"""SSIAT (Tan et al., CVPR 2024): one shared adapter, shifted class means, and a head retrained on Gaussian samples."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods import (
+    Adapter,
+    Backbone,
+    ClassGaussians,
+    CosineHead,
+    Count,
+    Group,
+    Images,
+    Method,
+    NonNegative,
+    Positive,
+    PositiveCount,
+    Task,
+    Terms,
+    Work,
+    estimate_drift,
+    retrain_head,
+    train,
+)
+from methods.parts.tuning import AdapterSettings
+
+
+class SSIATSettings(AdapterSettings, frozen=True):
+    epochs: Count = 10
+    first_epochs: Count = 20
+    first_lr: Positive = 0.01
+    scale: Positive = 20.0
+    margin: NonNegative = 0.0
+    drift_sigma: Positive = 4.0
+    paired_drift: bool = False
+    head_epochs: Count = 5
+    head_samples: PositiveCount = 256
+
+
+class SSIAT(Method):
+    title = "SSIAT"
+    version = 1
+    Settings: ClassVar[type[SSIATSettings]] = SSIATSettings
+    settings: SSIATSettings
+
+    def __init__(self, settings: SSIATSettings, backbone: Backbone, total_classes: int) -> None:
+        super().__init__(settings, backbone, total_classes)
+        self.adapter = Adapter(backbone, settings.bottleneck, settings.dropout)
+        self.head = CosineHead(backbone.width)
+        self.gaussians = ClassGaussians(backbone.width, jitter=1e-3)
+
+    def grow(self, classes: range) -> None:
+        self.head.add_classes(len(classes))
+
+    def learn(self, task: Task) -> None:
+        self.adapt(task)
+        if task.index > 0:
+            self.align_head(task)
+
+    def score(self, images: Images) -> Tensor:
+        return self.head(images.features(self.adapter))
+
+    def adapt(self, task: Task) -> None:
+        """Train the adapter, move the old means after it, and measure the new classes."""
+        before = self.drift_features(task, "before") if task.index > 0 else None
+        self.train_adapter(task)
+        if before is not None:
+            after = self.drift_features(task, "after")
+            drift = estimate_drift(self.gaussians.means, before, after, self.settings.drift_sigma)
+            self.gaussians.means += drift.shift
+            task.report("drift_weight_above_floor", drift.share_above_floor)
+        self.gaussians.add_classes(task.images.features(self.adapter), task.images.labels, task.classes)
+
+    @torch.no_grad()
+    def drift_features(self, task: Task, moment: str) -> Tensor:
+        """As released, each moment has its own shuffle and crops, so the rows of the two are different images."""
+        if self.settings.paired_drift:
+            return task.images.features(self.adapter)
+        batches = task.images.batches(self.settings.batch_size, stream=f"drift {moment}")
+        return torch.cat([self.backbone(pixels, self.adapter) for pixels, _ in batches])
+
+    def train_adapter(self, task: Task) -> None:
+        s = self.settings
+        lr, epochs = (s.first_lr, s.first_epochs) if task.index == 0 else (s.lr, s.epochs)
+        loss, extra_groups = self.objective(task)
+        groups = [Group(self.adapter, lr, s.weight_decay), Group(self.head, lr, s.weight_decay), *extra_groups]
+        train(task, "adapter", groups=groups, batches=task.images.batches(s.batch_size), loss=loss, epochs=epochs)
+
+    def objective(self, task: Task) -> tuple[Callable[[Tensor, Tensor, int], Terms], list[Group]]:
+        """The task's loss, and what it trains besides the adapter and the head."""
+
+        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+            return {"cls": self.margin_loss(self.backbone(pixels, self.adapter), labels)}
+
+        return loss, []
+
+    def margin_loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        """Over the current task's classes only."""
+        first = self.tasks[-1].start
+        similarities, targets = self.head(features)[:, first:], labels - first
+        margins = torch.zeros_like(similarities).scatter_(1, targets[:, None], self.settings.margin)
+        return F.cross_entropy(self.settings.scale * (similarities - margins), targets)
+
+    def align_head(self, task: Task) -> None:
+        s = self.settings
+        retrain_head(
+            task,
+            Group(self.head, s.lr, s.weight_decay),
+            lambda features: s.scale * self.head(features),
+            self.gaussians,
+            epochs=s.head_epochs,
+            samples_per_class=s.head_samples,
+            mean_scales=0.9 + 0.1 * (self.task_of_class() + 1) / len(self.tasks),
+        )
+
+    @classmethod
+    def work(cls, settings: SSIATSettings, task_index: int) -> Work:
+        if task_index == 0:
+            return Work(2 * settings.first_epochs + 1)
+        return Work(2 * settings.epochs + 3 - settings.paired_drift, head_steps_per_class=settings.head_epochs)

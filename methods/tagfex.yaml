@@ -1,0 +1,10 @@
+recipes:
+  cifar100:
+    source: "sun-hailong/LAMDA-PILOT at 2647455, exps/der.json"
+    nearest: "no ViT recipe for TagFex is published, so this is that of DER, its base method"
+    settings: {first_epochs: 10, epochs: 10, lr: 1e-3, batch_size: 32, exemplars: 20}
+  imagenet-r:
+    source: "sun-hailong/LAMDA-PILOT at 2647455, exps/der_inr.json"
+    nearest: "no ViT recipe for TagFex is published, so this is that of DER, its base method"
+    settings: {first_epochs: 10, epochs: 10, lr: 1e-3, batch_size: 64, exemplars: 20}
+check: {exemplars: 3}

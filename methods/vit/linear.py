@@ -1,0 +1,59 @@
+"""Linear layers whose weights never change, prepared once for the device."""
+
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class FrozenLinear:
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
+        self.weight, self.bias = weight.to(dtype), bias.to(dtype)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return F.linear(inputs, self.weight, self.bias)
+
+    def then_gelu(self, inputs: Tensor) -> Tensor:
+        return F.gelu(self(inputs))
+
+
+class PackedLinear(FrozenLinear):
+    """On x86 CPUs: weights laid out once for oneDNN, which otherwise does that in every product."""
+
+    _TYPICAL_ROWS = 1536
+
+    @staticmethod
+    def supports(device: torch.device, dtype: torch.dtype) -> bool:
+        x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        if device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
+            return False
+        return dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+    @cached_property
+    def packed(self) -> Tensor:
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight, self._TYPICAL_ROWS)
+
+    @cached_property
+    def packed_transpose(self) -> Tensor:
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight.T.contiguous(), self._TYPICAL_ROWS)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return _PackedProduct.apply(inputs, self)
+
+    def then_gelu(self, inputs: Tensor) -> Tensor:
+        if inputs.requires_grad:
+            return super().then_gelu(inputs)
+        return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "gelu", [], "none")
+
+
+class _PackedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, layer: PackedLinear) -> Tensor:
+        ctx.layer = layer
+        return torch.ops.mkldnn._linear_pointwise(inputs, layer.packed, layer.bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.ops.mkldnn._linear_pointwise(gradient, ctx.layer.packed_transpose, None, "none", [], ""), None
