@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import torch
@@ -13,11 +12,17 @@ from methods.vit.blocks import Block, FrozenBlock
 from methods.vit.linear import FrozenLinear, PackedLinear
 
 
-@dataclass
 class PassCounter:
     """Images sent through a backbone or any copy of it."""
 
-    images: int = 0
+    def __init__(self) -> None:
+        self.images = 0
+        self.work = 0
+        """In the units of `Work`, where backward passes count too."""
+
+    def add(self, features: Tensor, backward_cost: int) -> None:
+        self.images += len(features)
+        self.work += len(features) * (1 + backward_cost * features.requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
@@ -59,9 +64,9 @@ class Backbone:
             tokens, first = images.output + adapter(images.attended) if adapter else images.output, 1
         else:
             tokens, first = images.tokens if isinstance(images, Stem) else _embed(self.vit, images), 0
-        self.passes.images += len(tokens)
         for index in range(first, self.depth):
             tokens = self._run_block(self._blocks[index], tokens, hooks[index], index == self.depth - 1)
+        self.passes.add(tokens, backward_cost=1)
         return self.vit.norm(tokens[:, 0])
 
     def stem(self, pixels: Tensor) -> Stem:
@@ -92,10 +97,10 @@ class TunedViT(nn.Module):
         return tokens[:, 0], tokens[:, self.vit.num_prefix_tokens :]
 
     def _encode(self, pixels: Tensor, class_token_only: bool) -> Tensor:
-        self._passes.images += len(pixels)
         tokens = _embed(self.vit, pixels)
         for layers in self.vit.blocks:
             tokens = Block(layers, self._dtype)(tokens, Hooks(), class_token_only and layers is self.vit.blocks[-1])
+        self._passes.add(tokens, backward_cost=2)
         return self.vit.norm(tokens)
 
 

@@ -1,0 +1,2 @@
+class DataError(ValueError):
+    """Data that cannot be used as given."""

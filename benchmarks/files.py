@@ -1,0 +1,73 @@
+"""Atomic writes, and digests that are remembered while a file is unchanged."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+TEMPORARY_SUFFIX = ".partial"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a name to write to. It takes `path`'s place once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
+    try:
+        yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Clear what killed writers left. The caller holds the folder's lock."""
+    for leftover in [*folder.glob(f".*{TEMPORARY_SUFFIX}"), *folder.glob(".tmp*")]:
+        leftover.unlink(missing_ok=True)
+
+
+def digest_of(value: Any) -> str:
+    """Of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def stamp_of(path: Path) -> str:
+    """Changes whenever the file does. Unlike the modification time, the change time cannot be set back."""
+    status = path.stat()
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+
+def recall(path: Path) -> dict[str, Any]:
+    """A cached JSON object, or an empty one if it is absent or damaged."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
+
+
+def remember(path: Path, value: dict[str, Any]) -> None:
+    """A cache that cannot be written only costs time."""
+    with suppress(OSError):
+        write_atomically(path, json.dumps(value).encode())
+
+
+def file_digest(path: Path, algorithm: str, cache_dir: Path | None = None) -> str:
+    note = cache_dir and cache_dir / "digests" / f"{digest_of([str(path.resolve()), algorithm])[:24]}.json"
+    stamp = stamp_of(path)
+    if note and (known := recall(note).get(stamp)):
+        return str(known)
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, algorithm).hexdigest()
+    if note:
+        remember(note, {stamp: digest})
+    return digest

@@ -1,0 +1,52 @@
+import unicodedata
+
+from benchmarks.errors import DataError
+from benchmarks.limits import MAX_DEPTH, MAX_FILES, MAX_IMAGE_BYTES
+
+_CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
+
+
+def is_clutter(part: str) -> bool:
+    return part.startswith(".") or part.lower() in _CLUTTER
+
+
+class Source:
+    """Names are relative, use `/`, and are in Unicode's composed form, whichever system wrote them."""
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.files: dict[str, str] = {}
+        """For each name, in the order that reads fastest, a stamp that changes with the content."""
+        self.folders: set[str] = set()
+
+    def read(self, name: str, limit: int = MAX_IMAGE_BYTES) -> bytes:
+        size = self._size(name)
+        if size > limit:
+            raise DataError(f"{self.describe(name)} has {size:,} bytes; the limit is {limit:,}")
+        return self._read(name)
+
+    def describe(self, name: str) -> str:
+        return f"{name} in {self.location}"
+
+    def _size(self, name: str) -> int:
+        raise NotImplementedError
+
+    def _read(self, name: str) -> bytes:
+        raise NotImplementedError
+
+    def _add(self, raw_name: str, stamp: str | None) -> str | None:
+        """List a file, or a folder if there is no stamp. Returns its name, unless it is clutter."""
+        parts = [part for part in unicodedata.normalize("NFC", raw_name).split("/") if part not in ("", ".")]
+        if len(parts) > MAX_DEPTH:
+            raise DataError(f"{self.describe(raw_name)} is nested deeper than the limit of {MAX_DEPTH} folders")
+        if len(self.files) + len(self.folders) >= MAX_FILES:
+            raise DataError(f"{self.location} holds more than the limit of {MAX_FILES:,} files")
+        if not parts or any(map(is_clutter, parts)):
+            return None
+        name = "/".join(parts)
+        self.folders.update("/".join(parts[:depth]) for depth in range(1, len(parts) + (stamp is None)))
+        if stamp is not None:
+            if name in self.files:
+                raise DataError(f"{self.location} holds two files named {name}; keep one")
+            self.files[name] = stamp
+        return name

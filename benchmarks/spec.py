@@ -1,0 +1,55 @@
+"""What a benchmark's YAML file says."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+SPECS_DIR = Path(__file__).resolve().parent / "specs"
+
+
+def spelling(name: str) -> str:
+    """What stays of a name when case and punctuation are set aside."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+class Download(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    filename: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+-]*$")]
+    url: str
+    md5: str | None = None
+    sha256: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.md5 or self.sha256):
+            raise ValueError("a download needs an md5 or a sha256")
+
+    @property
+    def checksum(self) -> tuple[str, str]:
+        return ("sha256", self.sha256.lower()) if self.sha256 else ("md5", str(self.md5).lower())
+
+
+class Counts(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    classes: int
+    train: int
+    test: int
+
+    def __str__(self) -> str:
+        return f"{self.classes:,} classes, {self.train:,} training and {self.test:,} test images"
+
+
+class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+-]*$", max_length=60)]
+    title: str = ""
+    aliases: tuple[str, ...] = ()
+    split: str | None = None
+    shuffle_classes: bool = True
+    counts: Counts | None = None
+    path: str | None = None
+    download: Download | None = None
+    source: str = ""
+    terms: str = ""
+
+    @property
+    def spellings(self) -> set[str]:
+        return {spelling(name) for name in (self.name, *self.aliases)}

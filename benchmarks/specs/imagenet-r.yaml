@@ -1,0 +1,13 @@
+name: imagenet-r
+title: ImageNet-R
+aliases: [in-r]
+split: B0I20
+counts: {classes: 200, train: 24000, test: 6000}
+download:
+  filename: imagenet-r.zip
+  url: https://drive.google.com/file/d/1SG4TbiL8_DooekztyCVK8mPmfhMo8fkR/view
+  md5: 730aa3fb9c7d2ec0b6381c6b23040681
+source: >-
+  ImageNet-R (Hendrycks et al., 2021). The split is that of Zhou et al. (RevisitingCIL).
+terms: >-
+  We found no terms for the images. Do not redistribute.
