@@ -105,7 +105,7 @@ def _index(source: Source, names: set[str], path: Path) -> dict[str, list]:
         if name in known and known[name][0] == stamp:
             facts[name] = known.pop(name)
             continue
-        with reading(source, name):
+        with reading(source.describe(name)):
             content = source.read(name)
             width, height = open_image(content).size
         facts[name], changed = [stamp, content_digest(content), height, width], True

@@ -11,7 +11,6 @@ from PIL import Image
 from benchmarks.errors import DataError
 from benchmarks.limits import MAX_ASPECT, MAX_PIXELS
 from benchmarks.sources.archives import READ_ERRORS
-from benchmarks.sources.base import Source
 
 # Formats that Pillow cannot open are listed too, so that they stop a run instead of vanishing from it.
 IMAGE_SUFFIXES = (
@@ -28,7 +27,7 @@ def is_image(name: str) -> bool:
 
 
 @contextmanager
-def reading(source: Source, name: str) -> Iterator[None]:
+def reading(place: str) -> Iterator[None]:
     """Names the file in whatever goes wrong with it."""
     try:
         yield
@@ -36,7 +35,7 @@ def reading(source: Source, name: str) -> Iterator[None]:
         raise
     except (*READ_ERRORS, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "its format is unknown" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise DataError(f"cannot read the image {source.describe(name)}: {cause}. Replace or remove it") from error
+        raise DataError(f"cannot read the image {place}: {cause}. Replace or remove it") from error
 
 
 def open_image(content: bytes) -> Image.Image:

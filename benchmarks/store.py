@@ -101,14 +101,14 @@ def _checksum(pixels: np.ndarray) -> bytes:
 
 
 def _read(source: Source, sample: Sample) -> bytes:
-    with reading(source, sample.name):
+    with reading(source.describe(sample.name)):
         return source.read(sample.name)
 
 
 def _decode(source: Source, sample: Sample, content: bytes) -> np.ndarray:
     if content_digest(content) != sample.digest:
         raise DataError(f"{source.describe(sample.name)} changed while it was in use; run the command again")
-    with reading(source, sample.name):
+    with reading(source.describe(sample.name)):
         return decode(content)
 
 

@@ -17,7 +17,7 @@ class Hooks(NamedTuple):
     beside_qkv: Callable[[Tensor], Tensor] | None = None
     """Reads the normalised tokens and is added to the joint query, key and value projection, as LoRA is."""
     beside_mlp: Callable[[Tensor], Tensor] | None = None
-    """Reads the tokens after attention and is added to the block's output. The last block gives the class token only."""
+    """Reads the tokens after attention and is added to the block's output. The last block has just the class token."""
 
 
 class Attachment(nn.Module):

@@ -59,7 +59,9 @@ class FrozenBlock(Block):
         self._from_heads = linear(*_before_scale(layers.attn.proj, layers.ls1), dtype)
         self._expand = linear(*_after_norm(layers.mlp.fc1, layers.norm2), dtype)
         self._contract = linear(*_before_scale(layers.mlp.fc2, layers.ls2), dtype)
-        self._exact_gelu = type(layers.mlp.act) in (nn.GELU, GELU) and getattr(layers.mlp.act, "approximate", "none") == "none"
+        self._exact_gelu = (
+            type(layers.mlp.act) in (nn.GELU, GELU) and getattr(layers.mlp.act, "approximate", "none") == "none"
+        )
 
     def _qkv(self, tokens: Tensor) -> Tensor:
         return self._to_qkv(self._standardise(tokens))

@@ -24,7 +24,9 @@ from methods.ssiat import SSIAT, SSIATSettings
 pytestmark = needs_golden
 SMALL = {"batch_size": 20, "bottleneck": 8, "dropout": 0.0}
 HOT = SMALL | {"epochs": 3, "lr": 1.5, "weight_decay": 5e-4}
-SSIAT_SETTINGS = SSIATSettings(**SMALL, weight_decay=0.05, first_epochs=3, epochs=4, scale=32, margin=0.3, head_epochs=3)
+SSIAT_SETTINGS = SSIATSettings(
+    **SMALL, weight_decay=0.05, first_epochs=3, epochs=4, scale=32, margin=0.3, head_epochs=3
+)
 RSIAT_SETTINGS = RSIATSettings(
     **SMALL,
     **{"weight_decay": 0.05, "first_epochs": 4, "epochs": 3, "lr": 0.03, "scale": 24, "margin": 0.2, "head_epochs": 3},

@@ -1,0 +1,97 @@
+"""`harness data fetch`, `add` and `info`."""
+
+from argparse import Namespace
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.dataset import Dataset, Sample, read_dataset
+from benchmarks.library import Library, counts_of
+from benchmarks.splits import Split
+from benchmarks.store import PixelStore
+from harness.errors import Problems, UsageError
+from harness.inputs.benches import Bench, find_bench
+from harness.terminal import say
+
+_TINY_CLASS = 5
+_MOST_NAMED = 10
+
+
+def fetch(arguments: Namespace) -> None:
+    library, problems = Library(arguments.data_dir), Problems()
+    for bench in [_named(reference) for reference in arguments.benches]:
+        with problems.noting():
+            print(f"{bench.spec.name} is ready: {library.obtain(bench.spec, bench.reference, say)}")
+    problems.raise_if_any()
+
+
+def add(arguments: Namespace) -> None:
+    library, bench = Library(arguments.data_dir), _named(arguments.bench)
+    _describe(bench, library.add(bench.spec, Path(arguments.path), say), library, None)
+
+
+def info(arguments: Namespace) -> None:
+    library, bench = Library(arguments.data_dir), find_bench(arguments.bench)
+    spec = bench.spec
+    if bench.kind != "images" and not library.is_ready(spec):
+        _print_origin(bench)
+        print(f"Expected: {spec.counts or 'any classes'}; split {spec.split or 'by default'}")
+        fetching = f"`harness data fetch {bench.reference}`, or " if spec.download else ""
+        print(f"It is not on this machine: use {fetching}`harness data add {bench.reference} PATH`")
+        return
+    location = str(spec.path) if bench.kind == "images" else library.obtain(spec, bench.reference, say)
+    dataset = read_dataset(location, library.cache_dir)
+    PixelStore(dataset, library.cache_dir, say)
+    _describe(bench, dataset, library, arguments.split)
+
+
+def _named(reference: str) -> Bench:
+    bench = find_bench(reference)
+    if bench.kind == "images":
+        raise UsageError(f"{reference} is not a benchmark's name or YAML file; such data is used directly as --bench")
+    return bench
+
+
+def _print_origin(bench: Bench) -> None:
+    print(bench.title)
+    for label, text in (("Source", bench.spec.source), ("Terms", bench.spec.terms)):
+        if text:
+            print(f"{label}: {text}")
+
+
+def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str | None) -> None:
+    spec, names = bench.spec, dataset.class_names
+    sizes = Counter(sample.label for sample in dataset.train)
+    _print_origin(bench)
+    print(f"Location: {dataset.source.location}")
+    print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images a class")
+    print(f"Classes: {_some(names)}")
+    split = Split.parse(text) if (text := split_text or spec.split) else Split.default(len(names))
+    if split_text or (split.first or split.step) <= len(names):
+        tasks = [str(len(task)) for task in split.tasks(len(names))]
+        print(f"Tasks: {len(tasks)} under {split}, of {_some(tasks)} classes")
+    verdicts = {
+        "checksum": "yes, by its checksum",
+        "counts": "yes, by its counts; the images themselves cannot be checked",
+        None: f"no, that has {spec.counts}. Runs on it are never set against published figures",
+    }
+    is_published = bench.kind == "shipped" and spec.counts
+    print(f"Published split: {verdicts[library.match(spec, dataset)] if is_published else 'this data has none'}")
+    for note in dataset.notes:
+        print(f"Note: {note}")
+    in_train: dict[str, Sample] = {sample.digest: sample for sample in dataset.train}
+    warnings = {
+        f"Classes with fewer than {_TINY_CLASS} training images": [
+            f"{names[label]} ({count})" for label, count in sizes.items() if count < _TINY_CLASS
+        ],
+        "Classes with no test image": dataset.untested_classes(),
+        "Images in both splits": [
+            f"{s.name} = {in_train[s.digest].name}" for s in dataset.test if s.digest in in_train
+        ],
+    }
+    for warning, items in warnings.items():
+        if items:
+            print(f"{warning}: {len(items)}: {_some(items)}")
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_MOST_NAMED]) + ", …" * (len(items) > _MOST_NAMED)

@@ -1,0 +1,75 @@
+"""`harness list`."""
+
+from argparse import Namespace
+
+import msgspec
+
+from harness.grids.definition import Overrides, load_grid, shipped_grids
+from harness.inputs.benches import shipped_specs
+from harness.inputs.options import PROFILES
+from harness.inputs.recipes import recipes_beside
+from harness.planning.devices import choose_precision, find_device
+from harness.planning.resources import Resources
+from harness.planning.settings import build_settings, find_method
+from harness.reports.formats import Table, print_table
+from harness.terminal import say
+from methods.core.registry import Entry, registered_names
+
+
+def overview(arguments: Namespace) -> None:
+    if arguments.method:
+        return _print_method(find_method(arguments.method))
+    resources = Resources(arguments.data_dir, say)
+    _print("Methods", ["Name", "Title", "Recipes"], [_method_row(find_method(name)) for name in registered_names()])
+    benches = [
+        [spec.name, spec.split or "", str(spec.counts or "bundled"), _state(resources.library.is_ready(spec))]
+        for spec in shipped_specs().values()
+    ]
+    _print("Benchmarks", ["Name", "Split", "Size", "Data"], benches)
+    grids = [load_grid(name, Overrides()) for name in shipped_grids()]
+    _print("Grids", ["Name", "Title", "Cells"], [[g.name, g.file.title or "", str(len(g.cells))] for g in grids])
+    profiles = [
+        [name, backbone, f"{size} px", str(epochs or "by recipe"), _state(resources.has_weights(backbone))]
+        for name, (backbone, size, epochs) in PROFILES.items()
+    ]
+    _print("Profiles", ["Name", "Backbone", "Images", "Epochs", "Weights"], profiles)
+    device = find_device("auto")
+    print(f"Device: {device}, in {choose_precision('auto', device)}. Data folder: {resources.library.folder}")
+
+
+def _state(ready: bool) -> str:
+    return "ready" if ready else "fetched on first use"
+
+
+def _print(title: str, header: list[str], rows: list[list[str]], notes: list[str] | None = None) -> None:
+    print_table(Table(title, title, header, rows, notes or [], text_columns=len(header)))
+
+
+def _with_caveat(text: str, caveat: str | None) -> str:
+    return f"{text} ({caveat})" if caveat else text
+
+
+def _method_row(entry: Entry) -> list[str]:
+    always = entry.method.caveat(build_settings(entry))
+    recipes = [
+        _with_caveat(bench, None if always else entry.method.caveat(build_settings(entry, recipe.settings)))
+        for bench, recipe in recipes_beside(entry.path).recipes.items()
+    ]
+    return [entry.name, _with_caveat(entry.title, always), ", ".join(recipes)]
+
+
+def _print_method(entry: Entry) -> None:
+    file = recipes_beside(entry.path)
+    columns = {"default": build_settings(entry)} | {
+        b: build_settings(entry, r.settings) for b, r in file.recipes.items()
+    }
+    values = [msgspec.structs.asdict(settings) for settings in columns.values()]
+    rows = [[name, *(str(column[name]).lower() for column in values)] for name in values[0]]
+    notes = [
+        f"{bench}: {recipe.source}" + (f". Nearest recipe: {recipe.nearest}" if recipe.nearest else "")
+        for bench, recipe in file.recipes.items()
+    ]
+    bundles = {f"--set preset={name}": settings for name, settings in file.presets.items()}
+    bundles |= {f"--profile {name}": profile.settings for name, profile in file.profiles.items()}
+    notes += [f"{flag}: {' '.join(f'{k}={v}' for k, v in settings.items())}" for flag, settings in bundles.items()]
+    _print(_method_row(entry)[1], ["Setting", *columns], rows, notes)

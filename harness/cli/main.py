@@ -1,0 +1,38 @@
+"""Runs a command, and turns its outcome into an exit status."""
+
+import importlib
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+
+from harness.cli.parser import build_parser
+from harness.errors import RunError, UsageError, as_usage_error, method_file_error
+from harness.terminal import say
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    module, function = options.handler
+    try:
+        with as_usage_error():
+            status = getattr(importlib.import_module(f"harness.cli.{module}"), function)(options) or 0
+        sys.stdout.flush()
+        return status
+    except UsageError as error:
+        if cause := method_file_error(error):
+            # The first frame is our loader's.
+            traceback.print_exception(type(cause), cause, cause.__traceback__ and cause.__traceback__.tb_next)
+        say(f"harness: {error}")
+        return 2
+    except RunError as error:
+        say("\n" * sys.stderr.isatty() + f"harness: {error}")
+        return 1
+    except KeyboardInterrupt:
+        resumable = function in ("run", "grid", "fetch")
+        say("\nInterrupted." + " Finished work is saved: run the same command to resume." * resumable)
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE

@@ -1,0 +1,1 @@
+"""Runs a method: serves it images, scores it, and keeps its progress."""

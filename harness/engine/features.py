@@ -1,0 +1,99 @@
+"""Features of a list of samples, remembered by the content of the encoder that gave them."""
+
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from benchmarks.dataset import Sample
+from harness.engine.content import content_digest
+from harness.engine.loader import Loader
+from methods import Attachment, Backbone, TunedViT
+from methods.vit.backbone import Encoder
+
+_GPU_BATCH = 128
+_CPU_TOKENS_PER_BATCH = 1280
+
+
+class _Table:
+    def __init__(self, rows: int, backbone: Backbone) -> None:
+        self.features = torch.empty(rows, backbone.width, device=backbone.device)
+        self.known = np.zeros(rows, bool)
+        self.asked = np.zeros(rows, bool)
+        self.encoders: weakref.WeakSet[nn.Module] = weakref.WeakSet()
+
+
+class FeatureCache:
+    def __init__(self, samples: Sequence[Sample], loader: Loader, backbone: Backbone) -> None:
+        self.samples, self.loader, self._backbone = samples, loader, backbone
+        self._tables: dict[str, _Table] = {}
+        self._plain = content_digest(None)
+        self.computed = 0
+        """Backbone passes made here, padding included."""
+        on_cpu = backbone.device.type == "cpu"
+        self._batch_size = min(32, max(2, _CPU_TOKENS_PER_BATCH // backbone.token_count)) if on_cpu else _GPU_BATCH
+
+    def features(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
+        if not (encoder is None or isinstance(encoder, Attachment | TunedViT)):
+            raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
+        key = content_digest(encoder)
+        if key not in self._tables:
+            self.drop_outdated(only=encoder)
+            self._tables[key] = _Table(len(self.samples), self._backbone)
+        table = self._tables[key]
+        if encoder is not None:
+            table.encoders.add(encoder)
+        missing = np.unique(rows[~table.known[rows]])
+        if len(missing):
+            table.features[torch.from_numpy(missing)] = self._compute(encoder, missing)
+            table.known[missing] = True
+        table.asked[rows] = True
+        return table.features[torch.from_numpy(rows)]
+
+    def asked_of_all(self) -> list[Tensor]:
+        """The features under each encoder that every sample has been asked for."""
+        return [table.features for table in self._tables.values() if table.asked.all()]
+
+    def take_requests(self) -> int:
+        """The passes that would have been made with an empty cache, since the last call."""
+        total = sum(int(table.asked.sum()) for table in self._tables.values())
+        for table in self._tables.values():
+            table.asked[:] = False
+        return total
+
+    def drop_outdated(self, only: Encoder = None) -> None:
+        """Forget the features of encoders that have changed or are gone."""
+        for key, table in list(self._tables.items()):
+            if key == self._plain or table.asked.any() or (only is not None and only not in table.encoders):
+                continue
+            if all(content_digest(encoder) != key for encoder in table.encoders):
+                del self._tables[key]
+
+    @torch.no_grad()
+    def _compute(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
+        results = []
+        with _eval_mode(encoder):
+            for pixels in self.loader.evaluation([self.samples[row] for row in rows], self._batch_size):
+                # One batch shape keeps rounding the same whatever was cached, so a resumed run equals an unbroken one.
+                padded = F.pad(pixels, (0, 0, 0, 0, 0, 0, 0, self._batch_size - len(pixels)))
+                padded = padded.contiguous(memory_format=torch.channels_last)
+                features = encoder(padded) if isinstance(encoder, TunedViT) else self._backbone(padded, encoder)
+                results.append(features[: len(pixels)])
+                self.computed += len(padded)
+        return torch.cat(results)
+
+
+@contextmanager
+def _eval_mode(encoder: Encoder) -> Iterator[None]:
+    training = [module for module in (encoder.modules() if encoder is not None else ()) if module.training]
+    for module in training:
+        module.training = False
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True

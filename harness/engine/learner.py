@@ -1,0 +1,125 @@
+"""Takes one method through a data set's tasks. It touches no file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from benchmarks.dataset import Sample
+from harness.engine.features import FeatureCache
+from harness.engine.images import ImageSet, Lease, RuleError
+from harness.engine.loader import Loader
+from harness.engine.streams import seed_globals, stream_seed
+from harness.engine.task import RunningTask
+from methods import Backbone, Method, Settings
+from methods.core.errors import NonFiniteError
+from methods.core.interface import Monitor
+
+SCORING_CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class Course:
+    """Labels are positions in the class order."""
+
+    train: Sequence[Sample]
+    test: Sequence[Sample]
+    tasks: Sequence[range]
+
+
+class Scored(NamedTuple):
+    scores: Tensor
+    labels: Tensor
+    passes_per_image: float
+
+
+class Learner:
+    def __init__(
+        self,
+        method: type[Method],
+        settings: Settings,
+        backbone: Backbone,
+        course: Course,
+        loader: Loader,
+        seed: int,
+        cuda_graphs: bool = False,
+    ) -> None:
+        self.backbone, self.course = backbone, course
+        self._loader, self._seed, self._cuda_graphs = loader, seed, cuda_graphs
+        self.budget = method.exemplars_per_class(settings)
+        self.memory: list[int] = []
+        """The exemplars, as rows of `course.train`."""
+        self.tasks_done = 0
+        self.test_features = FeatureCache(course.test, loader, backbone)
+        seed_globals(stream_seed(seed, -1, "init"))
+        self.method = method(settings, backbone, course.tasks[-1].stop).to(backbone.device)
+
+    def learn_next_task(self, monitor: Monitor) -> dict[str, float]:
+        """Returns what the method reported."""
+        index, train = self.tasks_done, self.course.train
+        classes = self._begin_task()
+        rows = [row for row, sample in enumerate(train) if sample.label in classes]
+        cache = FeatureCache([train[row] for row in (*rows, *self.memory)], self._loader, self.backbone)
+        with Lease(cache) as lease:
+            task = RunningTask(
+                index,
+                classes,
+                lease,
+                own_images=len(rows),
+                budget=self.budget,
+                seed_of=partial(stream_seed, self._seed, index),
+                monitor=monitor,
+                cuda_graphs=self._cuda_graphs,
+            )
+            self.method.learn(task)
+        self.method.eval()
+        self.memory += [rows[row] for row in task.kept]
+        return task.reported
+
+    def restore(self, tasks_done: int, state: dict[str, Any], memory: Sequence[int]) -> None:
+        for _ in range(tasks_done):
+            self._begin_task()
+        device = self.backbone.device
+        self.method.restore(
+            {name: item.to(device) if isinstance(item, Tensor) else item for name, item in state.items()}
+        )
+        self.method.to(device).eval()
+        self.memory = list(memory)
+
+    def score_seen_classes(self) -> Scored:
+        """In an order that says nothing of the classes."""
+        labels = np.array([sample.label for sample in self.course.test])
+        seen = (labels < self.course.tasks[self.tasks_done - 1].stop).nonzero()[0]
+        rows = np.random.RandomState(self.tasks_done).permutation(seen)
+        cache, counter = self.test_features, self.backbone.passes
+        direct_before = counter.images - cache.computed
+        scores = self.score(rows)
+        cache.drop_outdated()
+        passes = cache.take_requests() + counter.images - cache.computed - direct_before
+        return Scored(scores, torch.from_numpy(labels[rows]), passes / len(rows))
+
+    def score(self, rows: np.ndarray) -> Tensor:
+        """These rows of `course.test`, on the CPU."""
+        return torch.cat([self._score(rows[at : at + SCORING_CHUNK]) for at in range(0, len(rows), SCORING_CHUNK)])
+
+    def _score(self, rows: np.ndarray) -> Tensor:
+        with Lease(self.test_features) as lease, torch.no_grad():
+            scores = self.method.score(ImageSet(lease, rows))
+        expected = [len(rows), self.course.tasks[self.tasks_done - 1].stop]
+        if not isinstance(scores, Tensor) or list(scores.shape) != expected:
+            found = f"shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
+            raise RuleError(f"task {self.tasks_done}: scores must be [images, seen classes], {expected}; got {found}")
+        if not scores.isfinite().all():
+            raise NonFiniteError(f"task {self.tasks_done}: the method's scores are not all finite")
+        return scores.cpu().double()
+
+    def _begin_task(self) -> range:
+        classes = self.course.tasks[self.tasks_done]
+        seed_globals(stream_seed(self._seed, self.tasks_done, "init"))
+        self.method.begin_task(classes)
+        self.tasks_done += 1
+        return classes

@@ -1,0 +1,91 @@
+"""What a record says about the computer and the code, and how the process is set up for a run."""
+
+import ctypes
+import gc
+import hashlib
+import platform
+import re
+import resource
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+import harness
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def keep_freed_memory() -> None:
+    """By default glibc returns each large tensor to the system, and every step pays to fault its pages in again."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 64 * 2**20)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def use_device(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        # The patch embedding is a convolution, which would otherwise compute "fp32" with 10 bits.
+        torch.backends.cudnn.allow_tf32 = False
+
+
+def synchronize(device: torch.device) -> None:
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+
+
+def reset_peak_memory(device: torch.device) -> None:
+    gc.collect()
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    elif _GLIBC:
+        _GLIBC.malloc_trim(0)
+        with suppress(OSError):
+            Path("/proc/self/clear_refs").write_text("5")
+
+
+def peak_memory(device: torch.device) -> int:
+    """Tensors on a GPU, or else the whole process."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    if kilobytes := _proc_field("self/status", "VmHWM"):
+        return 1024 * int(kilobytes.split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    threads = torch.get_num_threads()
+    return f"{_proc_field('cpuinfo', 'model name') or platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+
+
+def _proc_field(file: str, field: str) -> str | None:
+    with suppress(OSError):
+        match = re.search(rf"^{field}\s*:\s*(.+)$", Path("/proc", file).read_text(), re.MULTILINE)
+        return match and match[1]
+    return None
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("torchvision", "timm", "numpy", "pillow")}
+    return {
+        "harness": harness.__version__,
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+    } | libraries
+
+
+@cache
+def source_digest() -> str:
+    root, digest = Path(harness.__file__).parent.parent, hashlib.sha256()
+    for package in ("benchmarks", "methods", "harness"):
+        for path in sorted((root / package).rglob("[!.]*")):
+            if path.suffix in (".py", ".yaml"):
+                digest.update(path.relative_to(root).as_posix().encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,67 @@
+"""Takes the training loop's reports, and turns them into loss curves, times and progress."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from harness.engine.history import History
+from harness.engine.machine import synchronize
+from harness.records import LossCurve
+
+
+class Clock:
+    """Charges every second to exactly one phase."""
+
+    def __init__(self, seconds: dict[str, float], device: torch.device, started: float | None = None) -> None:
+        self._seconds, self._device = seconds, device
+        self._phase, self._since = "prepare", started or time.perf_counter()
+
+    def switch(self, phase: str) -> None:
+        synchronize(self._device)
+        now = time.perf_counter()
+        self._seconds[self._phase] = self._seconds.get(self._phase, 0.0) + now - self._since
+        self._phase, self._since = phase, now
+
+
+class TaskMonitor:
+    def __init__(
+        self, task: int, history: History, clock: Clock, show: Callable[[str], None] = lambda status: None
+    ) -> None:
+        self._task, self._history, self._clock, self._show = task, history, clock, show
+        self._trained: dict[int, Tensor] = {}
+
+    def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:
+        self._clock.switch(f"train {name}")
+        self._trained |= {id(parameter): parameter for parameter in parameters}
+        count = sum(parameter.numel() for parameter in self._trained.values())
+        self._history.trained_parameters = max(self._history.trained_parameters, count)
+        self._curve = LossCurve(self._task, name, {})
+        self._history.loss_curves.append(self._curve)
+        self._epoch, self._epochs, self._steps = 0, epochs, steps_per_epoch
+        self._losses: dict[str, list[float]] = defaultdict(list)
+
+    def add_steps(self, terms: Sequence[str], losses: Tensor) -> None:
+        for term, values in zip(terms, losses.T.tolist(), strict=True):
+            self._losses[term] += values
+        totals = self._losses["total"]
+        position = f"epoch {self._epoch + 1}/{self._epochs}, step {len(totals)}/{self._steps}"
+        self._show(f"{self._curve.phase}, {position}, loss {sum(totals) / len(totals):.3f}")
+
+    def end_epoch(self) -> None:
+        for term in dict.fromkeys([*self._curve.terms, *self._losses]):
+            values = self._losses.get(term)
+            curve = self._curve.terms.setdefault(term, [None] * self._epoch)
+            curve.append(float(f"{fmean(values):.6g}") if values else None)
+        self._losses.clear()
+        self._epoch += 1
+
+    def end_phase(self) -> None:
+        self._clock.switch("learn")
+
+
+def unwatched(device: torch.device) -> TaskMonitor:
+    return TaskMonitor(0, History(), Clock({}, device))

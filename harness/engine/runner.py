@@ -1,0 +1,191 @@
+"""One run in its folder: starts it, resumes it, or finds it finished."""
+
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from benchmarks.files import remove_unfinished, write_atomically
+from harness import records
+from harness.engine import machine
+from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, state_bytes
+from harness.engine.history import History
+from harness.engine.learner import Course, Learner
+from harness.engine.loader import Loader
+from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.progress import Progress
+from harness.engine.work import TaskSize, work_by_task
+from harness.errors import Problems, RunError, UsageError
+from harness.inputs.options import Options, Site
+from harness.planning.devices import DTYPES, find_device
+from harness.planning.job import Job, make_job
+from harness.planning.plan import Planner
+from harness.planning.resources import Resources
+from harness.records import Record
+from harness.terminal import say, silence
+from methods import Backbone
+from methods.core.errors import NonFiniteError
+from methods.vit.loading import load_vit
+
+
+def run(options: Options, site: Site, quiet: bool = False) -> tuple[Record, Path]:
+    started, problems, device = time.perf_counter(), Problems(), find_device("cpu")
+    with problems.noting():
+        device = find_device(site.device)
+    with problems.noting():
+        plan = Planner(device).plan(options)
+    problems.raise_if_any()
+    resources = Resources(site.data_dir, silence if quiet else say)
+    job = make_job(plan, resources)
+    folder = job.folder(site.out)
+    return run_job(job, resources, folder, quiet, started), folder
+
+
+def run_job(job: Job, resources: Resources, folder: Path, quiet: bool, started: float) -> Record:
+    if record := finished_record(job, folder):
+        return record
+    plan, progress = job.plan, Progress(folder / records.LOG, quiet)
+    machine.use_device(plan.device)
+    machine.reset_peak_memory(plan.device)
+    vit = load_vit(job.weights.files, plan.options.pixels)
+    loader = Loader(resources.pixels(job.data.dataset), plan.options.pixels, plan.device)
+    waiting_since = time.perf_counter()
+    with _locked(folder, progress):
+        started += time.perf_counter() - waiting_since
+        if record := finished_record(job, folder):
+            return record
+        with _noting_failure(folder):
+            backbone = Backbone(vit, plan.device, DTYPES[plan.precision], plan.options.compile)
+            return _learn(job, backbone, loader, folder, progress, started)
+
+
+def finished_record(job: Job, folder: Path) -> Record | None:
+    """A damaged record counts as absent: the last checkpoint holds all that is needed to write it again."""
+    with suppress(records.DamagedFile):
+        if (folder / records.RECORD).exists() and (record := records.read_record(folder)).context.hash == job.hash:
+            return replace(record, labels=job.labels)
+    return None
+
+
+def task_sizes(job: Job) -> list[TaskSize]:
+    train, test = (Counter(sample.label for sample in part) for part in (job.scored.train, job.scored.test))
+    tasks = (job.identity.class_order[classes.start : classes.stop] for classes in job.tasks)
+    return [TaskSize(len(task), sum(train[c] for c in task), sum(test[c] for c in task)) for task in tasks]
+
+
+def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress, started: float) -> Record:
+    plan, checkpoint = job.plan, folder / records.CHECKPOINT
+    dataset = job.scored.in_order(job.identity.class_order)
+    _announce(job, folder, progress)
+    course = Course(dataset.train, dataset.test, job.tasks)
+    method, options = plan.entry.method, plan.options
+    learner = Learner(method, plan.settings, backbone, course, loader, options.seed, options.cuda_graphs)
+    history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
+    with _saving(folder):
+        for name, source in plan.entry.sources.items():
+            write_atomically(folder / records.METHOD_COPY / name, source)
+
+    clock = Clock(history.seconds_by_phase, plan.device, started)
+    work = work_by_task(method, plan.settings, task_sizes(job))
+    progress.start([task.passes for task in work], learner.tasks_done, backbone.passes)
+    for index in range(learner.tasks_done, len(job.tasks)):
+        progress.begin_task(index)
+        clock.switch("learn")
+        history.reported.append(learner.learn_next_task(TaskMonitor(index, history, clock, progress.show)))
+        clock.switch("score")
+        history.add_scores(learner.score_seen_classes(), job.tasks[: index + 1])
+        clock.switch("save")
+        with _saving(folder):
+            _save(learner, history, checkpoint, job.hash)
+        progress.end_task(f"accuracy {history.accuracy[-1]:.2f}% on {job.tasks[index].stop} classes")
+    clock.switch("save")
+
+    context = records.Context(
+        format=records.FORMAT,
+        run=folder.name,
+        hash=job.hash,
+        class_names=dataset.class_names,
+        train_images=len(dataset.train),
+        test_images=len(dataset.test),
+        data_notes=job.data_notes(),
+        versions=machine.versions(),
+        source_digest=machine.source_digest(),
+        hardware=machine.hardware(plan.device),
+    )
+    record = Record(context, job.labels, job.identity, history.measurements(learner.budget))
+    with _saving(folder):
+        records.write_record(folder, record)
+    return record
+
+
+def _announce(job: Job, folder: Path, progress: Progress) -> None:
+    labels, plan = job.labels, job.plan
+    progress.say(
+        f"{labels.full_title} on {labels.bench_title} {labels.split}: {len(job.scored.train):,} training images, "
+        f"{labels.backbone} at {plan.options.pixels} px, {plan.precision} on {plan.device}\nFolder: {folder}"
+    )
+    for note in job.data_notes():
+        progress.say(f"Data: {note}")
+
+
+def _resume(learner: Learner, path: Path, run_hash: str, progress: Progress) -> History:
+    _, state, history = load_checkpoint(path, run_hash)
+    learner.restore(len(history.accuracy), state, history.memory)
+    progress.say(f"Resuming after task {learner.tasks_done}")
+    return history
+
+
+def _save(learner: Learner, history: History, path: Path, run_hash: str) -> None:
+    state = learner.method.state()
+    history.memory = learner.memory
+    history.exemplar_bytes = sum(learner.course.train[row].pixel_bytes for row in learner.memory)
+    history.kept_bytes = state_bytes(state) + history.exemplar_bytes
+    history.peak_memory_bytes = max(history.peak_memory_bytes, machine.peak_memory(learner.backbone.device))
+    save_checkpoint(path, Checkpoint(run_hash, state, history))
+
+
+@contextmanager
+def _locked(folder: Path, progress: Progress) -> Iterator[None]:
+    lock = FileLock(folder / ".lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        progress.say(f"Another process is working on {folder}; waiting for it")
+        lock.acquire()
+    except OSError as error:
+        raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another --out") from None
+    try:
+        remove_unfinished(folder)
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def _saving(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"cannot save in {folder}: {error.strerror or error}. The tasks saved so far are safe: "
+            "free some disk space, and run the same command to resume"
+        ) from None
+
+
+@contextmanager
+def _noting_failure(folder: Path) -> Iterator[None]:
+    (folder / records.FAILURE).unlink(missing_ok=True)
+    try:
+        yield
+    except Exception as error:
+        with suppress(OSError):
+            (folder / records.FAILURE).write_text(traceback.format_exc(), encoding="utf-8")
+        if isinstance(error, NonFiniteError):
+            raise RunError(str(error)) from error
+        raise

@@ -1,0 +1,60 @@
+"""One task as a method sees it, with the rules of the exemplar memory."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.engine.images import Lease, RuleError, TrainingSet, row_numbers
+from methods.core.errors import NonFiniteError
+from methods.core.interface import Monitor
+
+
+class RunningTask:
+    """The lease holds the task's `own_images` samples, followed by the exemplars."""
+
+    def __init__(
+        self,
+        index: int,
+        classes: range,
+        lease: Lease,
+        *,
+        own_images: int,
+        budget: int,
+        seed_of: Callable[[str], int],
+        monitor: Monitor,
+        cuda_graphs: bool,
+    ) -> None:
+        self.index, self.classes, self.monitor, self.cuda_graphs = index, classes, monitor, cuda_graphs
+        self._lease, self._budget, self._seed_of = lease, budget, seed_of
+        self.images = TrainingSet(lease, np.arange(own_images), seed_of)
+        self.kept: list[int] = []
+        self.reported: dict[str, float] = {}
+
+    def with_exemplars(self) -> TrainingSet:
+        return TrainingSet(self._lease, np.arange(len(self._lease.cache.samples)), self._seed_of)
+
+    def keep(self, rows: Tensor | Sequence[int]) -> None:
+        samples = self._lease.cache.samples
+        try:
+            kept = list(dict.fromkeys([*self.kept, *row_numbers(rows, len(self.images)).tolist()]))
+        except RuleError as error:
+            raise RuleError(f"task.keep takes only rows of the current task's images: {error}") from None
+        for label, count in Counter(samples[row].label for row in kept).items():
+            if count > self._budget:
+                raise RuleError(
+                    f"task {self.index + 1}: the method asked to keep {count} images of class {label}, "
+                    f"and its budget (exemplars_per_class) is {self._budget}"
+                )
+        self.kept = kept
+
+    def generator(self, stream: str, device: torch.device | str = "cpu") -> torch.Generator:
+        return torch.Generator(device).manual_seed(self._seed_of(stream))
+
+    def report(self, name: str, value: float) -> None:
+        if not math.isfinite(value := float(value)):
+            raise NonFiniteError(f"task {self.index + 1}: the reported value {name!r} is {value}")
+        self.reported[name] = value

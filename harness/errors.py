@@ -1,0 +1,66 @@
+"""The two ways in which a command fails, and gathering several mistakes into one message."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_MOST_SHOWN = 40
+
+
+class UsageError(ValueError):
+    """The user's mistake. The message names the cause and the fix."""
+
+    def __init__(self, *problems: str) -> None:
+        self.problems = problems
+        listed = "".join(f"\n- {problem}" for problem in problems[:_MOST_SHOWN])
+        super().__init__(problems[0] if len(problems) == 1 else f"{len(problems)} problems:{listed}")
+
+
+class RunError(RuntimeError):
+    """A run that started and could not finish."""
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    """The other two packages cannot import `UsageError`, and importing theirs here would load torch."""
+    try:
+        yield
+    except ValueError as error:
+        if any(kind.__name__ in ("DataError", "SetupError") for kind in type(error).__mro__):
+            raise UsageError(str(error)) from error
+        raise
+
+
+class Problems:
+    def __init__(self) -> None:
+        self._places: dict[str, list[str]] = {}
+        self._cause: BaseException | None = None
+
+    @contextmanager
+    def noting(self, place: str = "") -> Iterator[None]:
+        """Goes on after a mistake. The same one in several places is listed once."""
+        try:
+            with as_usage_error():
+                yield
+        except UsageError as error:
+            for problem in error.problems:
+                places = self._places.setdefault(problem, [])
+                if place and place not in places:
+                    places.append(place)
+            if method_file_error(error):
+                self._cause = error
+
+    def raise_if_any(self) -> None:
+        if self._places:
+            raise UsageError(*(_placed(problem, places) for problem, places in self._places.items())) from self._cause
+
+
+def _placed(problem: str, places: list[str]) -> str:
+    more = f" and {len(places) - 1} more" if len(places) > 1 else ""
+    return f"{places[0]}{more}: {problem}" if places else problem
+
+
+def method_file_error(error: BaseException | None) -> BaseException | None:
+    """What a user's method file raised while it was loaded, if that is behind `error`."""
+    while error is not None and type(error).__name__ != "MethodFileError":
+        error = error.__cause__
+    return error and error.__cause__

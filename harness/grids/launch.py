@@ -1,0 +1,148 @@
+"""`harness grid`: checks a grid, then runs what is missing."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+from msgspec.structs import replace
+
+from harness import records
+from harness.errors import UsageError
+from harness.grids.definition import Grid
+from harness.grids.fingerprint import Fingerprints
+from harness.grids.local import run_locally
+from harness.grids.manifest import Entry, slot_of, update_manifest
+from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
+from harness.grids.survey import Surveyed, Surveyor
+from harness.grids.worker import Order
+from harness.inputs.options import Site
+from harness.planning.devices import find_device
+from harness.planning.plan import Planner
+from harness.planning.resources import Resources
+from harness.terminal import duration
+from harness.timing.estimate import Estimator
+
+MOST_CPU_HOURS = 24
+# Below this, even a slow CPU is done within that limit, so there is no need to measure.
+_FLOPS_WORTH_MEASURING = 1e15
+
+
+class Launcher:
+    def __init__(
+        self,
+        grid: Grid,
+        only: list[str],
+        site: Site,
+        devices: list[str],
+        slurm: Slurm | None,
+        say: Callable[[str], None],
+    ) -> None:
+        self._grid, self._cells, self._site, self._slurm, self._say = grid, grid.select(only), site, slurm, say
+        self.devices = _find_devices(devices, slurm is not None)
+        self._surveyor = Surveyor(Planner(self.devices[0]), Resources(site.data_dir, say), site.out)
+        self._estimator = Estimator()
+
+    def preview(self) -> list[tuple[Surveyed, float | None]]:
+        """Each cell with its estimated seconds: 0 if it needs no run of its own, None if that is unknown."""
+        return self._estimates(self._surveyor.survey(self._cells, fetch=False, dry_run=True))
+
+    def launch(self, insist: bool) -> list[Order]:
+        """Returns the runs that failed."""
+        if self._slurm:
+            require_slurm()
+        for fetch in (False, True):
+            surveyed = self._surveyor.survey(self._cells, fetch=fetch)
+            if self.devices[0].type == "cpu" and not (insist or self._slurm):
+                self._refuse_days_of_work(surveyed)
+        runs = {item.key: item for item in reversed(surveyed)}
+        self._write_manifest(surveyed, runs)
+        missing = [item for item in reversed(runs.values()) if item.state != "done"]
+        missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
+        self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
+        return self._run([self._order(item) for item in missing]) if missing else []
+
+    def _estimates(self, surveyed: list[Surveyed]) -> list[tuple[Surveyed, float | None]]:
+        first = {item.key: item for item in reversed(surveyed)}
+        return [
+            (
+                item,
+                self._estimator.seconds(item.plan, item.work())
+                if first[item.key] is item and item.state != "done"
+                else 0,
+            )
+            for item in surveyed
+        ]
+
+    def _refuse_days_of_work(self, surveyed: list[Surveyed]) -> None:
+        flops = sum(self._estimator.flops(item.plan, item.work()) for item in surveyed if item.state != "done")
+        if flops < _FLOPS_WORTH_MEASURING:
+            return
+        seconds = sum(estimate or 0 for _, estimate in self._estimates(surveyed))
+        if seconds > 3600 * MOST_CPU_HOURS:
+            raise UsageError(
+                f"with no GPU in use, {self._grid.name} would take an estimated {duration(seconds)} here, "
+                "so it was not started.\n"
+                "  A few minutes, on bundled data:  make demo   (or: harness grid demo)\n"
+                "  To start it all the same:        add --insist   (with make: INSIST=1)"
+            )
+
+    def _write_manifest(self, surveyed: list[Surveyed], runs: dict[str, Surveyed]) -> None:
+        fingerprints, entries = Fingerprints(), []
+        for item in surveyed:
+            folder, sources = runs[item.key].folder, list(item.plan.entry.sources)
+            assert item.job and folder
+            slot, code = slot_of(item.cell, self._grid.overrides), fingerprints.of(item.cell.options, sources)
+            entries.append(Entry(slot, item.cell.definition, code, sources, folder.name, item.key, item.job.labels))
+        try:
+            update_manifest(self._site.out, self._grid, entries)
+        except OSError as error:
+            raise UsageError(f"cannot write to {self._site.out}: {error.strerror}. Choose another --out") from None
+
+    def _order(self, item: Surveyed) -> Order:
+        options = replace(item.cell.options, precision=item.plan.precision)
+        return Order(
+            item.cell.name, options, replace(self._site, device=self.devices[0].type), str(item.folder), item.key
+        )
+
+    def _run(self, orders: list[Order]) -> list[Order]:
+        outcomes: list[tuple[Order, bool]] = []
+
+        def ended(order: Order, succeeded: bool) -> None:
+            outcomes.append((order, succeeded))
+            if succeeded:
+                measured = records.read_record(Path(order.folder)).measured
+                result = f"Ā {measured.average_accuracy:.2f}, A_B {measured.last_accuracy:.2f}"
+                result += f" in {duration(measured.seconds)}"
+            else:
+                result = f"FAILED; see {order.path(records.LOG)}"
+            self._say(f"[{len(outcomes)}/{len(orders)}] {order.name}: {result}")
+
+        if self._slurm:
+            run_on_slurm(orders, self._slurm, ended, self._say)
+        else:
+            run_locally(orders, [str(device) for device in self.devices], ended, self._say)
+        return [order for order, succeeded in outcomes if not succeeded]
+
+
+def failure_message(failed: list[Order]) -> str:
+    lines = [f"{len(failed)} of the runs failed. The same command tries only these again."]
+    for order in failed:
+        with suppress(OSError, IndexError):
+            lines.append(f"- {order.name}: {order.path(records.FAILURE).read_text('utf-8').strip().splitlines()[-1]}")
+        lines.append(f"  log: {order.path(records.LOG)}")
+    return "\n".join(lines)
+
+
+def _find_devices(names: list[str], on_slurm: bool) -> list[torch.device]:
+    names = [name.strip().lower() for name in names] or ["auto"]
+    if on_slurm:
+        if names not in (["auto"], ["cuda"], ["cpu"]):
+            raise UsageError("with --slurm each job gets one GPU; leave out --devices, or give `--devices cpu`")
+        return [torch.device("cpu" if names == ["cpu"] else "cuda")]
+    if names == ["auto"]:
+        names = [str(index) for index in range(torch.cuda.device_count())] or ["cpu"]
+    devices = [find_device(name) for name in names]
+    if len({device.type for device in devices}) > 1:
+        raise UsageError("--devices must be all GPUs or all cpu, since their results are not pooled")
+    return devices

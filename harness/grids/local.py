@@ -1,0 +1,92 @@
+"""Launches a grid's runs on this machine, with one child process for each device."""
+
+import os
+import select
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from harness import records
+from harness.grids.worker import PACKAGES_DIR, Order
+
+_SECONDS_BETWEEN_UPDATES = 15
+
+
+class _Worker:
+    def __init__(self, device: str, threads: int) -> None:
+        self.device, self._threads = device, threads
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def begin(self, order: Order) -> None:
+        self.order = order
+        order.clear_failure()
+        if self._process is None:
+            path = os.pathsep.join(filter(None, [PACKAGES_DIR, os.environ.get("PYTHONPATH")]))
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "harness.grids.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                bufsize=0,
+                env={"OMP_NUM_THREADS": str(self._threads), **os.environ, "PYTHONPATH": path},
+                start_new_session=True,
+            )
+        assert self._process.stdin
+        # A child that has died is noticed when its answer is read.
+        with suppress(BrokenPipeError):
+            sent = replace(order, site=replace(order.site, device=self.device))
+            self._process.stdin.write(msgspec.json.encode(sent) + b"\n")
+
+    def fileno(self) -> int:
+        assert self._process and self._process.stdout
+        return self._process.stdout.fileno()
+
+    def finish(self) -> bool:
+        assert self._process and self._process.stdout
+        answer = self._process.stdout.readline().strip()
+        if not answer:
+            status = self._process.wait()
+            hint = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+            with suppress(OSError):
+                self.order.note_failure(f"the process ended with status {status}{hint}")
+        if answer != b"0":
+            # A failure may have left the GPU's context unusable.
+            self.stop()
+        return answer == b"0"
+
+    def stop(self) -> None:
+        if self._process is not None:
+            with self._process, suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process = None
+
+
+def run_locally(
+    orders: Sequence[Order], devices: Sequence[str], ended: Callable[[Order, bool], None], say: Callable[[str], None]
+) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    workers = [_Worker(device, max(1, cores // min(len(devices), len(orders)))) for device in devices]
+    waiting, busy = deque(orders), list[_Worker]()
+    try:
+        while waiting or busy:
+            for worker in workers:
+                if waiting and worker not in busy:
+                    worker.begin(waiting.popleft())
+                    busy.append(worker)
+                    say(f"started on {worker.device}: {worker.order.name}")
+            answered = select.select(busy, [], [], _SECONDS_BETWEEN_UPDATES)[0]
+            for worker in answered:
+                busy.remove(worker)
+                ended(worker.order, worker.finish())
+            for worker in [] if answered else busy:
+                with suppress(OSError, IndexError):
+                    latest = worker.order.path(records.LOG).read_text(errors="replace").splitlines()[-1]
+                    say(f"  {worker.order.name}: {latest}")
+    finally:
+        for worker in workers:
+            worker.stop()

@@ -1,0 +1,113 @@
+"""Checks every cell of a grid, and finds out what is still to do."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from harness import records
+from harness.engine.runner import finished_record, task_sizes
+from harness.engine.work import TaskSize, TaskWork, work_by_task
+from harness.errors import Problems, UsageError, as_usage_error
+from harness.grids.definition import Cell
+from harness.planning.job import Job, make_job
+from harness.planning.plan import Plan, Planner
+from harness.planning.resources import Resources
+from methods.vit.loading import load_vit
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    cell: Cell
+    plan: Plan
+    state: str
+    job: Job | None = None
+    """None while its data or weights are absent."""
+    folder: Path | None = None
+
+    @property
+    def key(self) -> str:
+        """Equal for cells that share a run."""
+        return self.job.hash if self.job else self.cell.definition
+
+    def work(self) -> list[TaskWork] | None:
+        """By the data if it is here, and else by the counts in the benchmark's spec."""
+        plan, counts = self.plan, self.plan.bench.spec.counts
+        if self.job:
+            sizes = task_sizes(self.job)
+        elif counts:
+            cap = plan.options.max_per_class or counts.train + counts.test
+            train, test = (min(cap, images / counts.classes) for images in (counts.train, counts.test))
+            tasks = plan.split(counts.classes).tasks(counts.classes)
+            sizes = [TaskSize(len(task), train * len(task), test * len(task)) for task in tasks]
+        else:
+            return None
+        return work_by_task(plan.entry.method, plan.settings, sizes)
+
+
+class Surveyor:
+    def __init__(self, planner: Planner, resources: Resources, out: str) -> None:
+        self._planner, self._resources, self._out = planner, resources, out
+        self._failures: dict[tuple, UsageError] = {}
+        self._check_weights, self._check_pixels = cache(self._load_weights), cache(self._decode)
+
+    def survey(self, cells: list[Cell], *, fetch: bool, dry_run: bool = False) -> list[Surveyed]:
+        """Raises one error with all that is wrong. A cell's data and weights are checked even if its settings fail."""
+        problems, surveyed = Problems(), []
+        for cell in cells:
+            place = f"{cell.row} on {cell.column}"
+            plan = data = weights = None
+            with problems.noting(place):
+                plan = self._planner.plan(cell.options)
+            with problems.noting(place):
+                data = self._once(self._data_is_here, cell.options.bench, cell.options.max_per_class, fetch, dry_run)
+            with problems.noting(place):
+                weights = self._once(self._weights_are_here, cell.options.backbone_name, cell.options.pixels, fetch)
+            if plan is None or data is None or weights is None:
+                continue
+            absent = " and ".join(name for name, here in (("data", data), ("weights", weights)) if not here)
+            with problems.noting(place):
+                item = Surveyed(cell, plan, f"needs {absent}") if absent else self._with_job(cell, plan)
+                item.work()
+                surveyed.append(item)
+        problems.raise_if_any()
+        return surveyed
+
+    def _once(self, check: Callable[..., bool], *arguments: object) -> bool:
+        """A failed download is not tried again for each cell."""
+        if (check, arguments) in self._failures:
+            raise UsageError(*self._failures[check, arguments].problems)
+        try:
+            with as_usage_error():
+                return check(*arguments)
+        except UsageError as error:
+            self._failures[check, arguments] = error
+            raise
+
+    def _data_is_here(self, reference: str, cap: int | None, fetch: bool, dry_run: bool) -> bool:
+        bench = self._planner.bench(reference)
+        if not self._resources.has_data(bench) and (dry_run or (self._resources.can_fetch(bench) and not fetch)):
+            return False
+        if not dry_run:
+            self._check_pixels(reference, cap)
+        return True
+
+    def _weights_are_here(self, name: str, image_size: int, fetch: bool) -> bool:
+        backbone = self._planner.backbone(name, image_size)
+        if not (fetch or self._resources.has_weights(backbone)):
+            return False
+        self._check_weights(backbone, image_size)
+        return True
+
+    def _decode(self, reference: str, cap: int | None) -> None:
+        self._resources.pixels(self._resources.data(self._planner.bench(reference), cap).dataset)
+
+    def _load_weights(self, backbone: str, image_size: int) -> None:
+        load_vit(self._resources.weights(backbone).files, image_size)
+
+    def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:
+        job = make_job(plan, self._resources)
+        folder = job.folder(self._out)
+        started = {"failed": records.FAILURE, "started": records.CHECKPOINT}
+        state = next((state for state, file in started.items() if (folder / file).exists()), "missing")
+        return Surveyed(cell, plan, "done" if finished_record(job, folder) else state, job, folder)

@@ -1,0 +1,85 @@
+"""Runs cells for a grid. As a program it reads one order a line, and answers each with its exit status."""
+
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+import msgspec
+
+from harness import records
+from harness.errors import RunError, UsageError, as_usage_error
+from harness.inputs.options import Options, Site
+
+PACKAGES_DIR = str(Path(__file__).resolve().parents[2])
+
+
+class Order(msgspec.Struct, frozen=True):
+    name: str
+    options: Options
+    site: Site
+    folder: str
+    hash: str
+
+    def path(self, file: str) -> Path:
+        return Path(self.folder, file)
+
+    def clear_failure(self) -> None:
+        Path(self.folder).mkdir(parents=True, exist_ok=True)
+        self.path(records.FAILURE).unlink(missing_ok=True)
+
+    def note_failure(self, text: str) -> None:
+        for file, mode in ((records.LOG, "a"), (records.FAILURE, "w")):
+            with self.path(file).open(mode, encoding="utf-8") as stream:
+                print(text.rstrip(), file=stream)
+
+
+def fulfil(order: Order) -> bool:
+    from harness.engine import machine, runner
+    from harness.planning.devices import find_device
+    from harness.planning.job import make_job
+    from harness.planning.plan import Planner
+    from harness.planning.resources import Resources
+
+    machine.keep_freed_memory()
+    started = time.perf_counter()
+    try:
+        with as_usage_error():
+            resources = Resources(order.site.data_dir, print)
+            job = make_job(Planner(find_device(order.site.device)).plan(order.options), resources)
+            if job.hash != order.hash:
+                raise RunError("its method, data or weights changed after the grid started; run the grid again")
+            runner.run_job(job, resources, Path(order.folder), quiet=True, started=started)
+    except Exception as error:
+        order.note_failure(str(error) if isinstance(error, UsageError | RunError) else traceback.format_exc())
+        return False
+    return True
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    orders: queue.Queue[bytes] = queue.Queue()
+
+    def listen() -> None:
+        """The pipe closes however the parent ends, so no worker outlives it."""
+        with os.fdopen(os.dup(0), "rb") as lines:
+            for line in lines:
+                orders.put(line)
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        order = msgspec.json.decode(orders.get(), type=Order)
+        with order.path(records.LOG).open("ab") as log:
+            os.dup2(log.fileno(), 1)
+            os.dup2(log.fileno(), 2)
+        succeeded = fulfil(order)
+        sys.stdout.flush()
+        print(int(not succeeded), file=answers)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,1 @@
+"""What users type and write: options, names and YAML files. Nothing here imports torch."""

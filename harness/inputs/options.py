@@ -1,0 +1,65 @@
+"""What describes one run, whether it comes from flags, from Python or from a grid's cell."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+import msgspec
+
+from benchmarks.spec import spelling
+
+PUBLISHED_ORDER_SEED = 1993
+Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+
+
+class Profile(NamedTuple):
+    backbone: str
+    image_size: int
+    epochs: int | None
+
+
+PROFILES = {
+    "paper": Profile("vit_base_patch16_224.augreg_in21k", 224, None),
+    "cpu": Profile("facebook/dinov2-small", 84, 5),
+}
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    method: str
+    bench: str
+    split: str | None = None
+    order_seed: Seed = PUBLISHED_ORDER_SEED
+    seed: Seed = 1
+    profile: Literal["paper", "cpu"] = "paper"
+    backbone: str | None = None
+    image_size: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
+    recipe: str | None = None
+    epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
+    set: dict[str, Any] = {}
+    max_per_class: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    validation: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    compile: bool = False
+    cuda_graphs: bool = False
+
+    @property
+    def backbone_name(self) -> str:
+        return self.backbone or PROFILES[self.profile].backbone
+
+    @property
+    def pixels(self) -> int:
+        return self.image_size or PROFILES[self.profile].image_size
+
+    @property
+    def preset(self) -> str | None:
+        return next((str(value) for key, value in self.set.items() if spelling(key) == "preset"), None)
+
+
+class Site(msgspec.Struct, frozen=True, kw_only=True):
+    """Where a run happens. Of these, only the kind of device is part of a run's identity."""
+
+    device: str = "auto"
+    data_dir: str | None = None
+    out: str = "runs"
+
+
+def is_method_file(method: str) -> bool:
+    return method.lower().endswith(".py")

@@ -1,0 +1,35 @@
+"""`harness diff`: what differs between two records."""
+
+from typing import Any
+
+from harness.records import Record
+
+_SECTIONS = {
+    "method": ["method", "method_version", "method_digest", "recipe"],
+    "settings": ["settings"],
+    "data": [
+        *("bench", "data_digest", "train_images", "test_images", "scored_on", "published_split", "data_notes"),
+        *("split", "task_sizes", "order_seed", "class_order"),
+    ],
+    "weights": ["backbone", "weights_digest", "image_size"],
+    "run": ["seed", "precision", "device", "compile", "cuda_graphs", "hardware"],
+    "versions": ["protocol_version", "source_digest", "versions"],
+    "results": [
+        *("average_accuracy", "last_accuracy", "forgetting", "accuracy", "seconds", "peak_memory_bytes"),
+        *("trained_parameters", "kept_bytes", "exemplars", "passes_per_test_image"),
+    ],
+}
+
+
+def compare_records(first: Record, second: Record) -> dict[str, dict[str, tuple[Any, Any]]]:
+    differences, records = {}, (first.to_dict(), second.to_dict())
+    for section, fields in _SECTIONS.items():
+        left, right = (_flattened(record, fields) for record in records)
+        if changed := {key: (left.get(key), right.get(key)) for key in left | right if left.get(key) != right.get(key)}:
+            differences[section] = changed
+    return differences
+
+
+def _flattened(record: dict[str, Any], fields: list[str]) -> dict[str, Any]:
+    parts = (record[field] if isinstance(record[field], dict) else {field: record[field]} for field in fields)
+    return {key: value for part in parts for key, value in part.items()}

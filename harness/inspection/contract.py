@@ -1,0 +1,150 @@
+"""`harness check`: what every method must keep to, tried on a miniature."""
+
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from harness.engine.content import content_digest
+from harness.engine.history import History
+from harness.engine.learner import Learner
+from harness.engine.monitor import unwatched
+from harness.errors import RunError
+from harness.inspection.miniature import IMAGE_SIZE, tiny_vit
+from methods import Backbone
+from methods.core.errors import NonFiniteError
+
+SCORES = "scores are finite and cover the seen classes"
+BATCH = "an image's scores don't depend on its batch or its order"
+STATE = "scoring changes no state"
+BACKBONE = "the frozen backbone is untouched"
+RESTORE = "a restored method equals the saved one"
+SEED = "one seed gives one result"
+RULES = (SCORES, BATCH, STATE, BACKBONE, RESTORE, SEED)
+NOT_CHECKED = "not checked until the other failure is mended"
+
+
+def check_contract(new_learner: Callable[[], Learner]) -> dict[str, str | None]:
+    """For each rule, how it was broken, or None."""
+    with tempfile.TemporaryDirectory() as folder:
+        check = _Check(new_learner, Path(folder))
+        with check.under(SCORES):
+            check.first_run()
+        if SCORES in check.broken:
+            return {rule: check.broken.get(rule, NOT_CHECKED) for rule in RULES}
+        with check.under(SEED):
+            check.second_run()
+        with check.under(RESTORE):
+            check.restored_runs()
+    return {rule: check.broken.get(rule) for rule in RULES}
+
+
+def finish(learner: Learner) -> list[Tensor]:
+    """Learns the remaining tasks, and returns the scores after each."""
+    scores = []
+    while learner.tasks_done < len(learner.course.tasks):
+        learner.learn_next_task(unwatched(learner.backbone.device))
+        scores.append(learner.score_seen_classes().scores)
+    return scores
+
+
+def save(learner: Learner, path: Path) -> None:
+    save_checkpoint(path, Checkpoint("", learner.method.state(), History(memory=learner.memory)))
+
+
+def restore(learner: Learner, path: Path, tasks_done: int) -> Learner:
+    _, state, history = load_checkpoint(path, "")
+    learner.restore(tasks_done, state, history.memory)
+    return learner
+
+
+class _Check:
+    def __init__(self, new_learner: Callable[[], Learner], folder: Path) -> None:
+        self._new_learner, self._folder = new_learner, folder
+        self._scores: list[Tensor] = []
+        self._scoring_repeats = True
+        self.broken: dict[str, str] = {}
+
+    @contextmanager
+    def under(self, rule: str) -> Iterator[None]:
+        try:
+            yield
+        except (RunError, NonFiniteError) as error:
+            self.broken.setdefault(rule, str(error))
+        except Exception:
+            self.broken.setdefault(rule, traceback.format_exc().rstrip())
+
+    def first_run(self) -> None:
+        learner = self._new_learner()
+        for task in range(1, len(learner.course.tasks) + 1):
+            learner.learn_next_task(unwatched(learner.backbone.device))
+            before = _parts(learner)
+            self._scores.append(learner.score_seen_classes().scores)
+            after = _parts(learner)
+            if changed := [name for name in before | after if before.get(name) != after.get(name)]:
+                self.broken.setdefault(STATE, f"scoring after task {task} changed {', '.join(changed[:4])}")
+            with self.under(RESTORE):
+                save(learner, self._folder / str(task))
+            with self.under(BATCH):
+                self._check_batches(learner, task)
+        if _backbone_digest(learner.backbone) != _backbone_digest(Backbone(tiny_vit())):
+            self.broken[BACKBONE] = "its weights or layers changed; a method that tunes them takes backbone.copy()"
+        elif {id(p) for p in learner.method.parameters()} & {id(p) for p in learner.backbone.vit.parameters()}:
+            self.broken[BACKBONE] = "its weights are among the method's own; keep the backbone, not backbone.vit"
+
+    def _check_batches(self, learner: Learner, task: int) -> None:
+        if STATE not in self.broken and not torch.equal(learner.score_seen_classes().scores, self._scores[-1]):
+            self._scoring_repeats = False
+            self.broken.setdefault(SEED, f"after task {task}, scoring the same images twice gave different scores")
+        if STATE in self.broken or not self._scoring_repeats:
+            self.broken.setdefault(BATCH, NOT_CHECKED)
+            return
+        rows = np.arange(len(learner.course.test))
+        together = learner.score(rows)
+        others = {
+            "in reverse order": learner.score(rows[::-1].copy()).flip(0),
+            "one at a time": torch.cat([learner.score(rows[row : row + 1]) for row in rows]),
+            "in pairs": torch.cat([learner.score(rows[row : row + 2]) for row in rows[::2]]),
+        }
+        for how, scores in others.items():
+            if (gap := (scores - together).abs().max()) > 1e-4 * together.abs().max():
+                self.broken.setdefault(BATCH, f"after task {task}, scoring {how} moved a score by {gap:.3g}")
+
+    def second_run(self) -> None:
+        for task, (first, second) in enumerate(zip(self._scores, finish(self._new_learner()), strict=True), 1):
+            if not torch.equal(first, second):
+                self.broken.setdefault(
+                    SEED, f"two runs differ after task {task}; draw from task.generator(name) or the global generators"
+                )
+
+    def restored_runs(self) -> None:
+        if STATE in self.broken or not self._scoring_repeats:
+            self.broken.setdefault(RESTORE, NOT_CHECKED)
+        hint = "keep all state in parameters and buffers, or add it in state() and restore()"
+        for task, saved in enumerate(self._scores, 1):
+            if RESTORE in self.broken:
+                return
+            learner = restore(self._new_learner(), self._folder / str(task), task)
+            if not torch.equal(learner.score_seen_classes().scores, saved):
+                self.broken[RESTORE] = f"restored after task {task}, it scores differently; {hint}"
+            elif SEED not in self.broken and not all(map(torch.equal, finish(learner), self._scores[task:])):
+                self.broken[RESTORE] = f"restored after task {task}, it goes on to learn differently; {hint}"
+
+
+def _parts(learner: Learner) -> dict[str, str]:
+    """A digest of each thing that the method holds, saved or not."""
+    held = {name: value for name, value in vars(learner.method).items() if name not in ("_parameters", "_buffers")}
+    held |= held.pop("_modules") | dict(learner.method.named_buffers()) | learner.method.state()
+    return {name: content_digest(value) for name, value in held.items()}
+
+
+def _backbone_digest(backbone: Backbone) -> str:
+    pixels = torch.linspace(0, 1, 3 * IMAGE_SIZE**2).view(1, 3, IMAGE_SIZE, IMAGE_SIZE)
+    trainable = [parameter.requires_grad for parameter in backbone.vit.parameters()]
+    return content_digest([dict(backbone.vit.state_dict()), repr(backbone.vit), trainable, backbone(pixels)])

@@ -1,0 +1,55 @@
+"""`harness tsne`: a picture of the features that a finished run scores with."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from sklearn.manifold import TSNE
+from torch.nn import functional as F
+
+from harness import records
+from harness.errors import UsageError
+from harness.inputs.benches import find_bench, shipped_spec
+from harness.inspection.finished import revive
+from harness.planning.resources import Resources
+from harness.reports.style import colour, new_figure, save_figure, styled
+
+_IMAGES_PER_CLASS = 100
+
+
+@styled()
+def draw_tsne(
+    folder: Path, bench: str | None, classes: int, resources: Resources, backbone: str | None, device: str
+) -> list[Path]:
+    record = records.read_record(folder)
+    names, labels = record.context.class_names, record.labels
+    if not 2 <= classes <= 20:
+        raise UsageError(f"--classes must be from 2 to 20, not {classes}")
+    if bench is None and not shipped_spec(labels.bench):
+        raise UsageError(f"a record holds no paths, so say where {labels.bench} is with --bench")
+    dataset = resources.data(find_bench(bench or labels.bench), _IMAGES_PER_CLASS).dataset
+    if dataset.class_names != sorted(names):
+        raise UsageError(f"{bench or labels.bench} does not have this run's classes; give its data as --bench")
+    shown = np.unique(np.linspace(0, len(names) - 1, classes).round().astype(int)).tolist()
+    samples = [sample for sample in dataset.in_order(record.identity.class_order).test if sample.label in shown]
+    if len(samples) < 5:
+        raise UsageError(f"t-SNE needs at least 5 test images, and these classes have {len(samples)}")
+
+    learner = revive(folder, samples, resources.pixels(dataset), resources, backbone, device)
+    scores = learner.score(np.arange(len(samples)))
+    spaces = learner.test_features.asked_of_all()
+    features = torch.cat([F.normalize(space.cpu().float(), dim=1) for space in spaces or [scores]], 1)
+    points = TSNE(perplexity=min(30, (len(samples) - 1) / 3), random_state=0).fit_transform(features.numpy())
+
+    figure, axes = new_figure(1, 1, 6.0, 4.2)
+    plot, sample_labels = axes[0][0], np.array([sample.label for sample in samples])
+    task_ends = np.cumsum(record.identity.task_sizes)
+    for index, label in enumerate(shown):
+        task = 1 + int((task_ends <= label).sum())
+        plot.scatter(
+            *points[sample_labels == label].T, s=10, color=colour(index), label=f"{names[label]} (task {task})"
+        )
+    title = f"{labels.full_title} on {labels.bench_title}: t-SNE of test {'features' if spaces else 'scores'}"
+    plot.set(title=title, xticks=[], yticks=[])
+    figure.legend(plot.collections, [points.get_label() for points in plot.collections], loc="outside right center")
+    return save_figure(figure, folder / "tsne")

@@ -1,0 +1,58 @@
+"""Brings a finished run's method back, without its training data."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+from benchmarks.dataset import Sample
+from harness import records
+from harness.engine import machine
+from harness.engine.checkpoint import load_checkpoint
+from harness.engine.learner import Course, Learner
+from harness.engine.loader import Loader, Pixels
+from harness.errors import UsageError
+from harness.planning.devices import DTYPES, find_device
+from harness.planning.resources import Resources
+from harness.planning.settings import build_settings, find_method
+from methods import Backbone
+from methods.core.registry import Entry
+from methods.vit.loading import load_vit
+from methods.vit.sources import canonical_name
+
+
+def revive(
+    folder: Path,
+    samples: Sequence[Sample],
+    pixels: Pixels,
+    resources: Resources,
+    backbone: str | None,
+    device_name: str,
+) -> Learner:
+    """`samples` become the learner's test images."""
+    record, device = records.read_record(folder), find_device(device_name)
+    identity = record.identity
+    if not (folder / records.CHECKPOINT).is_file():
+        raise UsageError(f"{folder} has no {records.CHECKPOINT}; run its command again with another --out to make one")
+    weights = resources.weights(canonical_name(backbone or record.labels.backbone))
+    if weights.digest != identity.weights_digest:
+        raise UsageError(f"{weights.files.name} is not what this run was trained on; give those weights as --backbone")
+    entry = _method_of(folder, identity)
+    machine.use_device(device)
+    vit = Backbone(load_vit(weights.files, identity.image_size), device, DTYPES[identity.precision])
+    tasks = [range(start, stop) for start, stop in pairwise(accumulate(identity.task_sizes, initial=0))]
+    settings, loader = build_settings(entry, identity.settings), Loader(pixels, identity.image_size, device)
+    learner = Learner(entry.method, settings, vit, Course([], samples, tasks), loader, identity.seed)
+    _, state, history = load_checkpoint(folder / records.CHECKPOINT, record.context.hash)
+    if len(history.accuracy) != len(tasks):
+        raise UsageError(f"the checkpoint in {folder} is from task {len(history.accuracy)}, not from the last")
+    learner.restore(len(tasks), state, [])
+    return learner
+
+
+def _method_of(folder: Path, identity: records.Identity) -> Entry:
+    if identity.method_digest is None:
+        return find_method(identity.method)
+    entry = find_method(str(folder / records.METHOD_COPY / f"{identity.method}.py"))
+    if records.sources_digest(entry.sources) != identity.method_digest:
+        raise UsageError(f"the copy of the method in {folder / records.METHOD_COPY} was edited; put the original back")
+    return entry

@@ -1,0 +1,68 @@
+"""A tiny random ViT and a few synthetic images, on which any method runs in seconds."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from timm.models.vision_transformer import VisionTransformer
+
+from benchmarks.dataset import Sample
+from harness.engine.learner import Course, Learner
+from harness.engine.loader import Loader
+from harness.inputs.recipes import recipes_beside
+from harness.planning.settings import build_settings, every_epoch_setting
+from methods import Backbone, Settings
+from methods.core.registry import Entry
+
+IMAGE_SIZE = 32
+ARCHITECTURE: dict[str, Any] = {"patch_size": 16, "embed_dim": 48, "depth": 12, "num_heads": 4}
+_EPOCHS = 2
+
+
+def tiny_vit() -> VisionTransformer:
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        vit = VisionTransformer(img_size=IMAGE_SIZE, num_classes=0, **ARCHITECTURE)
+        # At timm's small initial scale, the class token would hardly depend on the image.
+        for block in vit.blocks:
+            torch.nn.init.normal_(block.attn.qkv.weight, std=0.08)
+            torch.nn.init.normal_(block.attn.proj.weight, std=0.08)
+    return vit
+
+
+class SyntheticImages:
+    """A colour for each class, with noise."""
+
+    def read(self, sample: Sample) -> np.ndarray:
+        colour = np.random.default_rng(sample.label).integers(30, 226, 3)
+        noise = np.random.default_rng(int(sample.digest)).integers(-30, 30, (sample.height, sample.width, 3))
+        return (colour + noise).astype(np.uint8)
+
+
+def synthetic_course(task_sizes: Sequence[int] = (3, 2, 2), train: int = 6, test: int = 3) -> Course:
+    def samples(numbers: range) -> list[Sample]:
+        return [Sample(label, str(1000 * label + n), 40, 48, "") for label in range(sum(task_sizes)) for n in numbers]
+
+    tasks = [range(start, stop) for start, stop in pairwise(accumulate(task_sizes, initial=0))]
+    return Course(samples(range(train)), samples(range(train, train + test)), tasks)
+
+
+def small_settings(entry: Entry, given: dict[str, Any]) -> Settings:
+    return build_settings(entry, every_epoch_setting(entry, _EPOCHS), recipes_beside(entry.path).check, given)
+
+
+def miniature_learner(
+    entry: Entry,
+    settings: Settings,
+    course: Course | None = None,
+    *,
+    device: str | torch.device = "cpu",
+    dtype: torch.dtype = torch.float32,
+    overlap: bool | None = None,
+    cuda_graphs: bool = False,
+) -> Learner:
+    backbone = Backbone(tiny_vit(), device, dtype)
+    loader = Loader(SyntheticImages(), IMAGE_SIZE, backbone.device, overlap)
+    return Learner(entry.method, settings, backbone, course or synthetic_course(), loader, 1, cuda_graphs)

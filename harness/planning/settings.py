@@ -1,0 +1,48 @@
+"""Finds a method, and works out its settings."""
+
+from pathlib import Path
+from typing import Any
+
+from harness.errors import UsageError
+from harness.inputs.names import choose
+from harness.inputs.options import PROFILES, Options, is_method_file
+from harness.inputs.recipes import Layers
+from harness.inputs.values import convert
+from methods import Settings
+from methods.core import registry
+
+
+def find_method(reference: str) -> registry.Entry:
+    if is_method_file(reference):
+        return registry.load_file(Path(reference).expanduser())
+    hint = "A method of your own is given as its .py file."
+    return registry.load_registered(choose("method", reference, registry.registered_names(), hint))
+
+
+def build_settings(entry: registry.Entry, *layers: dict[str, Any]) -> Settings:
+    """Later layers win."""
+    fields = entry.method.Settings.__struct_fields__
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        named = {choose(f"setting of {entry.name}", key, fields): value for key, value in layer.items()}
+        if len(named) < len(layer):
+            raise UsageError(f"a setting is given twice among {', '.join(layer)}")
+        merged |= named
+    return convert(merged, entry.method.Settings, entry.name, noun="setting")
+
+
+def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, int]:
+    fields = entry.method.Settings.__struct_fields__
+    return {} if epochs is None else {name: epochs for name in entry.method.epoch_settings if name in fields}
+
+
+def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:
+    return build_settings(
+        entry,
+        layers.recipe.settings if layers.recipe else {},
+        every_epoch_setting(entry, PROFILES[options.profile].epochs),
+        layers.profile.settings if layers.profile else {},
+        layers.preset,
+        every_epoch_setting(entry, options.epochs),
+        layers.given,
+    )

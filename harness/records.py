@@ -1,0 +1,167 @@
+"""A finished run's record, and the files in a run's folder. docs/records.md describes each field."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+from benchmarks.files import digest_of, write_atomically
+from harness.errors import UsageError
+
+T = TypeVar("T")
+FORMAT = 1
+PROTOCOL_VERSION = 1
+"""Raised whenever a change to the views, the random streams or another shared part changes results."""
+RECORD = "record.json"
+CHECKPOINT = "checkpoint.safetensors"
+LOG = "log.txt"
+FAILURE = "failure.txt"
+METHOD_COPY = "method"
+
+
+class DamagedFile(UsageError):
+    """A JSON file of ours that does not parse."""
+
+
+class Published(msgspec.Struct, frozen=True):
+    average_accuracy: float
+    last_accuracy: float | None
+    source: str
+
+
+class Labels(msgspec.Struct, frozen=True, kw_only=True):
+    """How a run is described. Commands that differ only in these share one run."""
+
+    method_title: str
+    caveat: str | None
+    bench: str
+    bench_title: str
+    split: str
+    order_seed: int
+    backbone: str
+    recipe: str | None
+    untuned: bool
+    recipe_notes: list[str]
+    published_split: Literal["checksum", "counts"] | None
+    published: Published | None
+
+    @property
+    def full_title(self) -> str:
+        return f"{self.method_title} ({self.caveat})" if self.caveat else self.method_title
+
+
+class Identity(msgspec.Struct, frozen=True, kw_only=True):
+    """All that decides a result. The run's hash is the hash of these."""
+
+    method: str
+    method_version: str
+    method_digest: str | None
+    protocol_version: int
+    settings: dict[str, Any]
+    data_digest: str
+    scored_on: Literal["test", "validation"]
+    task_sizes: list[int]
+    class_order: list[int]
+    seed: int
+    weights_digest: str
+    image_size: int
+    precision: str
+    device: str
+    compile: bool
+    cuda_graphs: bool
+
+
+class LossCurve(msgspec.Struct):
+    task: int
+    phase: str
+    terms: dict[str, list[float | None]]
+    """Each term's mean in each epoch."""
+
+
+class Measurements(msgspec.Struct, kw_only=True):
+    accuracy: list[float]
+    average_accuracy: float
+    last_accuracy: float
+    top5_accuracy: list[float]
+    accuracy_matrix: list[list[float | None]]
+    forgetting: float | None
+    seconds: float
+    seconds_by_phase: dict[str, float]
+    peak_memory_bytes: int
+    trained_parameters: int
+    kept_bytes: int
+    exemplars_per_class: int
+    exemplars: int
+    exemplar_bytes: int
+    passes_per_test_image: float
+    reported: dict[str, list[float | None]]
+    loss_curves: list[LossCurve]
+
+
+class Context(msgspec.Struct, kw_only=True):
+    format: int
+    run: str
+    hash: str
+    class_names: list[str]
+    train_images: int
+    test_images: int
+    data_notes: list[str]
+    versions: dict[str, str]
+    source_digest: str
+    hardware: str
+
+
+class Record(msgspec.Struct):
+    """On disk and in the Python interface, the four parts' fields lie side by side in one object."""
+
+    context: Context
+    labels: Labels
+    identity: Identity
+    measured: Measurements
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for part in msgspec.to_builtins(self).values() for name, value in part.items()}
+
+    def to_json(self) -> bytes:
+        """A field a line."""
+        encode = msgspec.json.encode
+        return b"{\n" + b",\n".join(b" %s: %s" % (encode(k), encode(v)) for k, v in self.to_dict().items()) + b"\n}\n"
+
+
+def sources_digest(sources: dict[str, bytes]) -> str | None:
+    """Line ends don't change what Python runs."""
+    texts = {name: source.replace(b"\r\n", b"\n") for name, source in sources.items()}
+    return digest_of({name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}) if texts else None
+
+
+def read_json(path: Path, kind: type[T], newest_format: int, nest: bool = False) -> T:
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        if fields["format"] > newest_format:
+            raise UsageError(f"{path} has format {fields['format']}, from a newer release; upgrade cil-harness")
+        return msgspec.convert(dict.fromkeys(Record.__struct_fields__, fields) if nest else fields, kind)
+    except (msgspec.MsgspecError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise DamagedFile(f"{path} is damaged ({error})") from None
+
+
+def read_record(folder: Path) -> Record:
+    if not (folder / RECORD).is_file():
+        started = (folder / LOG).exists()
+        hint = "it has not finished; run its command again" if started else "give a run's folder, as under runs/"
+        raise UsageError(f"{folder} has no {RECORD}: {hint}")
+    return read_json(folder / RECORD, Record, FORMAT, nest=True)
+
+
+def write_record(folder: Path, record: Record) -> None:
+    write_atomically(folder / RECORD, record.to_json())
+
+
+def run_folder(reference: str | Path, out: str | Path = "runs") -> Path:
+    """A run's folder, given as itself, as its record, or by its name under `out`."""
+    path = Path(reference).expanduser()
+    if not path.exists() and (Path(out) / path).exists():
+        path = Path(out) / path
+    if not path.exists():
+        raise UsageError(f"the run {reference} does not exist")
+    return path.parent if path.is_file() else path

@@ -1,0 +1,1 @@
+"""Measures this machine: `harness speed`, a grid's time estimates and the GPU check."""

@@ -1,0 +1,76 @@
+"""A run's time, from its method's count of passes and a few timed steps on this machine."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+
+from harness.engine.work import TaskWork
+from harness.planning.devices import DTYPES
+from harness.planning.plan import Plan
+from harness.timing import workloads
+from methods import Backbone
+from methods.vit.loading import empty_vit, load_vit
+from methods.vit.sources import WeightsAbsent, locate, timm_config
+
+_CPU_TOKENS_PER_STEP = 1200
+_HEAD_CLASSES = 20
+
+
+class _Speed(NamedTuple):
+    """Seconds for each unit of `TaskWork`."""
+
+    training_pass: float
+    scoring_pass: float
+    head_step: float
+
+
+class Estimator:
+    def __init__(self) -> None:
+        self._vit, self._speed = cache(_vit_for), cache(self._measure)
+        self._flops_per_pass = cache(lambda *key: workloads.flops_per_pass(vit) if (vit := _shape_for(*key)) else 0.0)
+
+    def flops(self, plan: Plan, work: Sequence[TaskWork] | None) -> float:
+        return self._flops_per_pass(plan.backbone, plan.options.pixels) * sum(task.passes for task in work or ())
+
+    def seconds(self, plan: Plan, work: Sequence[TaskWork] | None) -> float | None:
+        on_gpu = plan.device.type == "cuda"
+        if work is None or not self.flops(plan, work) or (on_gpu and not torch.cuda.is_available()):
+            return None
+        # On a GPU small batches are bound by kernel launches, so each size is timed.
+        batch_size = getattr(plan.settings, "batch_size", 48) if on_gpu else None
+        options = plan.options
+        speed = self._speed(plan.backbone, options.pixels, plan.device, plan.precision, batch_size, options.cuda_graphs)
+        return sum(amount * rate for task in work for amount, rate in zip(task, speed, strict=True))
+
+    def _measure(
+        self, name: str, image_size: int, device: torch.device, precision: str, batch_size: int | None, graphs: bool
+    ) -> _Speed:
+        backbone = Backbone(self._vit(name, image_size), device, DTYPES[precision])
+        steps = 30 if batch_size else 1
+        training = batch_size or max(2, min(48, _CPU_TOKENS_PER_STEP // backbone.token_count))
+        scoring = 128 if batch_size else training
+
+        def best(workload: workloads.Workload) -> float:
+            return min(workloads.seconds_of(workload, device) for _ in range(2))
+
+        return _Speed(
+            best(workloads.adapter_steps(backbone, training, steps, graphs)) / (2 * training * steps),
+            best(workloads.feature_batches(backbone, scoring, steps)) / (scoring * steps),
+            best(workloads.head_epochs(backbone.width, _HEAD_CLASSES, 1, device, graphs)) / _HEAD_CLASSES,
+        )
+
+
+def _shape_for(name: str, image_size: int) -> Any:
+    """None if the architecture is unknown until it is downloaded."""
+    try:
+        config = timm_config(name)
+        return empty_vit(config, image_size) if config else load_vit(locate(name, download=False), image_size)
+    except WeightsAbsent:
+        return None
+
+
+def _vit_for(name: str, image_size: int) -> Any:
+    config = timm_config(name)
+    return workloads.random_vit(config, image_size) if config else _shape_for(name, image_size)
