@@ -34,6 +34,7 @@ class FOSTERSettings(Settings, frozen=True):
     student_epochs: Count = 20
     batch_size: PositiveCount = 32
     lr: Positive = 1e-3
+    backbone_lr_scale: Positive = 1.0
     weight_decay: NonNegative = 5e-4
     teacher_beta: Fraction = 0.96
     student_beta: Fraction = 0.97
@@ -111,7 +112,7 @@ class FOSTER(Method):
         def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
             return {"cls": F.cross_entropy(model(pixels), labels)}
 
-        groups, batches = [Group(model, s.lr, s.weight_decay)], task.images.batches(s.batch_size)
+        groups, batches = self._groups(self.network, [self.head], s.weight_decay), task.images.batches(s.batch_size)
         train(task, "backbone", groups=groups, batches=batches, loss=loss, epochs=s.first_epochs)
 
     def train_teacher(self, task: Task, base: Classifier) -> None:
@@ -126,7 +127,7 @@ class FOSTER(Method):
             new = self.network(pixels)
             return teacher_loss(self.head(torch.cat([old, new], 1)), auxiliary(new), base_logits, labels, weights)
 
-        groups = [Group(module, s.lr, s.weight_decay) for module in (self.network, self.head, auxiliary)]
+        groups = self._groups(self.network, [self.head, auxiliary], s.weight_decay)
         batches = task.with_exemplars().batches(s.batch_size)
         train(task, "teacher", groups=groups, batches=batches, loss=loss, epochs=s.epochs)
 
@@ -140,10 +141,15 @@ class FOSTER(Method):
             return {"distillation": distillation_loss(student(pixels), teacher_logits, weights)}
 
         batches = task.with_exemplars().batches(s.batch_size, stream="student")
-        train(task, "student", groups=[Group(student, s.lr)], batches=batches, loss=loss, epochs=s.student_epochs)
+        groups = self._groups(student.network, [student.head], weight_decay=0.0)
+        train(task, "student", groups=groups, batches=batches, loss=loss, epochs=s.student_epochs)
 
     def score(self, images: Images) -> Tensor:
         return self.head(self._features(images))
+
+    def _groups(self, network: TunedViT, heads: list[nn.Module], weight_decay: float) -> list[Group]:
+        lr, scale = self.settings.lr, self.settings.backbone_lr_scale
+        return [Group(network, lr * scale, weight_decay), Group(nn.ModuleList(heads), lr, weight_decay)]
 
     def _features(self, images: Images) -> Tensor:
         networks = [self.network] if self.base is None else [self.base.network, self.network]

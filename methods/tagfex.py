@@ -37,6 +37,7 @@ class TagFexSettings(Settings, frozen=True):
     epochs: Count = 10
     batch_size: PositiveCount = 64
     lr: Positive = 1e-3
+    backbone_lr_scale: Positive = 1.0
     first_weight_decay: NonNegative = 5e-4
     weight_decay: NonNegative = 2e-4
     exemplars: Count = 20
@@ -138,11 +139,13 @@ class TagFex(Method):
         s = self.settings
         first = task.index == 0
         loss, extra_modules = (self.first_task_loss, []) if first else self.later_task_loss(task)
-        modules = [self.specific[-1], self.head, self.agnostic, self.projector, *extra_modules]
+        decay = s.first_weight_decay if first else s.weight_decay
+        groups = [Group(network, s.lr * s.backbone_lr_scale, decay) for network in (self.specific[-1], self.agnostic)]
+        groups += [Group(module, s.lr, decay) for module in (self.head, self.projector, *extra_modules)]
         train(
             task,
             "backbones",
-            groups=[Group(module, s.lr, s.first_weight_decay if first else s.weight_decay) for module in modules],
+            groups=groups,
             batches=task.with_exemplars().batches(s.batch_size, views=2, strong=s.strong_augmentation),
             loss=loss,
             epochs=s.first_epochs if first else s.epochs,

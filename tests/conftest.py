@@ -1,0 +1,53 @@
+import os
+
+os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+from support import write_backbone, write_images
+
+from harness.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """Each test works in an empty folder, with a data folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HARNESS_DATA_DIR", str(tmp_path / "data-dir"))
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp("weights") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    """Six classes, not to be changed."""
+    return write_images(tmp_path_factory.mktemp("images") / "colours")
+
+
+@pytest.fixture
+def small(backbone, images):
+    """Keyword arguments for a run of three tasks that takes a moment."""
+    return {"bench": images, "backbone": backbone, "image_size": 32, "epochs": 1, "precision": "fp32", "split": "B0I2"}
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    def call(*arguments):
+        capsys.readouterr()
+        return Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+
+    return call

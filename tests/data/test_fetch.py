@@ -1,0 +1,222 @@
+"""Fetching from a server on loopback, and adding data that is already here."""
+
+import hashlib
+import io
+import os
+import pickle
+import shutil
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from support import write_images
+
+import harness
+from benchmarks import fetch
+from benchmarks.dataset import read_dataset
+from benchmarks.errors import DataError
+from benchmarks.library import Library
+from benchmarks.spec import Counts, Download
+from benchmarks.store import PixelStore
+from harness.inputs.benches import find_bench, shipped_specs
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").split("-")[0])
+        server.starts.append(start)
+        body = server.body[start:]
+        self.send_response(server.status or (206 if start else 200))
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("ETag", '"one"')
+        if start:
+            self.send_header("Content-Range", f"bytes {start}-{len(server.body) - 1}/{len(server.body)}")
+        self.end_headers()
+        server.drops -= 1
+        self.wfile.write(body[: len(body) * 3 // 4] if server.drops >= 0 else body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(images, monkeypatch):
+    """Stands in for CUB's host, with an archive of its layout."""
+    shutil.copytree(images, "source/cub")
+    Path("source/cub/padding").write_bytes(np.random.default_rng(0).bytes(2_000_000))
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.body = Path(shutil.make_archive("served", "zip", "source")).read_bytes()
+        server.starts, server.drops, server.status = [], 0, None
+        server.url = f"http://127.0.0.1:{server.server_port}/cub.zip"
+        download = Download("cub.zip", server.url, md5=hashlib.md5(server.body).hexdigest())
+        spec = replace(shipped_specs()["cub"], download=download, counts=Counts(6, 30, 18), split="B0I2")
+        monkeypatch.setitem(shipped_specs(), "cub", spec)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def kept_files():
+    return sorted(path.name for path in Path("data-dir").iterdir() if path.suffix != ".lock" and path.name != "cache")
+
+
+def test_a_run_fetches_on_first_use_and_shows_the_terms(server, small, capsys):
+    record = harness.run("simplecil", **small | {"bench": "CUB"})
+    assert (record["bench"], record["published_split"], record["published"]) == ("cub", "checksum", None)
+    assert "non-commercial" in capsys.readouterr().err
+    harness.run("simplecil", **small | {"bench": "cub200", "seed": 2})
+    assert server.starts == [0]
+    assert kept_files() == ["cub.zip"]
+
+
+def test_several_at_once_fetch_once(server):
+    with ThreadPoolExecutor(4) as pool:
+        paths = set(pool.map(lambda _: Library().obtain(shipped_specs()["cub"], "cub", print), range(4)))
+    assert Path(paths.pop()).read_bytes() == server.body
+    assert (paths, server.starts) == (set(), [0])
+
+
+def test_a_dropped_connection_resumes(server, cli):
+    server.drops = 1
+    assert cli("data", "fetch", "cub").status == 0
+    assert server.starts[0] == 0 < server.starts[1]
+
+
+def test_a_later_command_resumes_too(server, cli, monkeypatch):
+    monkeypatch.setattr(fetch, "RETRIES", 0)
+    server.drops = 1
+    assert "to resume" in cli("data", "fetch", "cub").err
+    assert cli("data", "fetch", "cub").status == 0
+    assert server.starts[-1] > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"body": b"<!DOCTYPE html><p>Quota exceeded"}, "web page"),
+        ({"body": b"PK something else"}, "its md5 is"),
+        ({"status": 403}, "403"),
+    ],
+)
+def test_a_refusal_gives_the_link_and_the_next_command(server, cli, change, cause):
+    vars(server).update(change)
+    status, _, err = cli("data", "fetch", "cub")
+    assert status == 2
+    assert cause in err
+    assert server.url in err
+    assert "harness data add cub ~/Downloads/cub.zip" in err
+    assert kept_files() == []
+
+
+def test_a_download_past_the_limit_is_refused(server, cli, monkeypatch):
+    monkeypatch.setattr(fetch, "MAX_ARCHIVE_BYTES", 1000)
+    assert "limit" in cli("data", "fetch", "cub").err
+    assert kept_files() == []
+
+
+def test_a_web_page_saved_as_the_archive_is_refused_and_left(server, cli):
+    Path("data-dir").mkdir()
+    Path("data-dir/cub.zip").write_text("<html>Sign in</html>")
+    for command in (["fetch", "cub"], ["add", "cub", "data-dir/cub.zip"]):
+        status, _, err = cli("data", *command)
+        assert (status, "web page" in err) == (2, True)
+    assert kept_files() == ["cub.zip"]
+
+
+def test_an_added_archive_is_known_by_its_checksum_and_not_copied(server, cli):
+    Path("download (1).bin").write_bytes(server.body)
+    assert "yes, by its checksum" in cli("data", "add", "cub", "download (1).bin").out
+    assert cli("data", "fetch", "cub").status == 0
+    assert (server.starts, kept_files()) == ([], ["added"])
+
+
+@pytest.mark.parametrize("inside", ["vtab-cil/vtab", "vtab", "datasets/vtab"])
+def test_a_toolboxs_data_folder(cli, images, inside):
+    write_images(Path("toolbox/cub"), 2)
+    shutil.copytree(images, f"toolbox/{inside}")
+    before = sorted(Path("toolbox").rglob("*"))
+    out = cli("data", "add", "vtab", "toolbox").out
+    assert "6 classes" in out
+    assert "Published split: no" in out
+    assert sorted(Path("toolbox").rglob("*")) == before
+    shutil.rmtree("toolbox")
+    assert "which is gone" in cli("data", "fetch", "vtab").err
+
+
+def test_info_flags_tiny_classes_and_shared_images(cli):
+    root = write_images(Path("own"), 3)
+    (root / "train/class1/0.png").unlink()
+    shutil.rmtree(root / "test/class2")
+    shutil.copy(root / "train/class0/1.png", root / "test/class0/again.png")
+    out = cli("data", "info", "own").out
+    for expected in ("class1 (4)", "no test image: 1: class2", "test/class0/again.png = train/class0/1.png", "B0I2"):
+        assert expected in out
+
+
+def tar_of(path, files):
+    with tarfile.open(path, "w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    return read_dataset(str(Path(path).resolve()), Path("cache"))
+
+
+def test_both_official_forms_of_cifar_give_the_same_images():
+    pixels, labels, names = (
+        np.random.default_rng(0).integers(0, 256, (6, 3072), np.uint8),
+        [1, 0] * 3,
+        ["apple", "worm"],
+    )
+    parts = {"train": slice(4), "test": slice(4, 6)}
+    rows = np.column_stack([np.zeros(6), labels, pixels]).astype(np.uint8)
+    binary = {f"{name}.bin": rows[part].tobytes() for name, part in parts.items()}
+    binary["fine_label_names.txt"] = b"apple\nworm\n\n"
+    python = {name: {"data": pixels[part], "fine_labels": labels[part]} for name, part in parts.items()}
+    python["meta"] = {"fine_label_names": names}
+    first = tar_of("b.tar.gz", {f"cifar-100-binary/{name}": content for name, content in binary.items()})
+    second = tar_of("p.tar.gz", {f"cifar-100-python/{name}": pickle.dumps(value, 2) for name, value in python.items()})
+    assert first.digest == second.digest
+    assert np.array_equal(PixelStore(first, Path("cache")).read(first.test[1])[:, :, 0].ravel(), pixels[4, :1024])
+
+
+def test_a_cifar_pickle_cannot_run_code():
+    class Payload:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    with pytest.raises(DataError, match="not an array"):
+        tar_of("p.tar.gz", dict.fromkeys(["train", "test", "meta"], pickle.dumps(Payload())))
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "split"),
+    [
+        ("CIFAR-100", "cifar100", "B0I10"),
+        ("imagenetr", "imagenet-r", "B0I20"),
+        ("in-r", "imagenet-r", "B0I20"),
+        ("ImageNet_A", "imagenet-a", "B0I20"),
+        ("omni", "omnibenchmark", "B0I30"),
+        ("cub200", "cub", "B0I10"),
+        ("VTAB", "vtab", "B0I10"),
+    ],
+)
+def test_spellings_and_published_splits(typed, name, split):
+    spec = find_bench(typed).spec
+    assert (spec.name, spec.split, spec.shuffle_classes) == (name, split, name != "vtab")
+
+
+def test_a_benchmark_of_ones_own_is_a_yaml_file(small, images):
+    Path("specs").mkdir()
+    shutil.copytree(images, "specs/pictures")
+    Path("specs/mine.yml").write_text("name: mine\npath: pictures\nsplit: B0-Inc3\nshuffle_classes: no\n")
+    record = harness.run("simplecil", **small | {"bench": "specs/mine.yml", "split": None})
+    assert (record["bench"], record["task_sizes"], record["class_order"]) == ("mine", [3, 3], [0, 1, 2, 3, 4, 5])

@@ -1,0 +1,148 @@
+"""Decoding, the cache of decoded images, and the views."""
+
+import io
+import os
+import shutil
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from scipy.stats import ks_2samp
+from support import picture
+from torchvision import transforms
+from torchvision.transforms import functional
+
+from benchmarks import store as store_module
+from benchmarks.batched_view import pack, resize_windows, window_of
+from benchmarks.dataset import read_dataset
+from benchmarks.decode import decode
+from benchmarks.store import PixelStore
+from benchmarks.strong_view import strong_view
+from benchmarks.views import draw_crop, evaluation_view, train_view
+
+SIZES = [(32, 32), (375, 500), (1201, 803), (90, 400)]
+
+
+def encoded(image, kind="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def photograph(height, width):
+    coarse = Image.fromarray(np.random.default_rng(0).integers(0, 256, (height // 6, width // 6, 3), np.uint8))
+    return coarse.resize((width, height), Image.Resampling.BICUBIC)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("L", "PNG"), ("P", "GIF"), ("RGBA", "PNG"), ("LA", "PNG"), ("CMYK", "JPEG")]
+)
+def test_colour_modes(mode, kind):
+    pixels = decode(encoded(Image.new("RGB", (9, 7), (102, 102, 102)).convert(mode), kind))
+    assert pixels.shape == (7, 9, 3)
+    assert abs(pixels.astype(int) - 102).max() <= 1
+
+
+def test_sixteen_bits_are_scaled_and_not_clipped():
+    image = Image.fromarray(np.array([[0, 128 * 257, 65535]], np.uint16))
+    assert decode(encoded(image))[0, :, 0].tolist() == [0, 128, 255]
+
+
+def test_exif_rotation_is_ignored():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert decode(encoded(picture(0, 0), "JPEG", exif=exif)).shape == (36, 44, 3)
+
+
+def test_a_huge_image_is_refused_from_its_header():
+    with pytest.raises(ValueError, match="80 million"):
+        decode(b"P5 9000 9000 255\n")
+
+
+def all_pixels(path):
+    dataset = read_dataset(str(Path(path).resolve()), Path("cache"))
+    store = PixelStore(dataset, Path("cache"))
+    return [store.read(sample).tobytes() for sample in dataset.train + dataset.test]
+
+
+def test_images_are_decoded_once(images, monkeypatch):
+    first = all_pixels(images)
+    monkeypatch.setattr(store_module, "decode", None)
+    assert all_pixels(images) == first
+
+
+def test_a_changed_image_is_noticed_even_with_its_old_size_and_time(images):
+    path = Path(shutil.copytree(images, "copy"), "train/class0/extra.bmp")
+    picture(0, 50).save(path)
+    before, status = all_pixels("copy"), path.stat()
+    picture(0, 51).save(path)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert set(all_pixels("copy")) - set(before) == {np.array(picture(0, 51)).tobytes()}
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:100], lambda data: bytes(len(data) // 2) + data[len(data) // 2 :]]
+)
+def test_a_damaged_cache_changes_nothing(images, damage):
+    first = all_pixels(images)
+    for path in Path("cache").rglob("*-1*"):
+        if path.is_file():
+            path.write_bytes(damage(path.read_bytes()))
+    assert all_pixels(images) == first
+
+
+def test_without_disk_space_memory_is_bounded_and_pixels_are_the_same(images, monkeypatch):
+    first = all_pixels(images)
+    shutil.rmtree("cache")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: type("Usage", (), {"free": 0}))
+    monkeypatch.setattr(store_module, "MEMORY_BUDGET", 10 * 36 * 44 * 3)
+    assert all_pixels(images) == first
+    assert len(PixelStore(read_dataset(str(images), Path("cache")), Path("cache"))._memory) == 10
+    assert not list(Path("cache").rglob("*.pixels*"))
+
+
+def assert_within_rounding(ours, image):
+    """An exact half may be rounded the other way on each of the two axes, but neither way more often."""
+    difference = ours.float() - functional.pil_to_tensor(image).float()
+    assert difference.abs().max() <= 2
+    assert difference.mean().abs() < 0.05
+
+
+@pytest.mark.parametrize("shape", SIZES)
+@pytest.mark.parametrize(("size", "short"), [(224, 256), (84, 96)])
+def test_the_test_view_matches_pil(shape, size, short):
+    image = photograph(*shape)
+    resized = transforms.Resize(short, transforms.InterpolationMode.BICUBIC)(image)
+    assert_within_rounding(evaluation_view(np.array(image), size), transforms.CenterCrop(size)(resized))
+
+
+@pytest.mark.parametrize("shape", SIZES)
+def test_both_train_views_match_pil(shape):
+    image, random = photograph(*shape), Random(0)
+    pixels, crops = np.array(image), [draw_crop(*shape, random) for _ in range(6)]
+    batched = resize_windows(pack([window_of(pixels, crop, 224) for crop in crops], crops, pinned=False), 224)
+    for crop, on_device in zip(crops, batched, strict=True):
+        expected = functional.resized_crop(image, *crop[:4], [224, 224])
+        expected = functional.hflip(expected) if crop.flip else expected
+        assert_within_rounding(train_view(pixels, crop, 224), expected)
+        assert_within_rounding(on_device, expected)
+
+
+@pytest.mark.parametrize("shape", [*SIZES, (20, 1000)])
+def test_crops_have_torchvisions_distribution(shape):
+    torch.manual_seed(0)
+    random, image = Random(0), torch.empty(1, *shape)
+    ours = np.array([draw_crop(*shape, random) for _ in range(1500)])
+    theirs = np.array([transforms.RandomResizedCrop.get_params(image, (0.05, 1), (3 / 4, 4 / 3)) for _ in range(1500)])
+    assert min(ks_2samp(ours[:, axis], theirs[:, axis], method="asymp").pvalue for axis in range(4)) > 0.001
+    assert 0.45 < ours[:, 4].mean() < 0.55
+
+
+def test_the_strong_view_depends_on_its_seed_alone():
+    view, state = evaluation_view(np.array(photograph(64, 64)), 32), torch.get_rng_state()
+    assert torch.equal(strong_view(view, 1), strong_view(view, 1))
+    assert not torch.equal(strong_view(view, 1), strong_view(view, 2))
+    assert torch.equal(torch.get_rng_state(), state)

@@ -1,0 +1,90 @@
+"""Reading and expanding grid files."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import UsageError
+from harness.grids.definition import Overrides, load_grid, overrides_from, shipped_grids
+
+CLEAN = (
+    "benches: [cub]\nseeds: [1, 2]\ncommon: {method: ssiat, validation: 0.001}\nrows:\n  no: {}\n  007: {epochs: 3}\n"
+)
+
+
+def load(text, **overrides):
+    Path("grid.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_grid("grid.yaml", overrides_from(overrides))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("0.001", "1e-3"),
+        CLEAN.replace("seeds: [1, 2]", "Seeds: 1, 2").replace("[cub]", "CUB").replace("no: {}", "no:"),
+    ],
+)
+def test_files_as_people_save_them(text):
+    cells = load(text).cells
+    assert cells == load(CLEAN).cells
+    assert [cell.row for cell in cells] == ["no", "no", "007", "007"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (CLEAN.replace("seeds", "seedz"), "'seedz'. Did you mean 'seeds'"),
+        (CLEAN.replace("epochs", "epocs"), "'epocs'. Did you mean 'epochs'"),
+        (CLEAN.replace("epochs", "lr"), "under `set`"),
+        (CLEAN + "seeds: [3]\n", "'seeds' is repeated on line 7"),
+        (CLEAN + "  no: {epochs: 1}\n", "'no' is repeated"),
+        (CLEAN + "Seeds: [3]\n", "twice"),
+        (CLEAN + "against: yes\n", "unknown row 'yes'"),
+        (CLEAN + "  wide: {set: {" + ", ".join(f"k{n}: [1, 2, 3]" for n in range(30)) + "}}\n", "limit is 10,000"),
+        (CLEAN + "  none: {set: {lr: []}}\n", "no values"),
+        (CLEAN + "notes: " + "[" * 5000 + "]" * 5000, "nested deeper"),
+        (CLEAN + "notes: &a [*a]\n", "aliases expand"),
+        (CLEAN + "title: !!python/object/apply:os.getcwd []\n", "constructor"),
+        (CLEAN.replace("[cub]", "[cub, CUB]"), "two benches"),
+        ("- just\n- a list\n", "key: value"),
+        ("", "needs `rows`"),
+        (CLEAN.encode() + b"title: \xe9t\xe9\n", "unacceptable character"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_mistakes_name_the_file_and_the_cause(text, expected):
+    with pytest.raises(UsageError) as caught:
+        load(text)
+    assert "grid.yaml" in str(caught.value)
+    assert expected in str(caught.value)
+
+
+def test_a_row_states_its_difference_and_a_list_sweeps():
+    grid = load(
+        "benches: [cub]\ncommon: {method: ssiat, set: {lr: 1, margin: 2}}\n"
+        "rows: {A: {epochs: [1, 2], set: {LR: [0.1, 0.2]}}, B: {}}",
+        profile="cpu",
+    )
+    assert grid.cells[1].row == "A (epochs=1, LR=0.2)"
+    assert grid.cells[1].options.set == {"margin": "2", "LR": "0.2"}
+    assert {cell.options.profile for cell in grid.cells} == {"cpu"}
+    assert [len(grid.select(rows)) for rows in ([], ["a"], ["B"], ["A (epochs=1, LR=0.2)"])] == [5, 4, 1, 1]
+
+
+def test_paths_start_at_the_grid_file():
+    Path("sub/images").mkdir(parents=True)
+    Path("sub/grid.yaml").write_text("benches: [images]\nrows: {A: {method: mine.py, backbone: ./weights}}")
+    options = load_grid("sub/grid.yaml", Overrides()).cells[0].options
+    assert [Path(p).parent for p in (options.bench, options.method, options.backbone)] == [Path("sub").absolute()] * 3
+
+
+def test_the_shipped_grids():
+    sizes = {name: len(load_grid(name, Overrides()).cells) for name in shipped_grids()}
+    assert sizes == {"table1": 36, "table2": 6, "ablation": 14, "fidelity": 8, "long": 30, "demo": 6}
+    assert {cell.row for cell in load_grid("ablation", Overrides()).select(["+ IRS", "irs, no skip"])} == {
+        "+ IRS",
+        "+ IRS, no skip",
+    }

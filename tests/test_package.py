@@ -1,0 +1,53 @@
+"""The package's shape, and its life outside the checkout."""
+
+import ast
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, flags
+
+PACKAGES = {"benchmarks", "methods", "harness"}
+
+
+@pytest.mark.parametrize("package", ["benchmarks", "methods"])
+def test_imports_go_one_way(package):
+    for path in (ROOT / package).rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+        names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        assert {name.split(".")[0] for name in names} & PACKAGES <= {package}, path
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "harness", "run", "--help"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
+    assert "--order-seed" in done.stdout
+    assert not {line.split()[-1] for line in done.stderr.splitlines()} & {"torch", "numpy", "pandas", "matplotlib"}
+
+
+@pytest.mark.install
+@pytest.mark.parametrize("through", ["wheel", "git"])
+def test_installed_outside_the_checkout(through, small):
+    """The dependencies are this environment's; our packages are the installed ones alone."""
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+    source = f"git+{ROOT.as_uri()}"
+    if through == "wheel":
+        subprocess.run(["git", "clone", "--quiet", ROOT, "clone"], check=True)
+        subprocess.run([*pip, "wheel", "--no-deps", "./clone"], check=True)
+        (source,) = Path().glob("*.whl")
+    subprocess.run([*pip, "install", "--no-deps", "--target", "site", source], check=True)
+
+    def harness(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
+        return subprocess.run(["site/bin/harness", *arguments], env=environment, capture_output=True, check=True).stdout
+
+    for package in PACKAGES:
+        shipped = {p.relative_to(ROOT) for p in (ROOT / package).rglob("*") if p.suffix in (".py", ".yaml")}
+        assert all(Path("site", path).is_file() for path in shipped)
+    record = json.loads(harness("run", "--method", "rsiat", *flags(small), "--recipe", "cub", "--json"))
+    assert record["settings"]["lr"] == 0.0377386
+    assert b"93.99" in harness("published")
