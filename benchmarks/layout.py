@@ -81,6 +81,11 @@ def _given_split(source: Source, images: list[str], train_folder: str, test_fold
             f"the class {_some(unknown)} is in {source.describe(test_folder)} but not in {train_folder}; "
             "class folders must have the same names in both"
         )
+    if len(train) < 2:
+        raise DataError(
+            f"{source.describe(train_folder)} holds only the class {_some(list(train))}, so every score would be 100. "
+            f"Expected {_EXPECTED}"
+        )
     return Layout(train, test)
 
 

@@ -3,7 +3,8 @@
 import json
 import os
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -53,7 +54,8 @@ class Library:
         if location is None:
             if spec.download is None:
                 raise DataError(f"{spec.name} has no download. Say where it is with: {add('PATH')}")
-            fetch(spec, self.folder / spec.download.filename, add(f"~/Downloads/{spec.download.filename}"), say)
+            with self._writing():
+                fetch(spec, self.folder / spec.download.filename, add(f"~/Downloads/{spec.download.filename}"), say)
             return self.obtain(spec, reference, say)
         if not self.is_ready(spec):
             raise DataError(f"{spec.name} was at {location}, which is gone. Say where it is now with: {add('PATH')}")
@@ -70,7 +72,8 @@ class Library:
         path = _narrow(path.expanduser().resolve(), spec)
         dataset = read_dataset(str(path), self.cache_dir)
         PixelStore(dataset, self.cache_dir, say)
-        write_atomically(self._pointer(spec), json.dumps({"format": 1, "path": str(path)}).encode())
+        with self._writing():
+            write_atomically(self._pointer(spec), json.dumps({"format": 1, "path": str(path)}).encode())
         return dataset
 
     def match(self, spec: Spec, dataset: Dataset) -> Match | None:
@@ -82,6 +85,13 @@ class Library:
         if exact:
             return "checksum"
         return None if dataset.split_here else "counts"
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise DataError(f"cannot write to {self.folder}: {error.strerror}. Choose another --data-dir") from None
 
     def _pointer(self, spec: Spec) -> Path:
         return self.folder / "added" / f"{spec.name}.json"

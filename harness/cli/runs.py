@@ -11,7 +11,7 @@ from harness.inputs.options import Options, Site
 from harness.inputs.values import convert
 from harness.records import Record
 from harness.reports.formats import Table, print_table
-from harness.terminal import duration
+from harness.terminal import duration, say
 
 
 def run(arguments: Namespace) -> None:
@@ -22,6 +22,8 @@ def run(arguments: Namespace) -> None:
     # What a user's method prints is progress too.
     with redirect_stdout(sys.stderr):
         record, folder = runner.run(options, Site(**given(arguments, Site.__struct_fields__)))
+    if record.context.source_digest != machine.source_digest():
+        say("This run finished under other code. If you changed what its method does, raise the method's `version`.")
     if arguments.json:
         print(record.to_json().decode(), end="")
     else:

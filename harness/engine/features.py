@@ -1,7 +1,7 @@
 """Features of a list of samples, remembered by the content of the encoder that gave them."""
 
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -32,6 +32,7 @@ class FeatureCache:
         self.samples, self.loader, self._backbone = samples, loader, backbone
         self._tables: dict[str, _Table] = {}
         self._plain = content_digest(None)
+        self._requests = 0
         self.computed = 0
         """Backbone passes made here, padding included."""
         on_cpu = backbone.device.type == "cpu"
@@ -42,7 +43,7 @@ class FeatureCache:
             raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
         key = content_digest(encoder)
         if key not in self._tables:
-            self.drop_outdated(only=encoder)
+            self._drop_outdated(lambda table: not table.encoders or encoder in table.encoders)
             self._tables[key] = _Table(len(self.samples), self._backbone)
         table = self._tables[key]
         if encoder is not None:
@@ -51,6 +52,7 @@ class FeatureCache:
         if len(missing):
             table.features[torch.from_numpy(missing)] = self._compute(encoder, missing)
             table.known[missing] = True
+        self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
         return table.features[torch.from_numpy(rows)]
 
@@ -60,17 +62,18 @@ class FeatureCache:
 
     def take_requests(self) -> int:
         """The passes that would have been made with an empty cache, since the last call."""
-        total = sum(int(table.asked.sum()) for table in self._tables.values())
+        total, self._requests = self._requests, 0
         for table in self._tables.values():
             table.asked[:] = False
         return total
 
-    def drop_outdated(self, only: Encoder = None) -> None:
-        """Forget the features of encoders that have changed or are gone."""
+    def drop_unused(self) -> None:
+        """Of the encoders that were not asked for since `take_requests`, forget those that have changed or are gone."""
+        self._drop_outdated(lambda table: not table.asked.any())
+
+    def _drop_outdated(self, is_suspect: Callable[[_Table], bool]) -> None:
         for key, table in list(self._tables.items()):
-            if key == self._plain or table.asked.any() or (only is not None and only not in table.encoders):
-                continue
-            if all(content_digest(encoder) != key for encoder in table.encoders):
+            if key != self._plain and is_suspect(table) and key not in map(content_digest, table.encoders):
                 del self._tables[key]
 
     @torch.no_grad()

@@ -98,7 +98,7 @@ class Learner:
         cache, counter = self.test_features, self.backbone.passes
         direct_before = counter.images - cache.computed
         scores = self.score(rows)
-        cache.drop_outdated()
+        cache.drop_unused()
         passes = cache.take_requests() + counter.images - cache.computed - direct_before
         return Scored(scores, torch.from_numpy(labels[rows]), passes / len(rows))
 

@@ -16,9 +16,9 @@ from harness.records import LossCurve
 class Clock:
     """Charges every second to exactly one phase."""
 
-    def __init__(self, seconds: dict[str, float], device: torch.device, started: float | None = None) -> None:
+    def __init__(self, seconds: dict[str, float], device: torch.device) -> None:
         self._seconds, self._device = seconds, device
-        self._phase, self._since = "prepare", started or time.perf_counter()
+        self._phase, self._since = "learn", time.perf_counter()
 
     def switch(self, phase: str) -> None:
         synchronize(self._device)

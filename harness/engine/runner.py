@@ -1,6 +1,5 @@
 """One run in its folder: starts it, resumes it, or finds it finished."""
 
-import time
 import traceback
 from collections import Counter
 from collections.abc import Iterator
@@ -34,7 +33,7 @@ from methods.vit.loading import load_vit
 
 
 def run(options: Options, site: Site, quiet: bool = False) -> tuple[Record, Path]:
-    started, problems, device = time.perf_counter(), Problems(), find_device("cpu")
+    problems, device = Problems(), find_device("cpu")
     with problems.noting():
         device = find_device(site.device)
     with problems.noting():
@@ -43,10 +42,10 @@ def run(options: Options, site: Site, quiet: bool = False) -> tuple[Record, Path
     resources = Resources(site.data_dir, silence if quiet else say)
     job = make_job(plan, resources)
     folder = job.folder(site.out)
-    return run_job(job, resources, folder, quiet, started), folder
+    return run_job(job, resources, folder, quiet), folder
 
 
-def run_job(job: Job, resources: Resources, folder: Path, quiet: bool, started: float) -> Record:
+def run_job(job: Job, resources: Resources, folder: Path, quiet: bool) -> Record:
     if record := finished_record(job, folder):
         return record
     plan, progress = job.plan, Progress(folder / records.LOG, quiet)
@@ -54,14 +53,12 @@ def run_job(job: Job, resources: Resources, folder: Path, quiet: bool, started: 
     machine.reset_peak_memory(plan.device)
     vit = load_vit(job.weights.files, plan.options.pixels)
     loader = Loader(resources.pixels(job.data.dataset), plan.options.pixels, plan.device)
-    waiting_since = time.perf_counter()
     with _locked(folder, progress):
-        started += time.perf_counter() - waiting_since
         if record := finished_record(job, folder):
             return record
         with _noting_failure(folder):
             backbone = Backbone(vit, plan.device, DTYPES[plan.precision], plan.options.compile)
-            return _learn(job, backbone, loader, folder, progress, started)
+            return _learn(job, backbone, loader, folder, progress)
 
 
 def finished_record(job: Job, folder: Path) -> Record | None:
@@ -78,7 +75,7 @@ def task_sizes(job: Job) -> list[TaskSize]:
     return [TaskSize(len(task), sum(train[c] for c in task), sum(test[c] for c in task)) for task in tasks]
 
 
-def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress, started: float) -> Record:
+def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress) -> Record:
     plan, checkpoint = job.plan, folder / records.CHECKPOINT
     dataset = job.scored.in_order(job.identity.class_order)
     _announce(job, folder, progress)
@@ -90,7 +87,7 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
         for name, source in plan.entry.sources.items():
             write_atomically(folder / records.METHOD_COPY / name, source)
 
-    clock = Clock(history.seconds_by_phase, plan.device, started)
+    clock = Clock(history.seconds_by_phase, plan.device)
     work = work_by_task(method, plan.settings, task_sizes(job))
     progress.start([task.passes for task in work], learner.tasks_done, backbone.passes)
     for index in range(learner.tasks_done, len(job.tasks)):

@@ -48,6 +48,10 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
     def __bool__(self) -> bool:
         return self != Overrides()
 
+    def under(self, newer: "Overrides") -> "Overrides":
+        lists = (newer.benches or self.benches, newer.order_seeds or self.order_seeds, newer.seeds or self.seeds)
+        return Overrides(*lists, self.options | newer.options)
+
 
 class Cell(NamedTuple):
     row: str
@@ -63,13 +67,17 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    name: str
+    path: Path
     file: GridFile
     overrides: Overrides
     cells: list[Cell]
     row_notes: dict[str, str]
     swept_from: dict[str, str]
     """For each row, the name that it has in the file."""
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
 
     def select(self, wanted: list[str]) -> list[Cell]:
         names = dict.fromkeys([*self.swept_from, *self.swept_from.values()])
@@ -127,6 +135,7 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
     if (count := count * len(orders) * len(seeds)) > MAX_CELLS:
         raise UsageError(f"{path} has {count:,} cells, and the limit is {MAX_CELLS:,}; split it into several grids")
 
+    _refuse_false_titles(path, rows, columns, overrides)
     variants = [(name, *variant) for name, row in rows.items() for variant in _variants(name, row, path)]
     if repeated := _repeated([title for _, title, _ in variants]):
         raise UsageError(f"{path}: two rows are called {repeated!r}")
@@ -143,7 +152,7 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
         with problems.noting(f"{path}: against"):
             file = replace(file, against=choose("row", file.against, swept_from))
     problems.raise_if_any()
-    return Grid(path.stem, file, overrides, cells, row_notes, swept_from)
+    return Grid(path, file, overrides, cells, row_notes, swept_from)
 
 
 def _read(path: Path) -> GridFile:
@@ -195,6 +204,26 @@ def _sweeps(row: dict[str, Any]) -> dict[tuple[bool, str], list[Any]]:
     """The lists in a row, by (whether it is under `set`, key)."""
     places = [((False, key), value) for key, value in row.items()] + [((True, k), v) for k, v in row["set"].items()]
     return {place: values for place, values in places if isinstance(values, list)}
+
+
+def _keys(options: dict[str, Any]) -> set[tuple[bool, str]]:
+    settings = options.get("set") or {}
+    return {(False, spelling(key)) for key in options if key != "set"} | {(True, spelling(key)) for key in settings}
+
+
+def _refuse_false_titles(
+    path: Path, rows: dict[str, dict[str, Any]], columns: list[tuple[str, dict[str, Any]]], overrides: Overrides
+) -> None:
+    """A swept value is in its row's title, and a bench's split in its column's, so nothing may replace them."""
+    flags = _keys(overrides.options)
+    replaced = flags.union(*(_keys(options) for _, options in columns))
+    for name, row in rows.items():
+        for is_setting, key in _sweeps(row):
+            if (is_setting, spelling(key)) in replaced:
+                raise UsageError(f"{path}: row {name!r} sweeps {key}, so a flag or a bench cannot set it too")
+    for title, options in columns:
+        if clash := _keys(options) & flags:
+            raise UsageError(f"{path}: the bench {title!r} sets {min(clash)[1]}, so a flag cannot set it too")
 
 
 def _variants(name: str, row: dict[str, Any], path: Path) -> list[tuple[str, dict[str, Any]]]:

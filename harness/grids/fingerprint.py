@@ -23,13 +23,13 @@ class Fingerprints:
         self._code, self._recipes, self._bench = cache(_code), cache(recipes_beside), cache(_bench)
 
     def of(self, options: Options, sources: list[str]) -> str | None:
-        """None if the method's files are not here to be read."""
+        """None if the method's file is not here to be read."""
         try:
             path, code = self._code(options.method, tuple(sources))
             bench = self._bench(options.bench)
             layers = layers_for(options, bench, self._recipes(path))
         except OSError:
-            return None
+            return "unusable" if Path(options.method).is_file() else None
         except (UsageError, SyntaxError):
             return "unusable"
         values = [layer.settings if layer else None for layer in (layers.recipe, layers.profile)]
@@ -46,19 +46,29 @@ def _bench(reference: str) -> Bench:
 def _code(method: str, sources: tuple[str, ...]) -> tuple[Path, list]:
     if is_method_file(method):
         path = Path(method)
-        return path, [_versions(path), sources_digest({name: (path.parent / name).read_bytes() for name in sources})]
+        return path, [
+            _declarations(path),
+            sources_digest({name: (path.parent / name).read_bytes() for name in sources}),
+        ]
     named = [path for path in _METHODS_DIR.glob("*.py") if spelling(path.stem) == spelling(method)]
     path = named[0] if named else _METHODS_DIR / f"{method}.py"
-    return path, _versions(path)
+    return path, _declarations(path)
 
 
-def _versions(path: Path) -> list[str]:
-    """Each `version = ...` in the file's classes, and in those of the registered methods that it imports."""
+def _declarations(path: Path) -> list[str]:
+    """The versions and default settings in the file's classes, and in those that it imports from `methods`."""
     found = []
     for node in ast.parse(path.read_bytes()).body:
         if isinstance(node, ast.ClassDef):
-            found += [text for line in node.body if (text := ast.unparse(line)).startswith("version = ")]
+            found += [text for line in node.body if (text := _declaration(line))]
         elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("methods."):
-            parent = _METHODS_DIR / f"{str(node.module).removeprefix('methods.')}.py"
-            found += _versions(parent) if parent.is_file() and parent != path else []
+            parent = _METHODS_DIR.parent / f"{str(node.module).replace('.', '/')}.py"
+            found += _declarations(parent) if parent.is_file() and parent.parent.name in ("methods", "parts") else []
     return found
+
+
+def _declaration(line: ast.stmt) -> str | None:
+    match line:
+        case ast.Assign([ast.Name("version" as name)], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
+            return f"{name} = {ast.unparse(value)}"
+    return None

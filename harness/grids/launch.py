@@ -12,7 +12,7 @@ from harness.errors import UsageError
 from harness.grids.definition import Grid
 from harness.grids.fingerprint import Fingerprints
 from harness.grids.local import run_locally
-from harness.grids.manifest import Entry, slot_of, update_manifest
+from harness.grids.manifest import Entry, earlier_entries, slot_of, update_manifest
 from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
 from harness.grids.survey import Surveyed, Surveyor
 from harness.grids.worker import Order
@@ -51,6 +51,7 @@ class Launcher:
         """Returns the runs that failed."""
         if self._slurm:
             require_slurm()
+        earlier_entries(self._site.out, self._grid)  # refuses another grid's name before anything is fetched
         for fetch in (False, True):
             surveyed = self._surveyor.survey(self._cells, fetch=fetch)
             if self.devices[0].type == "cpu" and not (insist or self._slurm):

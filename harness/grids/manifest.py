@@ -1,5 +1,6 @@
 """Which run fills which cell. Running and reporting meet only in this file and the records."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,7 +8,8 @@ import msgspec
 from filelock import FileLock
 
 from benchmarks.files import digest_of, write_atomically
-from harness.grids.definition import Cell, Grid, Overrides
+from harness.errors import UsageError
+from harness.grids.definition import SHIPPED_DIR, Cell, Grid, Overrides
 from harness.records import DamagedFile, Labels, read_json
 
 FORMAT = 1
@@ -26,6 +28,8 @@ class Entry(msgspec.Struct, frozen=True):
 
 class Manifest(msgspec.Struct):
     format: int = FORMAT
+    file: str | None = None
+    """The grid's file, from the manifest's folder. None for a shipped grid."""
     overrides: Overrides = Overrides()
     """Of the last launch."""
     entries: list[Entry] = []
@@ -41,17 +45,30 @@ def slot_of(cell: Cell, overrides: Overrides) -> str:
     return f"{cell.name} {digest_of(overrides.options)[:8]}" if overrides.options else cell.name
 
 
-def read_manifest(path: Path) -> Manifest:
-    return read_json(path, Manifest, FORMAT)
+def read_manifest(path: Path, grid_file: Path) -> Manifest:
+    manifest = read_json(path, Manifest, FORMAT)
+    owner = path.resolve().parent / manifest.file if manifest.file else SHIPPED_DIR / f"{path.stem}.yaml"
+    if owner.exists() and grid_file.exists() and not owner.samefile(grid_file):
+        raise UsageError(
+            f"{path.parent.parent} already holds a grid called {path.stem}, from {owner.resolve()}; "
+            "rename one of the two files, or use another --out"
+        )
+    return manifest
+
+
+def earlier_entries(out: str, grid: Grid) -> list[Entry]:
+    """A damaged manifest is made anew."""
+    with suppress(FileNotFoundError, NotADirectoryError, DamagedFile):
+        return read_manifest(manifest_path(out, grid.name), grid.path).entries
+    return []
 
 
 def update_manifest(out: str, grid: Grid, entries: list[Entry]) -> None:
     path = manifest_path(out, grid.name)
     path.parent.mkdir(parents=True, exist_ok=True)
+    file = None if grid.path.parent == SHIPPED_DIR else os.path.relpath(grid.path.resolve(), path.resolve().parent)
+    slots = {entry.slot for entry in entries}
     with FileLock(path.with_name(f".{path.stem}.lock")):
-        earlier = []
-        with suppress(FileNotFoundError, DamagedFile):
-            earlier = read_manifest(path).entries
-        slots = {entry.slot for entry in entries}
-        manifest = Manifest(FORMAT, grid.overrides, [entry for entry in earlier if entry.slot not in slots] + entries)
+        kept = [entry for entry in earlier_entries(out, grid) if entry.slot not in slots]
+        manifest = Manifest(FORMAT, file, grid.overrides, kept + entries)
         write_atomically(path, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")

@@ -4,7 +4,6 @@ import os
 import queue
 import sys
 import threading
-import time
 import traceback
 from pathlib import Path
 
@@ -45,14 +44,13 @@ def fulfil(order: Order) -> bool:
     from harness.planning.resources import Resources
 
     machine.keep_freed_memory()
-    started = time.perf_counter()
     try:
         with as_usage_error():
             resources = Resources(order.site.data_dir, print)
             job = make_job(Planner(find_device(order.site.device)).plan(order.options), resources)
             if job.hash != order.hash:
                 raise RunError("its method, data or weights changed after the grid started; run the grid again")
-            runner.run_job(job, resources, Path(order.folder), quiet=True, started=started)
+            runner.run_job(job, resources, Path(order.folder), quiet=True)
     except Exception as error:
         order.note_failure(str(error) if isinstance(error, UsageError | RunError) else traceback.format_exc())
         return False

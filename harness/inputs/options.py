@@ -8,6 +8,7 @@ from benchmarks.spec import spelling
 
 PUBLISHED_ORDER_SEED = 1993
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class Profile(NamedTuple):
@@ -25,13 +26,13 @@ PROFILES = {
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     method: str
     bench: str
-    split: str | None = None
+    split: Name | None = None
     order_seed: Seed = PUBLISHED_ORDER_SEED
     seed: Seed = 1
     profile: Literal["paper", "cpu"] = "paper"
-    backbone: str | None = None
+    backbone: Name | None = None
     image_size: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
-    recipe: str | None = None
+    recipe: Name | None = None
     epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
     set: dict[str, Any] = {}
     max_per_class: Annotated[int, msgspec.Meta(ge=1)] | None = None

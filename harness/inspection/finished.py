@@ -14,6 +14,7 @@ from harness.errors import UsageError
 from harness.planning.devices import DTYPES, find_device
 from harness.planning.resources import Resources
 from harness.planning.settings import build_settings, find_method
+from harness.terminal import say
 from methods import Backbone
 from methods.core.registry import Entry
 from methods.vit.loading import load_vit
@@ -37,6 +38,8 @@ def revive(
     if weights.digest != identity.weights_digest:
         raise UsageError(f"{weights.files.name} is not what this run was trained on; give those weights as --backbone")
     entry = _method_of(folder, identity)
+    if entry.version != identity.method_version:
+        say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")
     machine.use_device(device)
     vit = Backbone(load_vit(weights.files, identity.image_size), device, DTYPES[identity.precision])
     tasks = [range(start, stop) for start, stop in pairwise(accumulate(identity.task_sizes, initial=0))]

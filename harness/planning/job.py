@@ -91,6 +91,9 @@ class Job:
 
     def folder(self, out: str) -> Path:
         """A folder with this hash is this run, whatever the rest of its name."""
+        dataset = self.data.dataset
+        if dataset.split_here and Path(out).expanduser().resolve().is_relative_to(dataset.source.location):
+            raise UsageError(f"{out} is among the class folders, and would be taken for a class; choose another --out")
         labels, short = self.labels, self.hash[:_HASH_LENGTH]
         words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in (self.identity.method, labels.bench)]
         words += [labels.split, f"o{labels.order_seed}", f"s{self.identity.seed}", short]

@@ -33,7 +33,11 @@ def build_settings(entry: registry.Entry, *layers: dict[str, Any]) -> Settings:
 
 def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, int]:
     fields = entry.method.Settings.__struct_fields__
-    return {} if epochs is None else {name: epochs for name in entry.method.epoch_settings if name in fields}
+    names = [name for name in entry.method.epoch_settings if name in fields]
+    others = [name for name in fields if "epoch" in name.lower()]
+    if epochs is not None and others and not names and entry.method.epoch_settings:
+        raise UsageError(f"to let --epochs and profiles set them, give {entry.name} `epoch_settings = {(*others,)}`")
+    return {} if epochs is None else dict.fromkeys(names, epochs)
 
 
 def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:

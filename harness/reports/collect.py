@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness import records
 from harness.grids.definition import Cell, Grid
 from harness.grids.fingerprint import Fingerprints
-from harness.grids.manifest import Manifest, slot_of
+from harness.grids.manifest import Entry, Manifest, slot_of
 from harness.records import Labels, Record
 
 
@@ -55,47 +55,64 @@ def conditions(record: Record) -> dict[str, Any]:
     return msgspec.structs.asdict(replace(record.identity, seed=0, class_order=[]))
 
 
+class _Found(NamedTuple):
+    age: int
+    cell: Cell
+    record: Record
+
+    def versions(self) -> dict[tuple, str]:
+        """What its names for the weights and the data stood for when it was launched."""
+        options, identity = self.cell.options, self.record.identity
+        data = (options.bench, options.max_per_class, options.validation)
+        return {(self.record.labels.backbone,): identity.weights_digest, data: identity.data_digest}
+
+
 def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
     by_definition = {entry.definition: (age, entry) for age, entry in enumerate(manifest.entries)}
     by_slot = {entry.slot: entry for entry in manifest.entries}
-    fingerprints = Fingerprints()
+    fingerprints, found = Fingerprints(), []
     pools = {(cell.row, cell.column): Pool() for cell in grid.cells}
-    found: dict[tuple[str, str], list[tuple[int, Record]]] = {key: [] for key in pools}
-
-    def look_up(cell: Cell) -> str | None:
-        """Returns why the cell has no usable record."""
+    for cell in grid.cells:
+        pool = pools[cell.row, cell.column]
         if cell.definition not in by_definition:
             earlier = by_slot.get(slot_of(cell, grid.overrides))
-            return "stale" if earlier and (out / earlier.run / records.RECORD).exists() else "missing"
+            pool.absent["stale" if earlier and (out / earlier.run / records.RECORD).exists() else "missing"] += 1
+            continue
         age, entry = by_definition[cell.definition]
-        folder = out / entry.run
-        pools[cell.row, cell.column].labels = entry.labels
-        if not (folder / records.RECORD).exists():
-            return "failed" if (folder / records.FAILURE).exists() else "missing"
-        try:
-            record = replace(records.read_record(folder), labels=entry.labels)
-        except records.DamagedFile:
-            return "damaged"
-        if record.context.hash != entry.hash or fingerprints.of(cell.options, entry.sources) not in (None, entry.code):
-            return "stale"
-        found[cell.row, cell.column].append((age, record))
-        return None
-
-    for cell in grid.cells:
-        if reason := look_up(cell):
-            pools[cell.row, cell.column].absent[reason] += 1
-    for key, candidates in found.items():
-        if candidates:
-            _fill(pools[key], candidates)
+        pool.labels, record = entry.labels, _record_of(entry, out)
+        if isinstance(record, str):
+            pool.absent[record] += 1
+        elif fingerprints.of(cell.options, entry.sources) in (None, entry.code):
+            found.append(_Found(age, cell, record))
+        else:
+            pool.absent["stale"] += 1
+    _fill(pools, found)
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
     return Results(grid, rows, columns, pools)
 
 
-def _fill(pool: Pool, candidates: list[tuple[int, Record]]) -> None:
-    """The latest launch sets the conditions. A run that several cells share counts once."""
-    newest = max(candidates, key=lambda candidate: candidate[0])[1]
-    wanted, pool.labels = conditions(newest), newest.labels
-    matching = [record for _, record in candidates if conditions(record) == wanted]
-    pool.runs = list({record.context.hash: record for record in matching}.values())
-    if len(matching) < len(candidates):
-        pool.absent["stale"] += len(candidates) - len(matching)
+def _record_of(entry: Entry, out: Path) -> Record | str:
+    """Or why there is none."""
+    folder = out / entry.run
+    if not (folder / records.RECORD).exists():
+        return "failed" if (folder / records.FAILURE).exists() else "missing"
+    try:
+        record = records.read_record(folder)
+    except records.DamagedFile:
+        return "damaged"
+    return replace(record, labels=entry.labels) if record.context.hash == entry.hash else "stale"
+
+
+def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> None:
+    """The latest launch sets the weights, the data and each pool's conditions. A shared run counts once."""
+    by_age = sorted(found, key=lambda item: item.age)
+    latest = {name: digest for item in by_age for name, digest in item.versions().items()}
+    wanted = {(item.cell.row, item.cell.column): conditions(item.record) for item in by_age}
+    counted = set()
+    for item in found:
+        key, record = (item.cell.row, item.cell.column), item.record
+        if conditions(record) != wanted[key] or not item.versions().items() <= latest.items():
+            pools[key].absent["stale"] += 1
+        elif (key, record.context.hash) not in counted:
+            counted.add((key, record.context.hash))
+            pools[key].runs.append(record)

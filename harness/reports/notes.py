@@ -36,8 +36,20 @@ def setting_line(results: Results) -> str:
     runs = results.runs
     own = not all(run.labels.published_split and model_of(run) == paper for run in runs)
     text = _per_cell(results, lambda pool: f"{model_of(pool.runs[0])}, {_arithmetic(pool.runs[0])}")
-    warning = " This is not the paper's benchmark." * own
-    return f"Measured with {text}.{warning}" if runs else "No run has finished."
+    sentences = [f"Measured with {text}.", *["This is not the paper's benchmark."] * own]
+    if any(run.identity.scored_on == "validation" for run in runs):
+        sentences.append(f"Scored on {_per_cell(results, lambda pool: f'{pool.runs[0].identity.scored_on} images')}.")
+    if changed := changes(results):
+        sentences.append(f"Changed in every cell: {changed}.")
+    return " ".join(sentences) if runs else "No run has finished."
+
+
+def changes(results: Results) -> str:
+    """The flags that were laid over the grid's file, but for those that the model's description covers."""
+    options = dict(results.grid.overrides.options)
+    options |= options.pop("set", {})
+    shown = {key: value for key, value in options.items() if key not in ("backbone", "image_size", "precision")}
+    return ", ".join(f"{key}={value}" for key, value in shown.items())
 
 
 def _arithmetic(run: Record) -> str:

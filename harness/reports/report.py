@@ -28,13 +28,18 @@ class Report:
 
 
 def gather(reference: str, overrides: Overrides, out: str) -> Results:
-    """With no overrides, the grid is taken as it was last launched."""
-    path = manifest_path(out, grid_path(reference).stem)
+    """The grid as it was launched with these overrides, or else as it was last launched, with these on top."""
+    grid_file = grid_path(reference)
+    path = manifest_path(out, grid_file.stem)
     if not path.is_file():
         load_grid(reference, overrides)
         raise UsageError(f"{reference} has not been run into {out}; run `harness grid` first, or give its --out")
-    manifest = read_manifest(path)
-    return collect(load_grid(reference, overrides or manifest.overrides), manifest, Path(out).expanduser())
+    manifest = read_manifest(path, grid_file)
+    last, launched = manifest.overrides, {entry.definition for entry in manifest.entries}
+    grid = load_grid(reference, overrides or last)
+    if overrides and not any(cell.definition in launched for cell in grid.cells):
+        grid = load_grid(reference, last.under(overrides))
+    return collect(grid, manifest, Path(out).expanduser())
 
 
 def write_report(results: Results, out: str, against: str | None = None, figures: bool = True) -> Report:

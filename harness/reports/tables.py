@@ -73,7 +73,7 @@ def _accuracy_data(results: Results, row: str, column: str, measures: Sequence[s
     data |= {"n": len(pool.runs), "absent": notes.absences(pool)}
     for run in pool.runs[:1]:
         data |= {"varied": what_varied(pool), "untuned": run.labels.untuned, "scored_on": run.identity.scored_on}
-        data |= {"split": run.labels.split, "model": notes.model_of(run)}
+        data |= {"split": run.labels.split, "model": notes.model_of(run), "changed": notes.changes(results)}
         data |= {"exemplars_per_class": run.measured.exemplars_per_class}
     return data
 
@@ -100,6 +100,7 @@ def paired_table(results: Results, against: str) -> Table:
             fields |= {f"{measure}_difference": mean, f"{measure}_low": low, f"{measure}_high": high}
         rows.append([results.row_title(row, column), column, *cells, str(n)])
         data.append({"row": rows[-1][0], "bench": column, "against": against, "n": n} | fields)
+        data[-1]["scored_on"] = pool.runs[0].identity.scored_on if pool.runs else None
     header = ["", "Benchmark", "ΔĀ", "95% interval", "Δ A_B", "95% interval", "n"]
     method = (
         "Runs are paired by class order and seed. The interval is Student's t on the n differences, needs two pairs, "
@@ -110,12 +111,12 @@ def paired_table(results: Results, against: str) -> Table:
 
 
 def gap_table(results: Results) -> Table | None:
-    rows, data, lines = [], [], []
+    rows, data, lines = [], [], ["Only runs with the published class order are counted."]
     for (row, column), pool in results.pools.items():
-        if not (pool.labels and pool.runs and all(run.labels.published for run in pool.runs)):
+        pool = Pool([run for run in pool.runs if run.labels.published], labels=pool.labels)
+        if not (pool.labels and pool.runs and (published := pool.runs[0].labels.published)):
             continue
-        published, cells, fields = pool.labels.published, [], dict[str, Any]()
-        assert published
+        cells, fields = [str(len(pool.runs))], dict[str, Any](n=len(pool.runs))
         for measure in MEASURES:
             ours, theirs = fmean(pool.values(measure)), getattr(published, measure)
             gap = None if theirs is None else ours - theirs
@@ -124,7 +125,12 @@ def gap_table(results: Results) -> Table | None:
         rows.append([results.row_title(row, column), column, *cells])
         data.append({"row": rows[-1][0], "bench": column} | fields | {"notes": "; ".join(pool.labels.recipe_notes)})
         lines += [f"Quoted from {published.source}.", *(f"{row} on {column}: {n}." for n in pool.labels.recipe_notes)]
-    header = ["", "Benchmark", *(f"{kind} {s}" for s in MEASURES.values() for kind in ("Measured", "Quoted", "Gap in"))]
+    header = [
+        "",
+        "Benchmark",
+        "n",
+        *(f"{kind} {s}" for s in MEASURES.values() for kind in ("Measured", "Quoted", "Gap in")),
+    ]
     title = f"{title_of(results)}: gap to the published figures"
     return Table("gap", title, header, rows, list(dict.fromkeys(lines)), data, text_columns=2) if rows else None
 

@@ -120,7 +120,7 @@ def run_checks(device: torch.device, path: Path, **size: Any) -> bool:
             say(f"  FAILED: {steps[name]}")
         write_atomically(path, json.dumps({"format": 1, **results, "steps": steps}, indent=1).encode())
 
-    def speed(**variant: bool) -> dict[str, Any]:
+    def speed(**variant: Any) -> dict[str, Any]:
         return measure_speed(SpeedOptions(device=str(device), rounds=2, **size, **variant), say)
 
     for name in registered_names():

@@ -1,5 +1,6 @@
 """Finds methods: each module directly in this package is one, and so is a file that the user names."""
 
+import ast
 import hashlib
 import importlib
 import pkgutil
@@ -57,17 +58,21 @@ def load_file(path: Path) -> Entry:
     module = ModuleType(f"user_method_{hashlib.sha256(bytes(path) + source).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    helpers = _execute(module, source, path)
-    sources = {str(helper.relative_to(path.parent)): helper.read_bytes() for helper in helpers}
-    return Entry(path.stem, _method_in(module, path), path, {path.name: source, **sources})
+    sources = {str(helper.relative_to(path.parent)): helper.read_bytes() for helper in _execute(module, source, path)}
+    sources = {path.name: source, **sources}
+    _refuse_late_imports(path, sources)
+    return Entry(path.stem, _method_in(module, path), path, sources)
 
 
 def _execute(module: ModuleType, source: bytes, path: Path) -> list[Path]:
-    """Run the file, and return the files that it imported from its own folder, each read afresh."""
+    """Run the file, and return the files that it imported from its own folder.
+
+    Those are read afresh even if they were imported before, so the code that runs is the code that is hashed.
+    """
     while _loaded_helpers:
         sys.modules.pop(_loaded_helpers.pop(), None)
+    callers = {name: sys.modules.pop(name) for name in _modules_beside(path)}
     wrote_no_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    before = set(sys.modules)
     sys.path.insert(0, str(path.parent))
     importlib.invalidate_caches()
     try:
@@ -77,17 +82,35 @@ def _execute(module: ModuleType, source: bytes, path: Path) -> list[Path]:
     finally:
         sys.path.remove(str(path.parent))
         sys.dont_write_bytecode = wrote_no_bytecode
-        imported = [(name, item) for name, item in list(sys.modules.items()) if isinstance(item, ModuleType)]
-        helpers = {name: file for name, item in imported if (file := _file_beside(path, name, item))}
-        _loaded_helpers.update(set(helpers) - before)
-    used = {getattr(value, "__module__", None) or getattr(value, "__name__", None) for value in vars(module).values()}
-    return sorted(file for name, file in helpers.items() if name not in before or name in used)
+        helpers = _modules_beside(path)
+        _loaded_helpers.update(set(helpers) - set(callers))
+        sys.modules.update(callers)
+    return sorted(helpers.values())
+
+
+def _refuse_late_imports(path: Path, sources: dict[str, bytes]) -> None:
+    for file, source in sources.items():
+        nodes = ast.walk(ast.parse(source)) if file.endswith(".py") else ()
+        for node in (inner for outer in nodes if isinstance(outer, ast.FunctionDef) for inner in ast.walk(outer)):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += ["." * node.level + (node.module or "")] if isinstance(node, ast.ImportFrom) else []
+            for top in {name.partition(".")[0] for name in names} - _OUR_PACKAGES:
+                if not top or (path.parent / f"{top}.py").exists() or any((path.parent / top).glob("*.py")):
+                    raise SetupError(
+                        f"{path.parent / file}, line {getattr(node, 'lineno', 0)}: move this import to the top of the "
+                        "file, so that edits to what it imports are noticed"
+                    )
+
+
+def _modules_beside(path: Path) -> dict[str, Path]:
+    modules = [(name, module) for name, module in list(sys.modules.items()) if isinstance(module, ModuleType)]
+    return {name: file for name, module in modules if (file := _file_beside(path, name, module))}
 
 
 def _file_beside(path: Path, name: str, module: ModuleType) -> Path | None:
     top = name.partition(".")[0]
     file = vars(module).get("__file__")
-    if not file or top in _OUR_PACKAGES:
+    if not file or top in _OUR_PACKAGES or top == "__main__":
         return None
     local = Path(file) == path.parent / f"{top}.py" or Path(file).is_relative_to(path.parent / top)
     return Path(file) if local else None

@@ -2,6 +2,8 @@
 
 import math
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,7 @@ def load_vit(files: WeightFiles, image_size: int) -> VisionTransformer:
 
 def empty_vit(config: dict[str, Any], image_size: int) -> VisionTransformer:
     """The architecture alone, on the meta device."""
-    with torch.device("meta"):
+    with torch.device("meta"), _blaming_the_config():
         if "model_type" in config:
             vit = VisionTransformer(img_size=image_size, num_classes=0, **transformers_layout.timm_arguments(config))
         elif str(config.get("architecture")).startswith(("vit_", "deit")) and timm.is_model(config["architecture"]):
@@ -53,6 +55,14 @@ def empty_vit(config: dict[str, Any], image_size: int) -> VisionTransformer:
             f"use --image-size {below} or {below + patch}"
         )
     return vit
+
+
+@contextmanager
+def _blaming_the_config() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, AssertionError) as error:
+        raise SetupError(f"timm cannot build the ViT that its config.json describes: {error}") from error
 
 
 def _is_plain(vit: Any) -> bool:

@@ -113,6 +113,11 @@ def test_faults_are_named(copy, spoil, named):
         read(copy)
 
 
+def test_a_wrapper_inside_the_splits_is_not_one_class():
+    with pytest.raises(DataError, match="only the class 'images'"):
+        read(write_images(Path("a"), ["images/cat", "images/dog"]))
+
+
 def test_two_roots_are_named(images):
     shutil.copytree(images, "both/a")
     shutil.copytree(images, "both/deeper/b")

@@ -1,5 +1,7 @@
 """A method in a user's file: the contract check, the memory's rules, errors and the hash."""
 
+import importlib
+import sys
 from pathlib import Path
 
 import pytest
@@ -100,6 +102,26 @@ def test_an_edit_to_the_file_or_its_helper_is_a_new_run(small, images):
     path.unlink()
     predictions = harness.predict(first["run"], images / "test")
     assert 100 * sum(p["classes"][0] in p["image"] for p in predictions) / 18 == first["last_accuracy"]
+
+
+def test_a_helper_that_the_caller_imported_is_read_afresh(small, monkeypatch):
+    Path("signs.py").write_text("SIGN = 1\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    imported = importlib.import_module("signs")
+    path = write_method(
+        "mine.py", "def score(s, images): return SIGN * super().score(images)", top="from signs import SIGN"
+    )
+    first = harness.run(path, **small)
+    Path("signs.py").write_text("SIGN = -1\n")
+    assert harness.run(path, **small)["last_accuracy"] < first["last_accuracy"]
+    assert sys.modules.pop("signs") is imported
+    with pytest.raises(harness.UsageError, match="move this import"):
+        harness.run(write_method("late.py", "def score(self, images):\n    import signs"), **small)
+
+
+def test_epochs_are_not_silently_ignored(small):
+    with pytest.raises(harness.UsageError, match=r"epoch_settings = \('num_epochs',\)"):
+        harness.run(write_method("mine.py", "class Settings(Settings):\n    num_epochs: int = 50"), **small)
 
 
 def test_a_file_that_fails_to_load_shows_its_traceback(cli, small):

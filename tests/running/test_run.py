@@ -63,6 +63,12 @@ def test_a_class_with_no_test_image_is_reported(small, images):
     assert record["accuracy_matrix"][-1].count(None) == 1
 
 
+def test_runs_are_not_kept_among_the_class_folders(small, images):
+    shutil.copytree(images / "train", "photos")
+    with pytest.raises(harness.UsageError, match="taken for a class"):
+        harness.run("simplecil", **small | {"bench": "photos"}, out="photos/runs")
+
+
 def test_digits_need_no_download(small):
     record = harness.run("simplecil", **small | {"bench": "digits", "split": None})
     assert (record["task_sizes"], record["train_images"] + record["test_images"]) == ([2] * 5, 1797)
@@ -96,6 +102,7 @@ def test_digits_need_no_download(small):
         (["--backbone", "vit_base_patch16_224.sam_in1k"], "hf download timm/vit_base_patch16_224.sam_in1k"),
         (["--backbone", "lacking"], "lacks tensor blocks.1.mlp.fc2.bias"),
         (["--backbone", "junk.safetensors"], "not a readable"),
+        (["--backbone", ""], "backbone is empty"),
         (["--out", "junk.safetensors"], "--out"),
     ],
 )

@@ -74,6 +74,19 @@ def test_a_row_states_its_difference_and_a_list_sweeps():
     assert [len(grid.select(rows)) for rows in ([], ["a"], ["B"], ["A (epochs=1, LR=0.2)"])] == [5, 4, 1, 1]
 
 
+@pytest.mark.parametrize(
+    ("bench", "row", "flags"),
+    [
+        ("cub", "set: {lr: [1, 2]}", {"set": {"LR": 3}}),
+        ("{bench: cub, split: B0I2}", "split: [B0I3, B0I6]", {}),
+        ("{bench: cub, split: B0I2}", "epochs: 1", {"split": "B0I3"}),
+    ],
+)
+def test_a_title_never_names_a_value_that_is_not_run(bench, row, flags):
+    with pytest.raises(UsageError, match="cannot set it too"):
+        load(f"benches: [{bench}]\nrows: {{A: {{method: ssiat, {row}}}}}", **flags)
+
+
 def test_paths_start_at_the_grid_file():
     Path("sub/images").mkdir(parents=True)
     Path("sub/grid.yaml").write_text("benches: [images]\nrows: {A: {method: mine.py, backbone: ./weights}}")

@@ -46,7 +46,8 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
         "0.0"
     }
     assert len(list(folder.glob("*.png"))) == len(list(folder.glob("*.pdf"))) == 5
-    assert "Baseline" in cli("report", "ablation", "--no-figures").out
+    assert "Changed in every cell: split=B0I3, epochs=1" in cli("report", "ablation", "--no-figures").out
+    assert "missing" not in cli("report", "ablation", "--no-figures", "--bench", "imagenet-a").out
 
 
 def test_failed_cells_stop_no_other_and_a_rerun_does_only_them(cli, tiny, images, monkeypatch):

@@ -111,9 +111,27 @@ def test_a_run_that_several_orders_share_counts_once(fill):
 
 
 def test_rows_on_other_data_are_not_compared(fill):
-    fill(TWO_ROWS, lambda cell: {"data_digest": cell.row})
+    rows = {"A": {"method": "ssiat"}, "B": {"method": "ssiat", "validation": 0.1}}
+    fill(
+        {"rows": rows}, lambda cell: {"data_digest": cell.row, "scored_on": "test" if cell.row == "A" else "validation"}
+    )
+    assert "validation images (B)" in table("paired.md", against="A")
     assert "no pair" in table("paired.md", against="A")
     assert "**" not in table("average.md").split("\n", 1)[1]
+
+
+@pytest.mark.parametrize("field", ["weights_digest", "data_digest"])
+def test_a_row_from_before_the_weights_or_data_changed_is_stale(fill, field):
+    fill(TWO_ROWS, lambda cell: {field: cell.row})
+    assert [row["absent"] for row in data("average")] == ["3 stale", ""]
+
+
+def test_two_grids_of_one_name_do_not_share_a_manifest(fill):
+    fill(TWO_ROWS, lambda cell: {})
+    Path("other").mkdir()
+    for function in (harness.report, harness.grid):
+        with pytest.raises(harness.UsageError, match="rename one"):
+            function(shutil.copy("grid.yaml", "other"))
 
 
 def test_edits_make_cells_stale(fill):
@@ -128,14 +146,15 @@ def test_edits_make_cells_stale(fill):
     assert [(row["row"], row["absent"]) for row in data("average")] == [("A", "stale"), ("B", "stale"), ("D", "")]
 
 
-def test_a_gap_is_shown_only_where_every_run_may_be_compared(fill):
+def test_a_gap_is_shown_only_for_runs_that_may_be_compared(fill):
     published = {"average_accuracy": 93.99, "last_accuracy": None, "source": "a paper"}
     labels = {"average_accuracy": 93.0, "recipe_notes": ["nearest recipe: a guess"], "untuned": False}
     fill(
         TWO_ROWS,
         lambda cell: labels | {"published": None if cell.row == "A" and cell.options.order_seed == 2 else published},
     )
-    assert [(row["row"], row["average_accuracy_gap"]) for row in data("gap")] == [("B", "-0.99")]
+    gaps = [(row["row"], row["n"], row["average_accuracy_gap"]) for row in data("gap")]
+    assert gaps == [("A", "2", "-0.99"), ("B", "3", "-0.99")]
     assert "nearest recipe: a guess" in table("gap.md")
     assert "93.99" not in table("average.md")
 
