@@ -1,0 +1,57 @@
+"""Sets the parity grid's records beside what the authors' own code scored. Usage: python -m results.parity OUT"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+from harness.grids.definition import Overrides
+from harness.inputs.yamlfile import read_yaml
+from harness.reports.collect import Pool
+from harness.reports.formats import Table, print_table
+from harness.reports.notes import absences, setting_line
+from harness.reports.report import gather
+
+HERE = Path(__file__).parent
+BAND_POINTS = 3
+BAND_IMAGES = 2
+TEST_IMAGES_AFTER_TASK = (286, 547, 814, 1114)
+
+
+def parity_table(out: str) -> tuple[Table, bool]:
+    """And whether every method is in its band."""
+    results = gather(str(HERE / "grids/parity.yaml"), Overrides(), out)
+    authors = read_yaml(HERE / "authors.yaml", dict[str, list[list[float]]])
+    rows = [[row, *_compare(pool, authors[row], row == "SimpleCIL")] for (row, _), pool in results.pools.items()]
+    header = ["", "Seeds", "Our Ā", "Authors' Ā", "Gap", "Our A_B", "Authors' A_B", "Gap", "In the band"]
+    notes = [
+        setting_line(results),
+        f"Means over seeds; the authors' code ran three, in fp32. The band is {BAND_POINTS} points each way.",
+        f"SimpleCIL's reference is a direct computation, and its band is {BAND_IMAGES} test images at every task.",
+    ]
+    return Table("parity", "Parity with the authors' code", header, rows, notes), all(row[-1] == "yes" for row in rows)
+
+
+def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list[str]:
+    if pool.absent:
+        return [str(len(pool.runs)), *[""] * 6, absences(pool)]
+    ours = [fmean(pool.values(measure)) for measure in ("average_accuracy", "last_accuracy")]
+    theirs = [fmean(map(fmean, curves)), fmean(curve[-1] for curve in curves)]
+    if deterministic:
+        stages = (
+            zip(run, curves[0], TEST_IMAGES_AFTER_TASK, strict=True) for run in (r.measured.accuracy for r in pool.runs)
+        )
+        inside = all(round(abs(a - b) * images / 100) <= BAND_IMAGES for run in stages for a, b, images in run)
+    else:
+        inside = all(abs(a - b) <= BAND_POINTS for a, b in zip(ours, theirs, strict=True))
+    cells = [
+        text
+        for a, b in zip(ours, theirs, strict=True)
+        for text in (f"{a:.2f}", f"{b:.2f}", f"{round(a - b, 2) + 0.0:+.2f}")
+    ]
+    return [str(len(pool.runs)), *cells, "yes" if inside else "NO"]
+
+
+if __name__ == "__main__":
+    table, passed = parity_table(sys.argv[1])
+    print_table(table)
+    sys.exit(not passed)
