@@ -36,10 +36,13 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     (folder,) = Path("runs/reports").glob("table1-*")
     assert [row["n"] for row in rows_of(folder / "average.csv")] == ["1"] * 36
     assert not (folder / "gap.csv").exists()
+    shared = cli("grid", "ablation", *tiny, "--split", "B0I6", "--only", "RSIAT", "--no-figures")
+    assert "2 runs, of which 0 are to do" in shared.err
+    shutil.rmtree("runs/reports")
 
     status, out, err = cli("grid", "ablation", *tiny, "--split", "B0I3")
     assert status == 0
-    assert "14 runs, of which 12 are to do" in err
+    assert "14 runs, of which 14 are to do" in err
     assert "It equals the baseline by construction" in out
     (folder,) = Path("runs/reports").glob("ablation-*")
     assert {row["average_accuracy_difference"] for row in rows_of(folder / "paired.csv") if "L_orth" in row["row"]} == {
