@@ -66,7 +66,8 @@ class _Drawer:
                 if len(curves) > 1:
                     spread = curves.std(0, ddof=1)
                     plot.fill_between(seen, mean - spread, mean + spread, color=colour(index), alpha=0.12, linewidth=0)
-            plot.set(title=self._column_title(column), xlabel="Classes seen", ylabel="Accuracy (%)")
+            label = "Accuracy (%), mean ± s.d." if plot.collections else "Accuracy (%)"
+            plot.set(title=self._column_title(column), xlabel="Classes seen", ylabel=label)
             plot.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
             plot.grid(alpha=0.25)
         return self._with_row_legend(figure)
