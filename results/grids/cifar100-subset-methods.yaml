@@ -1,4 +1,4 @@
 extends: table1
 title: Six methods on a subset of CIFAR-100
 benches: [../cifar100-subset.yaml]
-common: {profile: cpu, recipe: cifar100, max_per_class: 20, precision: fp32}
+common: {profile: cpu, recipe: cifar100}
