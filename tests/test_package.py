@@ -47,7 +47,7 @@ def test_installed_outside_the_checkout(through, small):
 
     for package in PACKAGES:
         shipped = {p.relative_to(ROOT) for p in (ROOT / package).rglob("*") if p.suffix in (".py", ".yaml")}
-        assert all(Path("site", path).is_file() for path in shipped)
+        assert [path for path in shipped if not Path("site", path).is_file()] == []
     record = json.loads(harness("run", "--method", "rsiat", *flags(small), "--recipe", "cub", "--json"))
     assert record["settings"]["lr"] == 0.0377386
     assert b"93.99" in harness("published")
