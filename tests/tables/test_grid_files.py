@@ -96,7 +96,7 @@ def test_paths_start_at_the_grid_file():
 
 def test_the_shipped_grids():
     sizes = {name: len(load_grid(name, Overrides()).cells) for name in shipped_grids()}
-    assert sizes == {"table1": 36, "table2": 6, "ablation": 14, "fidelity": 8, "long": 30, "demo": 6}
+    assert sizes == {"table1": 36, "table2": 6, "ablation": 14, "fidelity": 8, "long": 30, "demo": 8}
     assert {cell.row for cell in load_grid("ablation", Overrides()).select(["+ IRS", "irs, no skip"])} == {
         "+ IRS",
         "+ IRS, no skip",
