@@ -1,12 +1,22 @@
 """Replaying a training step as a CUDA graph, which saves its kernel launches."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 
 import torch
 from torch import Tensor
 
 StepResult = tuple[tuple[str, ...], Tensor]
+_captured_effects: ContextVar[list[Callable[[], None]] | None] = ContextVar("captured_effects", default=None)
+
+
+def with_each_step(effect: Callable[[], None]) -> None:
+    """Does it now or, during a capture, at every replay. Other Python code in a step is not replayed."""
+    if (effects := _captured_effects.get()) is None:
+        effect()
+    else:
+        effects.append(effect)
 
 
 class GraphRecorder:
@@ -48,6 +58,7 @@ class ReplayedStep:
         self._recorder = recorder or GraphRecorder()
         self._batch: tuple[Tensor, Tensor] | None = None
         self._replay: Callable[[], StepResult] | None = None
+        self._effects: list[Callable[[], None]] = []
 
     def __call__(self, inputs: Tensor, labels: Tensor) -> StepResult:
         if self._batch is None:
@@ -59,5 +70,11 @@ class ReplayedStep:
         fixed_inputs.copy_(inputs)
         fixed_labels.copy_(labels)
         if self._replay is None:
-            self._replay = self._recorder.capture(lambda: self._step(fixed_inputs, fixed_labels))
+            token = _captured_effects.set(self._effects)
+            try:
+                self._replay = self._recorder.capture(lambda: self._step(fixed_inputs, fixed_labels))
+            finally:
+                _captured_effects.reset(token)
+        for effect in self._effects:
+            effect()
         return self._replay()

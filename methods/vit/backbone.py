@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
 
+from methods.core.cuda_graphs import with_each_step
 from methods.vit.adapter import Attachment, Hooks
 from methods.vit.blocks import Block, FrozenBlock
 from methods.vit.linear import FrozenLinear, PackedLinear
@@ -21,8 +23,11 @@ class PassCounter:
         """In the units of `Work`, where backward passes count too."""
 
     def add(self, features: Tensor, backward_cost: int) -> None:
-        self.images += len(features)
-        self.work += len(features) * (1 + backward_cost * features.requires_grad)
+        with_each_step(partial(self._count, len(features), 1 + backward_cost * features.requires_grad))
+
+    def _count(self, images: int, work_each: int) -> None:
+        self.images += images
+        self.work += images * work_each
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

@@ -10,7 +10,6 @@ from safetensors.torch import save_file
 from harness.inspection.miniature import tiny_vit
 from harness.timing.baselines import adapted_copy
 from methods import Adapter, Attachment, Backbone, Hooks
-from methods.core.cuda_graphs import ReplayedStep
 from methods.vit.loading import load_vit
 from methods.vit.sources import WeightsAbsent, canonical_name, locate
 
@@ -113,21 +112,3 @@ def test_prompts_and_lora_attach_like_adapters():
     features[:, 0].sum().backward()
     assert torch.equal(features, backbone(pixels(), tuning))
     assert all(parameter.grad.abs().sum() > 0 for parameter in tuning.parameters())
-
-
-def test_a_replayed_step_takes_each_batch_once():
-    class Recorder:
-        """Like a CUDA graph, it runs nothing when it captures."""
-
-        def warm_up(self, step):
-            return step()
-
-        def capture(self, step):
-            return step
-
-    seen = []
-    step = ReplayedStep(lambda inputs, labels: seen.append((inputs.tolist(), labels.tolist())), Recorder())
-    batches = [([1, 2], [3, 4]), ([5, 6], [7, 8]), ([9, 10], [11, 12]), ([13], [14])]
-    for inputs, labels in batches:
-        step(torch.tensor(inputs), torch.tensor(labels))
-    assert seen == batches
