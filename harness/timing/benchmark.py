@@ -24,7 +24,6 @@ from harness.planning.devices import DTYPES, choose_precision, find_device
 from harness.timing import baselines, workloads
 from harness.timing.workloads import Workload, seconds_of
 from methods import Backbone
-from methods.vit.sources import canonical_name, locate, timm_config
 
 Size = Annotated[int, msgspec.Meta(ge=1, le=1024)]
 _PHOTOGRAPHS, _PIPELINE_BATCH = 96, 48
@@ -47,9 +46,8 @@ def measure_speed(options: SpeedOptions, say: Callable[[str], None]) -> dict[str
     on_gpu, precision = device.type == "cuda", choose_precision(options.precision, device)
     if options.cuda_graphs and not on_gpu:
         raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
-    name = canonical_name(options.backbone)
     machine.use_device(device)
-    vit = workloads.random_vit(timm_config(name) or locate(name, download=False).config, options.image_size)
+    vit = workloads.random_vit_like(options.backbone, options.image_size)
     backbone = Backbone(vit, device, DTYPES[precision], options.compile)
     batch, steps, plain_steps = options.batch_size or (48 if on_gpu else 8), 50 if on_gpu else 1, 5 if on_gpu else 1
     ceiling, flops = _Ceiling(device, DTYPES[precision]), workloads.flops_per_pass(vit)

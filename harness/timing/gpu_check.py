@@ -12,88 +12,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from benchmarks.files import write_atomically
 from harness.engine import machine
-from harness.engine.history import History
-from harness.engine.learner import Learner
-from harness.engine.monitor import Clock, TaskMonitor
 from harness.errors import UsageError
 from harness.grids.definition import load_grid, overrides_from
 from harness.grids.launch import Launcher
 from harness.inputs.options import Site
-from harness.inspection.contract import finish, restore, save
-from harness.inspection.miniature import miniature_learner, small_settings
 from harness.planning.devices import find_device
-from harness.planning.settings import find_method
 from harness.terminal import say
 from harness.timing.benchmark import SpeedOptions, measure_speed
+from harness.timing.comparisons import compare_backbone, compare_graphs, compare_method
+from harness.timing.workloads import random_vit_like
 from methods.core.registry import registered_names
 
-# Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
-TOLERANCES = {"fp32_against_cpu": 0.02, "bf16_against_cpu": 0.1, "resumed": 0.001, "graphs_against_eager": 0.001}
 _SECONDS_FOR_EXTRAS = 240
 """Once this much time has gone, no further opt-in variant is timed."""
-
-
-def compare_method(name: str, device: torch.device) -> dict[str, Any]:
-    """Dropout and replay draw other numbers on a GPU, so dropout is off and head retraining is left out of the CPU
-    comparison; the resumed run covers it."""
-    entry = find_method(name)
-    fields = entry.method.Settings.__struct_fields__
-    steady = {key: 0 for key in ("dropout",) if key in fields}
-    settings = small_settings(entry, steady)
-    no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
-    on_device = partial(miniature_learner, entry, device=device, overlap=True)
-
-    reference = _trace(miniature_learner(entry, no_replay))
-    errors = {
-        "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
-        "bf16_against_cpu": _distance(_trace(on_device(no_replay, dtype=torch.bfloat16)), reference),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        unbroken, path = on_device(settings), Path(folder, "checkpoint")
-        _learn_one(unbroken, History())
-        _learn_one(unbroken, History())
-        save(unbroken, path)
-        errors["resumed"] = _distance(finish(restore(on_device(settings), path, 2)), finish(unbroken))
-    return _verdict(errors)
-
-
-def compare_graphs(name: str, device: torch.device) -> dict[str, Any]:
-    entry = find_method(name)
-    given = {
-        key: value
-        for key, value in (("dropout", 0), ("batch_size", 4))
-        if key in entry.method.Settings.__struct_fields__
-    }
-    eager, replayed = (
-        _trace(miniature_learner(entry, small_settings(entry, given), device=device, cuda_graphs=graphs))
-        for graphs in (False, True)
-    )
-    return _verdict({"graphs_against_eager": _distance(replayed, eager)})
-
-
-def _learn_one(learner: Learner, history: History) -> None:
-    learner.learn_next_task(TaskMonitor(learner.tasks_done, history, Clock({}, learner.backbone.device)))
-
-
-def _trace(learner: Learner) -> list[Tensor]:
-    """The scores after each task, and each phase's loss curve."""
-    history, scores = History(), []
-    for _ in learner.course.tasks:
-        _learn_one(learner, history)
-        scores.append(learner.score_seen_classes().scores)
-    return scores + [torch.tensor(curve.terms["total"]) for curve in history.loss_curves if curve.terms]
-
-
-def _distance(ours: list[Tensor], reference: list[Tensor]) -> float:
-    return max(float((a - b).norm() / b.norm()) for a, b in zip(ours, reference, strict=True))
-
-
-def _verdict(errors: dict[str, float]) -> dict[str, Any]:
-    return {"passed": all(error <= TOLERANCES[name] for name, error in errors.items()), "errors": errors}
 
 
 def estimate_grid(grid: str, device: torch.device, options: dict[str, Any]) -> dict[str, Any]:
@@ -123,6 +57,11 @@ def run_checks(device: torch.device, path: Path, **size: Any) -> bool:
     def speed(**variant: Any) -> dict[str, Any]:
         return measure_speed(SpeedOptions(device=str(device), rounds=2, **size, **variant), say)
 
+    def backbone() -> dict[str, Any]:
+        options = SpeedOptions(**size)
+        return compare_backbone(random_vit_like(options.backbone, options.image_size), device)
+
+    step("backbone", backbone)
     for name in registered_names():
         step(f"method {name}", partial(compare_method, name, device))
     step("speed", speed)

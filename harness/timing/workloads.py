@@ -14,6 +14,7 @@ from methods.parts.heads import ScaledCosineHead
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.rsiat import RSIAT, RSIATSettings
 from methods.vit.loading import empty_vit
+from methods.vit.sources import canonical_name, locate, timm_config
 
 Workload = Callable[[], object]
 CLASSES_PER_TASK = 10
@@ -28,6 +29,11 @@ def random_vit(config: dict[str, Any], image_size: int) -> Any:
         else:
             nn.init.uniform_(parameter, -0.03, 0.03)
     return vit
+
+
+def random_vit_like(backbone: str, image_size: int) -> Any:
+    name = canonical_name(backbone)
+    return random_vit(timm_config(name) or locate(name, download=False).config, image_size)
 
 
 def flops_per_pass(vit: Any) -> float:

@@ -8,9 +8,10 @@ import torch
 
 from benchmarks.views import Crop
 from harness.engine.loader import Draw, Loader
-from harness.inspection.miniature import IMAGE_SIZE, SyntheticImages, synthetic_course
-from harness.timing import gpu_check, workloads
+from harness.inspection.miniature import IMAGE_SIZE, SyntheticImages, synthetic_course, tiny_vit
+from harness.timing import comparisons, gpu_check, workloads
 from methods.core.registry import registered_names
+from methods.vit import blocks
 from methods.vit.loading import empty_vit
 
 
@@ -31,8 +32,16 @@ def test_a_pass_of_vit_b_is_35_gflop():
 def test_the_gpu_check_passes_on_the_cpu(backbone):
     assert gpu_check.run_checks(torch.device("cpu"), Path("check.json"), backbone=str(backbone), image_size=32)
     steps = json.loads(Path("check.json").read_text())["steps"]
-    assert set(steps) == {*(f"method {name}" for name in registered_names()), "speed", "table1"}
+    assert set(steps) == {*(f"method {name}" for name in registered_names()), "backbone", "speed", "table1"}
     assert len(steps["table1"]["cells"]) == 36
+
+
+def test_the_gpu_check_notices_a_wrong_backward_pass_behind_right_features(monkeypatch):
+    assert comparisons.compare_backbone(tiny_vit(), torch.device("cpu"))["passed"]
+    attend = blocks.attend
+    monkeypatch.setattr(blocks, "attend", lambda *arguments: attend(*arguments).detach())
+    errors = comparisons.compare_backbone(tiny_vit(), torch.device("cpu"))["errors"]
+    assert all(error > comparisons.TOLERANCES[name] for name, error in errors.items())
 
 
 def test_the_gpus_loader_gives_the_same_batches_in_the_same_order():

@@ -1,0 +1,115 @@
+"""What a GPU must agree with: the CPU, stock timm, an unbroken run, and steps that are not replayed."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from harness.engine.history import History
+from harness.engine.learner import Learner
+from harness.engine.monitor import Clock, TaskMonitor
+from harness.inspection.contract import finish, restore, save
+from harness.inspection.miniature import miniature_learner, small_settings
+from harness.planning.devices import DTYPES
+from harness.planning.settings import find_method
+from harness.timing import baselines, workloads
+from methods import Adapter, Backbone
+
+# Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
+TOLERANCES = {
+    "fp32_against_cpu": 0.02,
+    "bf16_against_cpu": 0.1,
+    "fp32_against_timm": 0.001,
+    "bf16_against_timm": 0.02,
+    "resumed": 0.001,
+    "graphs_against_eager": 0.001,
+}
+
+
+def compare_backbone(vit: Any, device: torch.device) -> dict[str, Any]:
+    """Features and the up-projections' gradients, at a size where the GPU picks the kernels of a real run.
+
+    The down-projections' gradients are left out: in bf16, ReLUs near zero flip and move them by several percent.
+    """
+    torch.manual_seed(0)
+    plain = baselines.adapted_copy(vit, device).eval()
+    layers = [[block.adapter[index] for block in plain.blocks] for index in (0, 3)]
+    stacks = [[getattr(layer, name) for layer in column] for column in layers for name in ("weight", "bias")]
+    pixels, _ = workloads.random_batch(16, vit.patch_embed.img_size[0], device)
+    direction = torch.randn(len(pixels), vit.embed_dim, device=device)
+    features = plain(pixels)
+    features.backward(direction)
+    reference = [features.detach(), torch.stack([layer.weight.grad for layer in layers[1]])]
+
+    errors = {}
+    for precision, dtype in DTYPES.items():
+        backbone = Backbone(vit, device, dtype)
+        adapter = Adapter(backbone).to(device).eval()
+        for parameter, stack in zip(adapter.parameters(), stacks, strict=True):
+            parameter.data = torch.stack(stack).detach()
+        features = backbone(pixels, adapter)
+        ours = [features.detach(), *torch.autograd.grad(features, adapter.up_weight, direction)]
+        errors[f"{precision}_against_timm"] = _distance(ours, reference)
+    return _verdict(errors)
+
+
+def compare_method(name: str, device: torch.device) -> dict[str, Any]:
+    """Dropout and replay draw other numbers on a GPU, so dropout is off and head retraining is left out of the CPU
+    comparison; the resumed run covers it."""
+    entry = find_method(name)
+    fields = entry.method.Settings.__struct_fields__
+    steady = {key: 0 for key in ("dropout",) if key in fields}
+    settings = small_settings(entry, steady)
+    no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
+    on_device = partial(miniature_learner, entry, device=device, overlap=True)
+
+    reference = _trace(miniature_learner(entry, no_replay))
+    errors = {
+        "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
+        "bf16_against_cpu": _distance(_trace(on_device(no_replay, dtype=torch.bfloat16)), reference),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        unbroken, path = on_device(settings), Path(folder, "checkpoint")
+        _learn_one(unbroken, History())
+        _learn_one(unbroken, History())
+        save(unbroken, path)
+        errors["resumed"] = _distance(finish(restore(on_device(settings), path, 2)), finish(unbroken))
+    return _verdict(errors)
+
+
+def compare_graphs(name: str, device: torch.device) -> dict[str, Any]:
+    entry = find_method(name)
+    given = {
+        key: value
+        for key, value in (("dropout", 0), ("batch_size", 4))
+        if key in entry.method.Settings.__struct_fields__
+    }
+    eager, replayed = (
+        _trace(miniature_learner(entry, small_settings(entry, given), device=device, cuda_graphs=graphs))
+        for graphs in (False, True)
+    )
+    return _verdict({"graphs_against_eager": _distance(replayed, eager)})
+
+
+def _learn_one(learner: Learner, history: History) -> None:
+    learner.learn_next_task(TaskMonitor(learner.tasks_done, history, Clock({}, learner.backbone.device)))
+
+
+def _trace(learner: Learner) -> list[Tensor]:
+    """The scores after each task, and each phase's loss curve."""
+    history, scores = History(), []
+    for _ in learner.course.tasks:
+        _learn_one(learner, history)
+        scores.append(learner.score_seen_classes().scores)
+    return scores + [torch.tensor(curve.terms["total"]) for curve in history.loss_curves if curve.terms]
+
+
+def _distance(ours: list[Tensor], reference: list[Tensor]) -> float:
+    return max(float((a - b).norm() / b.norm()) for a, b in zip(ours, reference, strict=True))
+
+
+def _verdict(errors: dict[str, float]) -> dict[str, Any]:
+    return {"passed": all(error <= TOLERANCES[name] for name, error in errors.items()), "errors": errors}
