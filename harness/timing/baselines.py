@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from torchvision import transforms
 
 from harness.timing.workloads import CLASSES_PER_TASK, HEAD_SAMPLES, Workload, class_features, random_batch
-from methods import cosines
+from methods import Adapter, Backbone, cosines
 from methods.rsiat import Projector, RSIATSettings
 
 
@@ -33,6 +33,15 @@ def adapted_copy(vit: Any, device: torch.device) -> Any:
     model = copy.deepcopy(vit).requires_grad_(False)
     model.blocks = nn.Sequential(*(_AdaptedBlock(block, model.embed_dim) for block in model.blocks))
     return model.to(device)
+
+
+def same_adapter(model: Any, backbone: Backbone) -> Adapter:
+    """Our adapter, with the weights of those in an `adapted_copy`."""
+    adapter = Adapter(backbone).to(backbone.device).eval()
+    by_block = [block.adapter.parameters() for block in model.blocks]
+    for parameter, *values in zip(adapter.parameters(), *by_block, strict=True):
+        parameter.data = torch.stack(values).detach()
+    return adapter
 
 
 def rsiat_steps(vit: Any, device: torch.device, batch_size: int, steps: int) -> Workload:

@@ -47,7 +47,7 @@ def measure_speed(options: SpeedOptions, say: Callable[[str], None]) -> dict[str
     if options.cuda_graphs and not on_gpu:
         raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
     machine.use_device(device)
-    vit = workloads.random_vit_like(options.backbone, options.image_size)
+    vit = workloads.vit_like(options.backbone, options.image_size)
     backbone = Backbone(vit, device, DTYPES[precision], options.compile)
     batch, steps, plain_steps = options.batch_size or (48 if on_gpu else 8), 50 if on_gpu else 1, 5 if on_gpu else 1
     ceiling, flops = _Ceiling(device, DTYPES[precision]), workloads.flops_per_pass(vit)

@@ -16,7 +16,7 @@ from harness.inspection.miniature import miniature_learner, small_settings
 from harness.planning.devices import DTYPES
 from harness.planning.settings import find_method
 from harness.timing import baselines, workloads
-from methods import Adapter, Backbone
+from methods import Backbone
 
 # Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
 TOLERANCES = {
@@ -36,20 +36,16 @@ def compare_backbone(vit: Any, device: torch.device) -> dict[str, Any]:
     """
     torch.manual_seed(0)
     plain = baselines.adapted_copy(vit, device).eval()
-    layers = [[block.adapter[index] for block in plain.blocks] for index in (0, 3)]
-    stacks = [[getattr(layer, name) for layer in column] for column in layers for name in ("weight", "bias")]
     pixels, _ = workloads.random_batch(16, vit.patch_embed.img_size[0], device)
     direction = torch.randn(len(pixels), vit.embed_dim, device=device)
     features = plain(pixels)
     features.backward(direction)
-    reference = [features.detach(), torch.stack([layer.weight.grad for layer in layers[1]])]
+    reference = [features.detach(), torch.stack([block.adapter[-1].weight.grad for block in plain.blocks])]
 
     errors = {}
     for precision, dtype in DTYPES.items():
         backbone = Backbone(vit, device, dtype)
-        adapter = Adapter(backbone).to(device).eval()
-        for parameter, stack in zip(adapter.parameters(), stacks, strict=True):
-            parameter.data = torch.stack(stack).detach()
+        adapter = baselines.same_adapter(plain, backbone)
         features = backbone(pixels, adapter)
         ours = [features.detach(), *torch.autograd.grad(features, adapter.up_weight, direction)]
         errors[f"{precision}_against_timm"] = _distance(ours, reference)

@@ -28,7 +28,7 @@ class _Speed(NamedTuple):
 
 class Estimator:
     def __init__(self) -> None:
-        self._vit, self._speed = cache(_vit_for), cache(self._measure)
+        self._vit, self._speed = cache(workloads.vit_like), cache(self._measure)
         self._flops_per_pass = cache(lambda *key: workloads.flops_per_pass(vit) if (vit := _shape_for(*key)) else 0.0)
 
     def flops(self, plan: Plan, work: Sequence[TaskWork] | None) -> float:
@@ -69,8 +69,3 @@ def _shape_for(name: str, image_size: int) -> Any:
         return empty_vit(config, image_size) if config else load_vit(locate(name, download=False), image_size)
     except WeightsAbsent:
         return None
-
-
-def _vit_for(name: str, image_size: int) -> Any:
-    config = timm_config(name)
-    return workloads.random_vit(config, image_size) if config else _shape_for(name, image_size)

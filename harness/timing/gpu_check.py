@@ -23,7 +23,7 @@ from harness.planning.devices import find_device
 from harness.terminal import say
 from harness.timing.benchmark import SpeedOptions, measure_speed
 from harness.timing.comparisons import compare_backbone, compare_graphs, compare_method
-from harness.timing.workloads import random_vit_like
+from harness.timing.workloads import vit_like
 from methods.core.registry import registered_names
 
 _SECONDS_FOR_EXTRAS = 240
@@ -59,7 +59,7 @@ def run_checks(device: torch.device, path: Path, **size: Any) -> bool:
 
     def backbone() -> dict[str, Any]:
         options = SpeedOptions(**size)
-        return compare_backbone(random_vit_like(options.backbone, options.image_size), device)
+        return compare_backbone(vit_like(options.backbone, options.image_size), device)
 
     step("backbone", backbone)
     for name in registered_names():

@@ -13,7 +13,7 @@ from methods import Adapter, Backbone, ClassGaussians, CosineHead, Group, retrai
 from methods.parts.heads import ScaledCosineHead
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.rsiat import RSIAT, RSIATSettings
-from methods.vit.loading import empty_vit
+from methods.vit.loading import empty_vit, load_vit
 from methods.vit.sources import canonical_name, locate, timm_config
 
 Workload = Callable[[], object]
@@ -31,9 +31,13 @@ def random_vit(config: dict[str, Any], image_size: int) -> Any:
     return vit
 
 
-def random_vit_like(backbone: str, image_size: int) -> Any:
+def vit_like(backbone: str, image_size: int) -> Any:
+    """With random weights, unless it is a bare checkpoint, whose architecture only its tensors tell."""
     name = canonical_name(backbone)
-    return random_vit(timm_config(name) or locate(name, download=False).config, image_size)
+    if config := timm_config(name):
+        return random_vit(config, image_size)
+    files = locate(name, download=False)
+    return random_vit(files.config, image_size) if files.config else load_vit(files, image_size)
 
 
 def flops_per_pass(vit: Any) -> float:

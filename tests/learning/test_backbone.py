@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 
 from harness.inspection.miniature import tiny_vit
-from harness.timing.baselines import adapted_copy
+from harness.timing.baselines import adapted_copy, same_adapter
 from methods import Adapter, Attachment, Backbone, Hooks
 from methods.vit.loading import load_vit
 from methods.vit.sources import WeightsAbsent, canonical_name, locate
@@ -67,14 +67,7 @@ def test_a_bare_timm_checkpoint(file):
 def test_the_tuned_path_equals_the_plain_one(dtype, tolerance, through_stem):
     vit = perturbed(timm.create_model("vit_tiny_patch16_224", img_size=32, depth=3, init_values=0.5, num_classes=0))
     plain, backbone = adapted_copy(vit, "cpu").eval(), Backbone(vit, dtype=dtype)
-    adapter = Adapter(backbone).eval()
-    for name, layer, kind in (
-        ("down_weight", 0, "weight"),
-        ("down_bias", 0, "bias"),
-        ("up_weight", 3, "weight"),
-        ("up_bias", 3, "bias"),
-    ):
-        getattr(adapter, name).data = torch.stack([getattr(block.adapter[layer], kind).data for block in plain.blocks])
+    adapter = same_adapter(plain, backbone)
     outputs = backbone(backbone.stem(pixels()) if through_stem else pixels(), adapter), plain(pixels())
     for output in outputs:
         output[:, ::2].sum().backward()

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
+import timm
 import torch
+from safetensors.torch import save_file
 
 from benchmarks.views import Crop
 from harness.engine.loader import Draw, Loader
@@ -22,6 +24,12 @@ def test_speed_prints_ratios_and_writes_json(cli, backbone):
     for part in ("training_step", "features", "input_pipeline", "head_retraining"):
         assert figures[part]["ratio"] == figures[part]["ours_per_second"] / figures[part]["plain_per_second"]
         assert f"{figures[part]['ratio']:.1f}×" in out
+
+
+def test_a_bare_checkpoint_can_be_timed():
+    model = timm.create_model("vit_tiny_patch16_224", img_size=32, num_classes=0)
+    save_file(model.state_dict(), "bare.safetensors")
+    assert workloads.flops_per_pass(workloads.vit_like("bare.safetensors", 32)) == workloads.flops_per_pass(model)
 
 
 def test_a_pass_of_vit_b_is_35_gflop():
