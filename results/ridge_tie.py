@@ -4,6 +4,7 @@ The adapter is seed 1's. Each draw is solved our way, and by the authors' proced
 """
 
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 from statistics import fmean
@@ -13,19 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.engine.features import FeatureCache
-from harness.engine.learner import Course, Learner
-from harness.engine.loader import Loader
-from harness.engine.monitor import unwatched
-from harness.inputs.options import Options
-from harness.planning.devices import DTYPES
-from harness.planning.job import make_job
-from harness.planning.plan import Planner
+import harness
+from harness.inputs.benches import find_bench
+from harness.inspection.finished import revive
 from harness.planning.resources import Resources
 from harness.terminal import say
-from methods import Backbone
 from methods.parts.ridge import RIDGE_CANDIDATES, best_ridge, float32_noise_floor, holdout_errors, solve_ridge
-from methods.vit.loading import load_vit
 
 _WIDTH = 2000
 _Rows = tuple[Tensor, Tensor]
@@ -33,28 +27,17 @@ _Rows = tuple[Tensor, Tensor]
 
 def tuned_features() -> tuple[_Rows, _Rows, range]:
     """Seed 1's features and labels of the training and the test images, and the last task's classes."""
-    cpu, resources = torch.device("cpu"), Resources(None, say)
-    bench = str(Path(__file__).with_name("grocery40.yaml"))
-    plan = Planner(cpu).plan(
-        Options(method="ranpac", bench=bench, profile="cpu", recipe="imagenet-a", set={"projection_dim": _WIDTH})
-    )
-    job, size = make_job(plan, resources), plan.options.pixels
-    dataset = job.scored.in_order(job.identity.class_order)
-    backbone = Backbone(load_vit(job.weights.files, size), cpu, DTYPES[plan.precision])
-    loader, course = (
-        Loader(resources.pixels(job.data.dataset), size, cpu),
-        Course(dataset.train, dataset.test, job.tasks),
-    )
-    learner = Learner(plan.entry.method, plan.settings, backbone, course, loader, plan.options.seed)
-    learner.learn_next_task(unwatched(cpu))
-    train, test = (
-        (
-            FeatureCache(samples, loader, backbone).features(learner.method.adapter, np.arange(len(samples))),
-            torch.tensor([sample.label for sample in samples]),
-        )
-        for samples in (dataset.train, dataset.test)
-    )
-    return train, test, job.tasks[-1]
+    bench, resources = str(Path(__file__).with_name("grocery40.yaml")), Resources(None, say)
+    protocol = {"profile": "cpu", "recipe": "imagenet-a", "set": {"projection_dim": _WIDTH}}
+    stored = resources.data(find_bench(bench), None).dataset
+    with tempfile.TemporaryDirectory() as out:
+        record = harness.run("ranpac", bench, device="cpu", out=out, **protocol)
+        dataset = stored.in_order(record["class_order"])
+        samples = [*dataset.train, *dataset.test]
+        learner = revive(Path(out, record["run"]), samples, resources.pixels(stored), resources, None, "cpu")
+    features = learner.test_features.features(learner.method.adapter, np.arange(len(samples)))
+    labels, cut = torch.tensor([sample.label for sample in samples]), len(dataset.train)
+    return (features[:cut], labels[:cut]), (features[cut:], labels[cut:]), learner.course.tasks[-1]
 
 
 def our_solution(hidden: Tensor, targets: Tensor, last_task: Tensor) -> tuple[float, Tensor]:
@@ -84,9 +67,10 @@ def main(draws: int) -> None:
     torch.manual_seed(0)
     for _ in range(draws):
         projection, shuffled = torch.randn(features.shape[1], _WIDTH), last_task[torch.randperm(len(last_task))]
+        hidden, test_hidden = (features @ projection).relu(), (test_features @ projection).relu()
         for found, solve in zip(outcomes.values(), (our_solution, plain_solution), strict=True):
-            ridge, weights = solve((features @ projection).relu(), targets, shuffled)
-            predictions = ((test_features @ projection).relu() @ weights).argmax(1)
+            ridge, weights = solve(hidden, targets, shuffled)
+            predictions = (test_hidden @ weights).argmax(1)
             found.append((ridge, 100 * (predictions == test_labels).double().mean().item()))
     for name, found in outcomes.items():
         print(f"{name}: A_B {fmean(accuracy for _, accuracy in found):.2f}")
