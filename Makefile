@@ -89,4 +89,4 @@ gpu-check:
 	@$(GPU_PYTHON) -c 'import msgspec' 2>/dev/null || test -d build/offline/msgspec || \
 		$(GPU_PYTHON) -m pip install -q --no-index --find-links wheels --target build/offline msgspec || \
 		{ echo 'gpu-check needs msgspec: run `make wheels` where there is a network, and copy wheels/ here'; exit 2; }
-	PYTHONPATH=build/offline HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m harness.timing.gpu_check $(call quote,$(OUT)/gpu-check.json) $(ARGS)
+	PYTHONPATH=build/offline HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m harness.checking.gpu_check $(call quote,$(OUT)/gpu-check.json) $(ARGS)

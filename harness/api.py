@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas
 
     from harness.grids.definition import Overrides
-    from harness.inputs.options import Site
+    from harness.inputs.options import Places
 
 PathLike = str | Path
 
@@ -35,7 +35,7 @@ def run(
     from harness.inputs.values import convert
 
     chosen = convert({"method": method, "bench": bench, **options}, Options, "", noun="option")
-    return runner.run(chosen, _site(device, data_dir, out), quiet)[0].to_dict()
+    return runner.run(chosen, _places(device, data_dir, out), quiet)[0].to_dict()
 
 
 @as_usage_error()
@@ -60,7 +60,7 @@ def grid(
     launcher = Launcher(
         load_grid(str(name), _overrides(overrides)),
         convert(only, list[str], "only"),
-        _site("auto", data_dir, out),
+        _places("auto", data_dir, out),
         [str(device) for device in convert(devices, list[Any], "devices")],
         None if slurm is None else convert(slurm, Slurm, "slurm"),
         silence if quiet else say,
@@ -102,7 +102,7 @@ def load_records(out: PathLike = "runs", *, grid: PathLike | None = None) -> pan
 @as_usage_error()
 def diff(first: PathLike, second: PathLike, *, out: PathLike = "runs") -> dict[str, dict[str, tuple[Any, Any]]]:
     """For each section in which two runs differ, the fields with both values."""
-    from harness.inspection.comparison import compare_records
+    from harness.finished.comparison import compare_records
     from harness.records import read_record, run_folder
 
     return compare_records(read_record(run_folder(first, out)), read_record(run_folder(second, out)))
@@ -120,20 +120,20 @@ def predict(
     out: PathLike = "runs",
 ) -> list[dict[str, Any]]:
     """For each image file: its path as `image`, and the `top` best `classes` with their `scores`."""
-    from harness.inspection.prediction import image_paths, predict_files
+    from harness.finished.prediction import image_paths, predict_files
     from harness.planning.resources import Resources
     from harness.records import run_folder
 
     folder, paths = run_folder(run, out), image_paths([images] if isinstance(images, str | Path) else images)
-    resources = Resources(_site(device, data_dir, out).data_dir, say)
+    resources = Resources(_places(device, data_dir, out).data_dir, say)
     return predict_files(folder, paths, top, resources, str(backbone) if backbone else None, device)
 
 
 @as_usage_error()
 def check(method: PathLike, *, set: dict[str, Any] | None = None) -> dict[str, str | None]:
     """For each rule of the contract, how the method broke it, or None."""
-    from harness.inspection.contract import check_contract
-    from harness.inspection.miniature import miniature_learner, small_settings
+    from harness.checking.contract import check_contract
+    from harness.checking.miniature import miniature_learner, small_settings
     from harness.planning.settings import find_method
 
     entry = find_method(str(method))
@@ -145,15 +145,15 @@ def check(method: PathLike, *, set: dict[str, Any] | None = None) -> dict[str, s
 def speed(*, quiet: bool = False, **options: Any) -> dict[str, Any]:
     """The figures of `harness speed`. `options` are its flags."""
     from harness.inputs.values import convert
-    from harness.timing.benchmark import SpeedOptions, measure_speed
+    from harness.measuring.benchmark import SpeedOptions, measure_speed
 
     return measure_speed(convert(options, SpeedOptions, "", noun="option"), silence if quiet else say)
 
 
-def _site(device: str, data_dir: PathLike | None, out: PathLike) -> Site:
-    from harness.inputs.options import Site
+def _places(device: str, data_dir: PathLike | None, out: PathLike) -> Places:
+    from harness.inputs.options import Places
 
-    return Site(device=str(device), data_dir=str(data_dir) if data_dir else None, out=str(out))
+    return Places(device=str(device), data_dir=str(data_dir) if data_dir else None, out=str(out))
 
 
 def _overrides(given: dict[str, Any]) -> Overrides:

@@ -30,7 +30,7 @@ class Published(msgspec.Struct, frozen=True):
     source: str
 
 
-class Labels(msgspec.Struct, frozen=True, kw_only=True):
+class Description(msgspec.Struct, frozen=True, kw_only=True):
     """How a run is described. Commands that differ only in these share one run."""
 
     method_title: str
@@ -116,7 +116,7 @@ class Record(msgspec.Struct):
     """On disk and in the Python interface, the four parts' fields lie side by side in one object."""
 
     context: Context
-    labels: Labels
+    description: Description
     identity: Identity
     measured: Measurements
 

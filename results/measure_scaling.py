@@ -70,14 +70,14 @@ def _ridge(plain: bool) -> None:
 
 
 def _tasks(name: str, tasks: int) -> None:
+    from harness.checking.contract import finish
+    from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
     from harness.engine.checkpoint import state_bytes
-    from harness.inspection.contract import finish
-    from harness.inspection.miniature import miniature_learner, small_settings, synthetic_course
     from harness.planning.settings import find_method
 
     entry = find_method(name)
-    finish(miniature_learner(entry, small_settings(entry, {}), synthetic_course([2, 2])))
-    learner = miniature_learner(entry, small_settings(entry, {}), synthetic_course([50 // tasks] * tasks, 32, 8))
+    finish(miniature_learner(entry, small_settings(entry, {}), synthetic_sequence([2, 2])))
+    learner = miniature_learner(entry, small_settings(entry, {}), synthetic_sequence([50 // tasks] * tasks, 32, 8))
     started = time.perf_counter()
     finish(learner)
     print(

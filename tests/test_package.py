@@ -13,13 +13,27 @@ from support import ROOT, flags
 PACKAGES = {"benchmarks", "methods", "harness"}
 
 
+def imports_of(path):
+    nodes = list(ast.walk(ast.parse(path.read_text())))
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    return names + [f"{n.module}.{alias.name}" for n in nodes if isinstance(n, ast.ImportFrom) for alias in n.names]
+
+
 @pytest.mark.parametrize("package", ["benchmarks", "methods"])
 def test_imports_go_one_way(package):
     for path in (ROOT / package).rglob("*.py"):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-        names += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        assert {name.split(".")[0] for name in names} & PACKAGES <= {package}, path
+        assert {name.split(".")[0] for name in imports_of(path)} & PACKAGES <= {package}, path
+
+
+LAYERS = "terminal errors inputs records published planning engine estimating measuring grids reports tuning"
+LAYERS = [*LAYERS.split(), "finished", "checking", "api", "cli"]
+
+
+def test_inside_the_harness_each_layer_imports_only_earlier_ones():
+    for path in (ROOT / "harness").rglob("[!_]*.py"):
+        own = LAYERS.index(path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"))
+        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("harness.")} - {"__version__"}
+        assert {layer for layer in used if LAYERS.index(layer) > own} == set(), path
 
 
 def test_help_imports_nothing_heavy():

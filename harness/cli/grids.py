@@ -9,7 +9,7 @@ from harness.errors import RunError, UsageError
 from harness.grids.definition import Overrides, load_grid, overrides_from
 from harness.grids.slurm import Slurm
 from harness.inputs.names import choose
-from harness.inputs.options import Options, Site
+from harness.inputs.options import Options, Places
 from harness.inputs.values import convert
 from harness.published import quoted_tables
 from harness.reports.formats import Table, print_table
@@ -31,9 +31,9 @@ def grid(arguments: Namespace) -> None:
     from harness.grids.launch import Launcher, failure_message
 
     keep_freed_memory()
-    site = Site(data_dir=arguments.data_dir, out=arguments.out)
+    places = Places(data_dir=arguments.data_dir, out=arguments.out)
     slurm = convert(cluster, Slurm, "") if arguments.slurm else None
-    launcher = Launcher(definition, arguments.only, site, arguments.devices.split(","), slurm, say)
+    launcher = Launcher(definition, arguments.only, places, arguments.devices.split(","), slurm, say)
     if arguments.dry_run:
         return _print_preview(definition.name, launcher)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

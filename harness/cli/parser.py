@@ -52,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     _data_commands(commands.add_parser("data", help="fetch, add or describe a benchmark's images"))
     _grid_commands(commands)
-    _inspection_commands(commands)
+    _finished_run_commands(commands)
 
     speed = _command(commands, "speed", "speed", "time our path against a plain baseline and the machine's ceiling")
     _experiment(speed, "--backbone", "--image-size", "--precision", *_SWITCHES)
@@ -107,12 +107,12 @@ def _grid_commands(commands: Any) -> None:
     published.add_argument("table", nargs="?", metavar="NAME", help="default: all")
 
 
-def _inspection_commands(commands: Any) -> None:
-    diff = _command(commands, "diff", "inspection", "what differs between two runs")
+def _finished_run_commands(commands: Any) -> None:
+    diff = _command(commands, "diff", "finished", "what differs between two runs")
     diff.add_argument("runs", nargs=2, metavar="RUN", help="a run's folder")
     _places(diff, "--out")
-    predict = _command(commands, "predict", "inspection", "class names and scores for images, from a finished run")
-    tsne = _command(commands, "tsne", "inspection", "draw a t-SNE of a finished run's test features")
+    predict = _command(commands, "predict", "finished", "class names and scores for images, from a finished run")
+    tsne = _command(commands, "tsne", "finished", "draw a t-SNE of a finished run's test features")
     for command in (predict, tsne):
         command.add_argument("run", metavar="RUN", help="a run's folder")
         command.add_argument("--backbone", metavar="PATH", help="the run's weights, if they have moved")
@@ -122,7 +122,7 @@ def _inspection_commands(commands: Any) -> None:
     predict.add_argument("--json", action="store_true", help="print JSON in place of tab-separated lines")
     tsne.add_argument("--bench", metavar="NAME|PATH", help="the run's data, unless it is a shipped benchmark")
     tsne.add_argument("--classes", type=int, default=10, metavar="N", help="spread over the tasks (default: 10)")
-    check = _command(commands, "check", "inspection", "test a method against the contract, on a tiny model")
+    check = _command(commands, "check", "check", "test a method against the contract, on a tiny model")
     check.add_argument("method", metavar="METHOD|FILE.py")
     _experiment(check, "--set")
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from harness.cli.parser import given
-from harness.inputs.options import Options, Site
+from harness.inputs.options import Options, Places
 from harness.inputs.values import convert
 from harness.records import Record
 from harness.reports.formats import Table, print_table
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     machine.keep_freed_memory()
     # What a user's method prints is progress too.
     with redirect_stdout(sys.stderr):
-        record, folder = runner.run(options, Site(**given(arguments, Site.__struct_fields__)))
+        record, folder = runner.run(options, Places(**given(arguments, Places.__struct_fields__)))
     if record.context.source_digest != machine.source_digest():
         say("This run finished under other code. If you changed what its method does, raise the method's `version`.")
     if arguments.json:
@@ -31,25 +31,25 @@ def run(arguments: Namespace) -> None:
 
 
 def _print_summary(record: Record, folder: Path) -> None:
-    labels, measured = record.labels, record.measured
+    description, measured = record.description, record.measured
     stages = zip(accumulate(record.identity.task_sizes), measured.accuracy, measured.top5_accuracy, strict=True)
     rows = [[str(task), str(seen), f"{top1:.2f}", f"{top5:.2f}"] for task, (seen, top1, top5) in enumerate(stages, 1)]
-    title = f"{labels.full_title} on {labels.bench_title} {labels.split}, scored on {record.identity.scored_on} images"
+    title = f"{description.full_title} on {description.bench_title} {description.split}, scored on {record.identity.scored_on} images"
     print_table(Table("run", title, ["Task", "Classes", "Accuracy", "Top-5"], rows))
     forgetting = "n/a" if measured.forgetting is None else f"{measured.forgetting:.2f}"
     print(
         f"Ā {measured.average_accuracy:.2f}   A_B {measured.last_accuracy:.2f}   "
         f"forgetting {forgetting}   time {duration(measured.seconds)}"
     )
-    if published := labels.published:
+    if published := description.published:
         figures = [("Ā", published.average_accuracy, measured.average_accuracy)]
         figures += [("A_B", published.last_accuracy, measured.last_accuracy)] if published.last_accuracy else []
         gaps = ", ".join(f"{symbol} {theirs:.2f} (gap {ours - theirs:+.2f})" for symbol, theirs, ours in figures)
         print(f"Published: {gaps}, quoted from {published.source}")
-    if labels.published_split == "counts":
+    if description.published_split == "counts":
         print("Data: taken for the published split by its counts, not by a checksum")
-    for note in labels.recipe_notes:
-        print(f"Settings: {'untuned for this data; ' * labels.untuned}{note}")
+    for note in description.recipe_notes:
+        print(f"Settings: {'untuned for this data; ' * description.untuned}{note}")
     for note in record.context.data_notes:
         print(f"Data: {note}")
     print(f"Run: {folder}")

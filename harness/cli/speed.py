@@ -8,9 +8,9 @@ from benchmarks.files import write_atomically
 from harness import api
 from harness.cli.parser import given
 from harness.engine.machine import keep_freed_memory
+from harness.measuring.benchmark import SpeedOptions
 from harness.reports.formats import Table, print_table
 from harness.terminal import size
-from harness.timing.benchmark import SpeedOptions
 
 _ROWS = {
     "training_step": "RSIAT step (images/s)",

@@ -23,7 +23,7 @@ SCORING_CHUNK = 4096
 
 
 @dataclass(frozen=True)
-class Course:
+class TaskSequence:
     """Labels are positions in the class order."""
 
     train: Sequence[Sample]
@@ -43,24 +43,24 @@ class Learner:
         method: type[Method],
         settings: Settings,
         backbone: Backbone,
-        course: Course,
+        sequence: TaskSequence,
         loader: Loader,
         seed: int,
         cuda_graphs: bool = False,
     ) -> None:
-        self.backbone, self.course = backbone, course
+        self.backbone, self.sequence = backbone, sequence
         self._loader, self._seed, self._cuda_graphs = loader, seed, cuda_graphs
         self.budget = method.exemplars_per_class(settings)
         self.memory: list[int] = []
-        """The exemplars, as rows of `course.train`."""
+        """The exemplars, as rows of `sequence.train`."""
         self.tasks_done = 0
-        self.test_features = FeatureCache(course.test, loader, backbone)
+        self.test_features = FeatureCache(sequence.test, loader, backbone)
         seed_globals(stream_seed(seed, -1, "init"))
-        self.method = method(settings, backbone, course.tasks[-1].stop).to(backbone.device)
+        self.method = method(settings, backbone, sequence.tasks[-1].stop).to(backbone.device)
 
     def learn_next_task(self, monitor: Monitor) -> dict[str, float]:
         """Returns what the method reported."""
-        index, train = self.tasks_done, self.course.train
+        index, train = self.tasks_done, self.sequence.train
         classes = self._begin_task()
         rows = [row for row, sample in enumerate(train) if sample.label in classes]
         cache = FeatureCache([train[row] for row in (*rows, *self.memory)], self._loader, self.backbone)
@@ -92,8 +92,8 @@ class Learner:
 
     def score_seen_classes(self) -> Scored:
         """In an order that says nothing of the classes."""
-        labels = np.array([sample.label for sample in self.course.test])
-        seen = (labels < self.course.tasks[self.tasks_done - 1].stop).nonzero()[0]
+        labels = np.array([sample.label for sample in self.sequence.test])
+        seen = (labels < self.sequence.tasks[self.tasks_done - 1].stop).nonzero()[0]
         rows = np.random.RandomState(self.tasks_done).permutation(seen)
         cache, counter = self.test_features, self.backbone.passes
         direct_before = counter.images - cache.computed
@@ -103,13 +103,13 @@ class Learner:
         return Scored(scores, torch.from_numpy(labels[rows]), passes / len(rows))
 
     def score(self, rows: np.ndarray) -> Tensor:
-        """These rows of `course.test`, on the CPU."""
+        """These rows of `sequence.test`, on the CPU."""
         return torch.cat([self._score(rows[at : at + SCORING_CHUNK]) for at in range(0, len(rows), SCORING_CHUNK)])
 
     def _score(self, rows: np.ndarray) -> Tensor:
         with Lease(self.test_features) as lease, torch.no_grad():
             scores = self.method.score(ImageSet(lease, rows))
-        expected = [len(rows), self.course.tasks[self.tasks_done - 1].stop]
+        expected = [len(rows), self.sequence.tasks[self.tasks_done - 1].stop]
         if not isinstance(scores, Tensor) or list(scores.shape) != expected:
             found = f"shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
             raise RuleError(f"task {self.tasks_done}: scores must be [images, seen classes], {expected}; got {found}")
@@ -118,7 +118,7 @@ class Learner:
         return scores.cpu().double()
 
     def _begin_task(self) -> range:
-        classes = self.course.tasks[self.tasks_done]
+        classes = self.sequence.tasks[self.tasks_done]
         seed_globals(stream_seed(self._seed, self.tasks_done, "init"))
         self.method.begin_task(classes)
         self.tasks_done += 1

@@ -14,13 +14,13 @@ from harness import records
 from harness.engine import machine
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, state_bytes
 from harness.engine.history import History
-from harness.engine.learner import Course, Learner
+from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader
 from harness.engine.monitor import Clock, TaskMonitor
 from harness.engine.progress import Progress
 from harness.engine.work import TaskSize, work_by_task
 from harness.errors import Problems, RunError, UsageError
-from harness.inputs.options import Options, Site
+from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
 from harness.planning.job import Job, make_job
 from harness.planning.plan import Planner
@@ -32,16 +32,16 @@ from methods.core.errors import NonFiniteError
 from methods.vit.loading import load_vit
 
 
-def run(options: Options, site: Site, quiet: bool = False) -> tuple[Record, Path]:
+def run(options: Options, places: Places, quiet: bool = False) -> tuple[Record, Path]:
     problems, device = Problems(), find_device("cpu")
     with problems.noting():
-        device = find_device(site.device)
+        device = find_device(places.device)
     with problems.noting():
         plan = Planner(device).plan(options)
     problems.raise_if_any()
-    resources = Resources(site.data_dir, silence if quiet else say)
+    resources = Resources(places.data_dir, silence if quiet else say)
     job = make_job(plan, resources)
-    folder = job.folder(site.out)
+    folder = job.folder(places.out)
     return run_job(job, resources, folder, quiet), folder
 
 
@@ -51,8 +51,8 @@ def run_job(job: Job, resources: Resources, folder: Path, quiet: bool) -> Record
     plan, progress = job.plan, Progress(folder / records.LOG, quiet)
     machine.use_device(plan.device)
     machine.reset_peak_memory(plan.device)
-    vit = load_vit(job.weights.files, plan.options.pixels)
-    loader = Loader(resources.pixels(job.data.dataset), plan.options.pixels, plan.device)
+    vit = load_vit(job.weights.files, plan.options.image_side)
+    loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
     with _locked(folder, progress):
         if record := finished_record(job, folder):
             return record
@@ -65,7 +65,7 @@ def finished_record(job: Job, folder: Path) -> Record | None:
     """A damaged record counts as absent: the last checkpoint holds all that is needed to write it again."""
     with suppress(records.DamagedFile):
         if (folder / records.RECORD).exists() and (record := records.read_record(folder)).context.hash == job.hash:
-            return replace(record, labels=job.labels)
+            return replace(record, description=job.description)
     return None
 
 
@@ -79,9 +79,9 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
     plan, checkpoint = job.plan, folder / records.CHECKPOINT
     dataset = job.scored.in_order(job.identity.class_order)
     _announce(job, folder, progress)
-    course = Course(dataset.train, dataset.test, job.tasks)
+    sequence = TaskSequence(dataset.train, dataset.test, job.tasks)
     method, options = plan.entry.method, plan.options
-    learner = Learner(method, plan.settings, backbone, course, loader, options.seed, options.cuda_graphs)
+    learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
     with _saving(folder):
         for name, source in plan.entry.sources.items():
@@ -114,17 +114,17 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
         source_digest=machine.source_digest(),
         hardware=machine.hardware(plan.device),
     )
-    record = Record(context, job.labels, job.identity, history.measurements(learner.budget))
+    record = Record(context, job.description, job.identity, history.measurements(learner.budget))
     with _saving(folder):
         records.write_record(folder, record)
     return record
 
 
 def _announce(job: Job, folder: Path, progress: Progress) -> None:
-    labels, plan = job.labels, job.plan
+    description, plan = job.description, job.plan
     progress.say(
-        f"{labels.full_title} on {labels.bench_title} {labels.split}: {len(job.scored.train):,} training images, "
-        f"{labels.backbone} at {plan.options.pixels} px, {plan.precision} on {plan.device}\nFolder: {folder}"
+        f"{description.full_title} on {description.bench_title} {description.split}: {len(job.scored.train):,} training images, "
+        f"{description.backbone} at {plan.options.image_side} px, {plan.precision} on {plan.device}\nFolder: {folder}"
     )
     for note in job.data_notes():
         progress.say(f"Data: {note}")
@@ -140,7 +140,7 @@ def _resume(learner: Learner, path: Path, run_hash: str, progress: Progress) -> 
 def _save(learner: Learner, history: History, path: Path, run_hash: str) -> None:
     state = learner.method.state()
     history.memory = learner.memory
-    history.exemplar_bytes = sum(learner.course.train[row].pixel_bytes for row in learner.memory)
+    history.exemplar_bytes = sum(learner.sequence.train[row].pixel_bytes for row in learner.memory)
     history.kept_bytes = state_bytes(state) + history.exemplar_bytes
     history.peak_memory_bytes = max(history.peak_memory_bytes, machine.peak_memory(learner.backbone.device))
     save_checkpoint(path, Checkpoint(run_hash, state, history))

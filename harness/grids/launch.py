@@ -9,19 +9,19 @@ from msgspec.structs import replace
 
 from harness import records
 from harness.errors import UsageError
+from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
 from harness.grids.fingerprint import Fingerprints
 from harness.grids.local import run_locally
 from harness.grids.manifest import Entry, earlier_entries, slot_of, update_manifest
 from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
 from harness.grids.survey import Surveyed, Surveyor
-from harness.grids.worker import Order
-from harness.inputs.options import Site
+from harness.grids.worker import Assignment
+from harness.inputs.options import Places
 from harness.planning.devices import find_device
 from harness.planning.plan import Planner
 from harness.planning.resources import Resources
 from harness.terminal import duration
-from harness.timing.estimate import Estimator
 
 MOST_CPU_HOURS = 24
 # Below this, even a slow CPU is done within that limit, so there is no need to measure.
@@ -33,25 +33,25 @@ class Launcher:
         self,
         grid: Grid,
         only: list[str],
-        site: Site,
+        places: Places,
         devices: list[str],
         slurm: Slurm | None,
         say: Callable[[str], None],
     ) -> None:
-        self._grid, self._cells, self._site, self._slurm, self._say = grid, grid.select(only), site, slurm, say
+        self._grid, self._cells, self._places, self._slurm, self._say = grid, grid.select(only), places, slurm, say
         self.devices = _find_devices(devices, slurm is not None)
-        self._surveyor = Surveyor(Planner(self.devices[0]), Resources(site.data_dir, say), site.out)
+        self._surveyor = Surveyor(Planner(self.devices[0]), Resources(places.data_dir, say), places.out)
         self._estimator = Estimator()
 
     def preview(self) -> list[tuple[Surveyed, float | None]]:
         """Each cell with its estimated seconds: 0 if it needs no run of its own, None if that is unknown."""
         return self._estimates(self._surveyor.survey(self._cells, fetch=False, dry_run=True))
 
-    def launch(self, insist: bool) -> list[Order]:
+    def launch(self, insist: bool) -> list[Assignment]:
         """Returns the runs that failed."""
         if self._slurm:
             require_slurm()
-        earlier_entries(self._site.out, self._grid)  # refuses another grid's name before anything is fetched
+        earlier_entries(self._places.out, self._grid)  # refuses another grid's name before anything is fetched
         for fetch in (False, True):
             surveyed = self._surveyor.survey(self._cells, fetch=fetch)
             if self.devices[0].type == "cpu" and not (insist or self._slurm):
@@ -61,7 +61,7 @@ class Launcher:
         missing = [item for item in reversed(runs.values()) if item.state != "done"]
         missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
         self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
-        return self._run([self._order(item) for item in missing]) if missing else []
+        return self._run([self._assignment(item) for item in missing]) if missing else []
 
     def _estimates(self, surveyed: list[Surveyed]) -> list[tuple[Surveyed, float | None]]:
         first = {item.key: item for item in reversed(surveyed)}
@@ -94,44 +94,48 @@ class Launcher:
             folder, sources = runs[item.key].folder, list(item.plan.entry.sources)
             assert item.job and folder
             slot, code = slot_of(item.cell, self._grid.overrides), fingerprints.of(item.cell.options, sources)
-            entries.append(Entry(slot, item.cell.definition, code, sources, folder.name, item.key, item.job.labels))
+            entries.append(
+                Entry(slot, item.cell.definition, code, sources, folder.name, item.key, item.job.description)
+            )
         try:
-            update_manifest(self._site.out, self._grid, entries)
+            update_manifest(self._places.out, self._grid, entries)
         except OSError as error:
-            raise UsageError(f"cannot write to {self._site.out}: {error.strerror}. Choose another --out") from None
+            raise UsageError(f"cannot write to {self._places.out}: {error.strerror}. Choose another --out") from None
 
-    def _order(self, item: Surveyed) -> Order:
+    def _assignment(self, item: Surveyed) -> Assignment:
         options = replace(item.cell.options, precision=item.plan.precision)
-        return Order(
-            item.cell.name, options, replace(self._site, device=self.devices[0].type), str(item.folder), item.key
+        return Assignment(
+            item.cell.name, options, replace(self._places, device=self.devices[0].type), str(item.folder), item.key
         )
 
-    def _run(self, orders: list[Order]) -> list[Order]:
-        outcomes: list[tuple[Order, bool]] = []
+    def _run(self, assignments: list[Assignment]) -> list[Assignment]:
+        outcomes: list[tuple[Assignment, bool]] = []
 
-        def ended(order: Order, succeeded: bool) -> None:
-            outcomes.append((order, succeeded))
+        def ended(assignment: Assignment, succeeded: bool) -> None:
+            outcomes.append((assignment, succeeded))
             if succeeded:
-                measured = records.read_record(Path(order.folder)).measured
+                measured = records.read_record(Path(assignment.folder)).measured
                 result = f"Ā {measured.average_accuracy:.2f}, A_B {measured.last_accuracy:.2f}"
                 result += f" in {duration(measured.seconds)}"
             else:
-                result = f"FAILED; see {order.path(records.LOG)}"
-            self._say(f"[{len(outcomes)}/{len(orders)}] {order.name}: {result}")
+                result = f"FAILED; see {assignment.path(records.LOG)}"
+            self._say(f"[{len(outcomes)}/{len(assignments)}] {assignment.name}: {result}")
 
         if self._slurm:
-            run_on_slurm(orders, self._slurm, ended, self._say)
+            run_on_slurm(assignments, self._slurm, ended, self._say)
         else:
-            run_locally(orders, [str(device) for device in self.devices], ended, self._say)
-        return [order for order, succeeded in outcomes if not succeeded]
+            run_locally(assignments, [str(device) for device in self.devices], ended, self._say)
+        return [assignment for assignment, succeeded in outcomes if not succeeded]
 
 
-def failure_message(failed: list[Order]) -> str:
+def failure_message(failed: list[Assignment]) -> str:
     lines = [f"{len(failed)} of the runs failed. The same command tries only these again."]
-    for order in failed:
+    for assignment in failed:
         with suppress(OSError, IndexError):
-            lines.append(f"- {order.name}: {order.path(records.FAILURE).read_text('utf-8').strip().splitlines()[-1]}")
-        lines.append(f"  log: {order.path(records.LOG)}")
+            lines.append(
+                f"- {assignment.name}: {assignment.path(records.FAILURE).read_text('utf-8').strip().splitlines()[-1]}"
+            )
+        lines.append(f"  log: {assignment.path(records.LOG)}")
     return "\n".join(lines)
 
 

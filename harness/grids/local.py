@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import records
-from harness.grids.worker import PACKAGES_DIR, Order
+from harness.grids.worker import PACKAGES_DIR, Assignment
 
 _SECONDS_BETWEEN_UPDATES = 15
 
@@ -23,9 +23,9 @@ class _Worker:
         self.device, self._threads = device, threads
         self._process: subprocess.Popen[bytes] | None = None
 
-    def begin(self, order: Order) -> None:
-        self.order = order
-        order.clear_failure()
+    def begin(self, assignment: Assignment) -> None:
+        self.assignment = assignment
+        assignment.clear_failure()
         if self._process is None:
             path = os.pathsep.join(filter(None, [PACKAGES_DIR, os.environ.get("PYTHONPATH")]))
             self._process = subprocess.Popen(
@@ -39,7 +39,7 @@ class _Worker:
         assert self._process.stdin
         # A child that has died is noticed when its answer is read.
         with suppress(BrokenPipeError):
-            sent = replace(order, site=replace(order.site, device=self.device))
+            sent = replace(assignment, places=replace(assignment.places, device=self.device))
             self._process.stdin.write(msgspec.json.encode(sent) + b"\n")
 
     def fileno(self) -> int:
@@ -53,7 +53,7 @@ class _Worker:
             status = self._process.wait()
             hint = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
             with suppress(OSError):
-                self.order.note_failure(f"the process ended with status {status}{hint}")
+                self.assignment.note_failure(f"the process ended with status {status}{hint}")
         if answer != b"0":
             # A failure may have left the GPU's context unusable.
             self.stop()
@@ -67,26 +67,29 @@ class _Worker:
 
 
 def run_locally(
-    orders: Sequence[Order], devices: Sequence[str], ended: Callable[[Order, bool], None], say: Callable[[str], None]
+    assignments: Sequence[Assignment],
+    devices: Sequence[str],
+    ended: Callable[[Assignment, bool], None],
+    say: Callable[[str], None],
 ) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = [_Worker(device, max(1, cores // min(len(devices), len(orders)))) for device in devices]
-    waiting, busy = deque(orders), list[_Worker]()
+    workers = [_Worker(device, max(1, cores // min(len(devices), len(assignments)))) for device in devices]
+    waiting, busy = deque(assignments), list[_Worker]()
     try:
         while waiting or busy:
             for worker in workers:
                 if waiting and worker not in busy:
                     worker.begin(waiting.popleft())
                     busy.append(worker)
-                    say(f"started on {worker.device}: {worker.order.name}")
+                    say(f"started on {worker.device}: {worker.assignment.name}")
             answered = select.select(busy, [], [], _SECONDS_BETWEEN_UPDATES)[0]
             for worker in answered:
                 busy.remove(worker)
-                ended(worker.order, worker.finish())
+                ended(worker.assignment, worker.finish())
             for worker in [] if answered else busy:
                 with suppress(OSError, IndexError):
-                    latest = worker.order.path(records.LOG).read_text(errors="replace").splitlines()[-1]
-                    say(f"  {worker.order.name}: {latest}")
+                    latest = worker.assignment.path(records.LOG).read_text(errors="replace").splitlines()[-1]
+                    say(f"  {worker.assignment.name}: {latest}")
     finally:
         for worker in workers:
             worker.stop()

@@ -10,7 +10,7 @@ from filelock import FileLock
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
 from harness.grids.definition import SHIPPED_DIR, Cell, Grid, Overrides
-from harness.records import DamagedFile, Labels, read_json
+from harness.records import DamagedFile, Description, read_json
 
 FORMAT = 1
 
@@ -23,7 +23,7 @@ class Entry(msgspec.Struct, frozen=True):
     sources: list[str]
     run: str
     hash: str
-    labels: Labels
+    description: Description = msgspec.field(name="labels")
 
 
 class Manifest(msgspec.Struct):

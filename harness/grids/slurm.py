@@ -13,7 +13,7 @@ import msgspec
 
 from harness import records
 from harness.errors import UsageError
-from harness.grids.worker import PACKAGES_DIR, Order, fulfil
+from harness.grids.worker import PACKAGES_DIR, Assignment, fulfil
 
 _SECONDS_BETWEEN_POLLS = 5
 _ARRAY_SIZE = 1000
@@ -30,14 +30,14 @@ class Slurm(msgspec.Struct, frozen=True):
 
 
 class _Job:
-    def __call__(self, order: bytes) -> bool:
-        return fulfil(msgspec.json.decode(order, type=Order))
+    def __call__(self, assignment: bytes) -> bool:
+        return fulfil(msgspec.json.decode(assignment, type=Assignment))
 
-    def checkpoint(self, order: bytes) -> Any:
+    def checkpoint(self, assignment: bytes) -> Any:
         """submitit calls this before a requeue. The run's own checkpoint does the resuming."""
         from submitit.helpers import DelayedSubmission
 
-        return DelayedSubmission(self, order)
+        return DelayedSubmission(self, assignment)
 
 
 def require_slurm() -> None:
@@ -48,17 +48,20 @@ def require_slurm() -> None:
 
 
 def run_on_slurm(
-    orders: Sequence[Order], slurm: Slurm, ended: Callable[[Order, bool], None], say: Callable[[str], None]
+    assignments: Sequence[Assignment],
+    slurm: Slurm,
+    ended: Callable[[Assignment, bool], None],
+    say: Callable[[str], None],
 ) -> None:
     import submitit
 
-    logs = Path(orders[0].site.out).expanduser() / "slurm"
+    logs = Path(assignments[0].places.out).expanduser() / "slurm"
     executor = submitit.AutoExecutor(folder=logs, cluster="slurm", slurm_max_num_timeout=_MOST_REQUEUES)
     executor.update_parameters(
         name="harness",
         timeout_min=slurm.time_limit,
         cpus_per_task=slurm.cpus,
-        slurm_gres=None if orders[0].site.device == "cpu" else "gpu:1",
+        slurm_gres=None if assignments[0].places.device == "cpu" else "gpu:1",
         slurm_partition=slurm.partition,
         slurm_account=slurm.account,
         slurm_setup=[
@@ -67,17 +70,17 @@ def run_on_slurm(
         ],
         slurm_additional_parameters=slurm.sbatch,
     )
-    pending: dict[str, Order] = {}
+    pending: dict[str, Assignment] = {}
     try:
-        for start in range(0, len(orders), _ARRAY_SIZE):
-            batch = orders[start : start + _ARRAY_SIZE]
-            for order in batch:
-                order.clear_failure()
+        for start in range(0, len(assignments), _ARRAY_SIZE):
+            batch = assignments[start : start + _ARRAY_SIZE]
+            for assignment in batch:
+                assignment.clear_failure()
             try:
-                jobs = executor.map_array(_Job(), [msgspec.json.encode(order) for order in batch])
+                jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
             except submitit.core.utils.FailedJobError as error:
                 raise UsageError(f"sbatch refused the jobs: {error}") from None
-            pending |= {job.job_id: order for job, order in zip(jobs, batch, strict=True)}
+            pending |= {job.job_id: assignment for job, assignment in zip(jobs, batch, strict=True)}
         say(f"Submitted {len(pending)} jobs; SLURM's own logs are in {logs}. Ctrl-C cancels them")
         while pending:
             time.sleep(_SECONDS_BETWEEN_POLLS)
@@ -87,14 +90,14 @@ def run_on_slurm(
             subprocess.run(["scancel", *pending], check=False)
 
 
-def _collect(pending: dict[str, Order], logs: Path, ended: Callable[[Order, bool], None]) -> None:
+def _collect(pending: dict[str, Assignment], logs: Path, ended: Callable[[Assignment, bool], None]) -> None:
     """A job's outcome is read from its run's folder, since many clusters keep no accounting."""
     queue = subprocess.run(["squeue", "--me", "--noheader", "--array", "--format=%i"], capture_output=True, text=True)
     if queue.returncode:
         return
     for job_id in sorted(set(pending) - set(queue.stdout.split())):
-        order = pending.pop(job_id)
-        finished = order.path(records.RECORD).exists()
-        if not finished and not order.path(records.FAILURE).exists():
-            order.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
-        ended(order, finished)
+        assignment = pending.pop(job_id)
+        finished = assignment.path(records.RECORD).exists()
+        if not finished and not assignment.path(records.FAILURE).exists():
+            assignment.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
+        ended(assignment, finished)

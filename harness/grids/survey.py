@@ -62,7 +62,7 @@ class Surveyor:
             with problems.noting(place):
                 data = self._once(self._data_is_here, cell.options.bench, cell.options.max_per_class, fetch, dry_run)
             with problems.noting(place):
-                weights = self._once(self._weights_are_here, cell.options.backbone_name, cell.options.pixels, fetch)
+                weights = self._once(self._weights_are_here, cell.options.backbone_name, cell.options.image_side, fetch)
             if plan is None or data is None or weights is None:
                 continue
             absent = " and ".join(name for name, here in (("data", data), ("weights", weights)) if not here)

@@ -1,4 +1,4 @@
-"""Runs cells for a grid. As a program it reads one order a line, and answers each with its exit status."""
+"""Runs cells for a grid. As a program it reads one assignment a line, and answers each with its exit status."""
 
 import os
 import queue
@@ -11,15 +11,15 @@ import msgspec
 
 from harness import records
 from harness.errors import RunError, UsageError, as_usage_error
-from harness.inputs.options import Options, Site
+from harness.inputs.options import Options, Places
 
 PACKAGES_DIR = str(Path(__file__).resolve().parents[2])
 
 
-class Order(msgspec.Struct, frozen=True):
+class Assignment(msgspec.Struct, frozen=True):
     name: str
     options: Options
-    site: Site
+    places: Places
     folder: str
     hash: str
 
@@ -36,7 +36,7 @@ class Order(msgspec.Struct, frozen=True):
                 print(text.rstrip(), file=stream)
 
 
-def fulfil(order: Order) -> bool:
+def fulfil(assignment: Assignment) -> bool:
     from harness.engine import machine, runner
     from harness.planning.devices import find_device
     from harness.planning.job import make_job
@@ -46,35 +46,35 @@ def fulfil(order: Order) -> bool:
     machine.keep_freed_memory()
     try:
         with as_usage_error():
-            resources = Resources(order.site.data_dir, print)
-            job = make_job(Planner(find_device(order.site.device)).plan(order.options), resources)
-            if job.hash != order.hash:
+            resources = Resources(assignment.places.data_dir, print)
+            job = make_job(Planner(find_device(assignment.places.device)).plan(assignment.options), resources)
+            if job.hash != assignment.hash:
                 raise RunError("its method, data or weights changed after the grid started; run the grid again")
-            runner.run_job(job, resources, Path(order.folder), quiet=True)
+            runner.run_job(job, resources, Path(assignment.folder), quiet=True)
     except Exception as error:
-        order.note_failure(str(error) if isinstance(error, UsageError | RunError) else traceback.format_exc())
+        assignment.note_failure(str(error) if isinstance(error, UsageError | RunError) else traceback.format_exc())
         return False
     return True
 
 
 def _serve() -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1)
-    orders: queue.Queue[bytes] = queue.Queue()
+    assignments: queue.Queue[bytes] = queue.Queue()
 
     def listen() -> None:
         """The pipe closes however the parent ends, so no worker outlives it."""
         with os.fdopen(os.dup(0), "rb") as lines:
             for line in lines:
-                orders.put(line)
+                assignments.put(line)
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        order = msgspec.json.decode(orders.get(), type=Order)
-        with order.path(records.LOG).open("ab") as log:
+        assignment = msgspec.json.decode(assignments.get(), type=Assignment)
+        with assignment.path(records.LOG).open("ab") as log:
             os.dup2(log.fileno(), 1)
             os.dup2(log.fileno(), 2)
-        succeeded = fulfil(order)
+        succeeded = fulfil(assignment)
         sys.stdout.flush()
         print(int(not succeeded), file=answers)
 

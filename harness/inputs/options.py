@@ -46,7 +46,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.backbone or PROFILES[self.profile].backbone
 
     @property
-    def pixels(self) -> int:
+    def image_side(self) -> int:
         return self.image_size or PROFILES[self.profile].image_size
 
     @property
@@ -54,7 +54,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return next((str(value) for key, value in self.set.items() if spelling(key) == "preset"), None)
 
 
-class Site(msgspec.Struct, frozen=True, kw_only=True):
+class Places(msgspec.Struct, frozen=True, kw_only=True):
     """Where a run happens. Of these, only the kind of device is part of a run's identity."""
 
     device: str = "auto"

@@ -13,7 +13,7 @@ from benchmarks.library import counts_of
 from harness.errors import Problems, UsageError
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
-from harness.records import PROTOCOL_VERSION, Identity, Labels, sources_digest
+from harness.records import PROTOCOL_VERSION, Description, Identity, sources_digest
 
 _HASH_LENGTH = 12
 
@@ -52,7 +52,7 @@ class Job:
             class_order=plan.class_order(self.class_count),
             seed=options.seed,
             weights_digest=self.weights.digest,
-            image_size=options.pixels,
+            image_size=options.image_side,
             precision=plan.precision,
             device=plan.device.type,
             compile=options.compile,
@@ -64,9 +64,9 @@ class Job:
         return digest_of(msgspec.to_builtins(self.identity))
 
     @cached_property
-    def labels(self) -> Labels:
+    def description(self) -> Description:
         plan, split = self.plan, self.plan.split(self.class_count)
-        return Labels(
+        return Description(
             method_title=plan.entry.title,
             caveat=plan.entry.method.caveat(plan.settings),
             bench=plan.bench.spec.name,
@@ -94,9 +94,9 @@ class Job:
         dataset = self.data.dataset
         if dataset.split_here and Path(out).expanduser().resolve().is_relative_to(dataset.source.location):
             raise UsageError(f"{out} is among the class folders, and would be taken for a class; choose another --out")
-        labels, short = self.labels, self.hash[:_HASH_LENGTH]
-        words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in (self.identity.method, labels.bench)]
-        words += [labels.split, f"o{labels.order_seed}", f"s{self.identity.seed}", short]
+        description, short = self.description, self.hash[:_HASH_LENGTH]
+        words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in (self.identity.method, description.bench)]
+        words += [description.split, f"o{description.order_seed}", f"s{self.identity.seed}", short]
         preferred = Path(out).expanduser() / "-".join(words)
         return preferred if preferred.exists() else min(preferred.parent.glob(f"*-{short}"), default=preferred)
 

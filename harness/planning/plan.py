@@ -67,7 +67,7 @@ class Plan:
             and self.has_own_recipe
             and self.bench.kind == "shipped"
             and not self.entry.sources
-            and (self.backbone, options.pixels) == (paper.backbone, paper.image_size)
+            and (self.backbone, options.image_side) == (paper.backbone, paper.image_size)
             and (options.order_seed == PUBLISHED_ORDER_SEED or not spec.shuffle_classes)
             and options.validation is None
             and options.max_per_class is None
@@ -99,7 +99,7 @@ class Planner:
             if split := options.split or (bench and bench.spec.split):
                 Split.parse(split)
         with problems.noting():
-            backbone = self.backbone(options.backbone_name, options.pixels)
+            backbone = self.backbone(options.backbone_name, options.image_side)
         with problems.noting():
             if options.cuda_graphs and self.device.type != "cuda":
                 raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")

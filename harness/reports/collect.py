@@ -12,7 +12,7 @@ from harness import records
 from harness.grids.definition import Cell, Grid
 from harness.grids.fingerprint import Fingerprints
 from harness.grids.manifest import Entry, Manifest, slot_of
-from harness.records import Labels, Record
+from harness.records import Description, Record
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Pool:
     runs: list[Record] = field(default_factory=list)
     absent: Counter[str] = field(default_factory=Counter)
     """How many runs are missing, failed or stale."""
-    labels: Labels | None = None
+    description: Description | None = None
 
     def values(self, measure: str) -> list[float]:
         return [getattr(run.measured, measure) for run in self.runs]
@@ -46,8 +46,8 @@ class Results:
 
     def row_title(self, row: str, column: str | None = None) -> str:
         """With the method's caveat, if it holds for the whole row or for this column."""
-        labels = [self.pools[row, each].labels for each in ([column] if column else self.columns)]
-        caveats = {label.caveat for label in labels if label}
+        description = [self.pools[row, each].description for each in ([column] if column else self.columns)]
+        caveats = {label.caveat for label in description if label}
         return f"{row} ({caveat})" if len(caveats) == 1 and (caveat := caveats.pop()) else row
 
 
@@ -64,7 +64,7 @@ class _Found(NamedTuple):
         """What its names for the weights and the data stood for when it was launched."""
         options, identity = self.cell.options, self.record.identity
         data = (options.bench, options.max_per_class, options.validation)
-        return {(self.record.labels.backbone,): identity.weights_digest, data: identity.data_digest}
+        return {(self.record.description.backbone,): identity.weights_digest, data: identity.data_digest}
 
 
 def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
@@ -79,7 +79,7 @@ def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
             pool.absent["stale" if earlier and (out / earlier.run / records.RECORD).exists() else "missing"] += 1
             continue
         age, entry = by_definition[cell.definition]
-        pool.labels, record = entry.labels, _record_of(entry, out)
+        pool.description, record = entry.description, _record_of(entry, out)
         if isinstance(record, str):
             pool.absent[record] += 1
         elif fingerprints.of(cell.options, entry.sources) in (None, entry.code):
@@ -100,7 +100,7 @@ def _record_of(entry: Entry, out: Path) -> Record | str:
         record = records.read_record(folder)
     except records.DamagedFile:
         return "damaged"
-    return replace(record, labels=entry.labels) if record.context.hash == entry.hash else "stale"
+    return replace(record, description=entry.description) if record.context.hash == entry.hash else "stale"
 
 
 def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> None:

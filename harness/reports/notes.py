@@ -15,9 +15,9 @@ _MOST_NAMED = 6
 
 def marks(results: Results, row: str, column: str) -> str:
     pool = results.pools[row, column]
-    if not (pool.runs and pool.labels):
+    if not (pool.runs and pool.description):
         return ""
-    return UNTUNED * pool.labels.untuned + CAVEAT * (results.row_title(row, column) != results.row_title(row))
+    return UNTUNED * pool.description.untuned + CAVEAT * (results.row_title(row, column) != results.row_title(row))
 
 
 def absences(pool: Pool) -> str:
@@ -26,15 +26,15 @@ def absences(pool: Pool) -> str:
 
 
 def model_of(run: Record) -> str:
-    backbone = PurePath(run.labels.backbone)
-    return f"{backbone.name if backbone.is_absolute() else run.labels.backbone} at {run.identity.image_size} px"
+    backbone = PurePath(run.description.backbone)
+    return f"{backbone.name if backbone.is_absolute() else run.description.backbone} at {run.identity.image_size} px"
 
 
 def setting_line(results: Results) -> str:
     """Fit to stand under a figure too."""
     paper = f"{PROFILES['paper'].backbone} at {PROFILES['paper'].image_size} px"
     runs = results.runs
-    own = not all(run.labels.published_split and model_of(run) == paper for run in runs)
+    own = not all(run.description.published_split and model_of(run) == paper for run in runs)
     text = _per_cell(results, lambda pool: f"{model_of(pool.runs[0])}, {_arithmetic(pool.runs[0])}")
     sentences = [f"Measured with {text}.", *["This is not the paper's benchmark."] * own]
     if any(run.identity.scored_on == "validation" for run in runs):
@@ -74,18 +74,20 @@ def data_notes(results: Results) -> list[str]:
 def _describe_data(run: Record) -> str:
     context, tasks = run.context, len(run.identity.task_sizes)
     sizes = f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images"
-    matched = ["taken for the published split by its counts"] * (run.labels.published_split == "counts")
-    return "; ".join([f"{run.labels.split}, {tasks} task{'s' * (tasks > 1)}, {sizes}", *matched, *context.data_notes])
+    matched = ["taken for the published split by its counts"] * (run.description.published_split == "counts")
+    return "; ".join(
+        [f"{run.description.split}, {tasks} task{'s' * (tasks > 1)}, {sizes}", *matched, *context.data_notes]
+    )
 
 
 def mark_notes(results: Results) -> list[str]:
     notes, by_note = [], defaultdict(list)
     for (row, column), pool in results.pools.items():
-        if pool.runs and pool.labels:
+        if pool.runs and pool.description:
             if CAVEAT in marks(results, row, column):
-                notes.append(f"{CAVEAT} {row} on {column}: {pool.labels.caveat}.")
-            for index, note in enumerate(pool.labels.recipe_notes):
-                if pool.labels.untuned and index == 0:
+                notes.append(f"{CAVEAT} {row} on {column}: {pool.description.caveat}.")
+            for index, note in enumerate(pool.description.recipe_notes):
+                if pool.description.untuned and index == 0:
                     by_note[f"{UNTUNED} Untuned for this data, with {note}"].append(row)
                 elif not note.startswith("nearest"):
                     by_note[note[0].upper() + note[1:]].append(row)

@@ -72,8 +72,8 @@ def _accuracy_data(results: Results, row: str, column: str, measures: Sequence[s
         data |= {measure: mean, f"{measure}_std": deviation}
     data |= {"n": len(pool.runs), "absent": notes.absences(pool)}
     for run in pool.runs[:1]:
-        data |= {"varied": what_varied(pool), "untuned": run.labels.untuned, "scored_on": run.identity.scored_on}
-        data |= {"split": run.labels.split, "model": notes.model_of(run), "changed": notes.changes(results)}
+        data |= {"varied": what_varied(pool), "untuned": run.description.untuned, "scored_on": run.identity.scored_on}
+        data |= {"split": run.description.split, "model": notes.model_of(run), "changed": notes.changes(results)}
         data |= {"exemplars_per_class": run.measured.exemplars_per_class}
     return data
 
@@ -113,8 +113,8 @@ def paired_table(results: Results, against: str) -> Table:
 def gap_table(results: Results) -> Table | None:
     rows, data, lines = [], [], ["Only runs with the published class order are counted."]
     for (row, column), pool in results.pools.items():
-        pool = Pool([run for run in pool.runs if run.labels.published], labels=pool.labels)
-        if not (pool.labels and pool.runs and (published := pool.runs[0].labels.published)):
+        pool = Pool([run for run in pool.runs if run.description.published], description=pool.description)
+        if not (pool.description and pool.runs and (published := pool.runs[0].description.published)):
             continue
         cells, fields = [str(len(pool.runs))], dict[str, Any](n=len(pool.runs))
         for measure in MEASURES:
@@ -123,8 +123,13 @@ def gap_table(results: Results) -> Table | None:
             cells += [f"{ours:.2f}", *(["", ""] if gap is None else [f"{theirs:.2f}", _signed(gap)])]
             fields |= {f"{measure}_measured": ours, f"{measure}_quoted": theirs, f"{measure}_gap": gap}
         rows.append([results.row_title(row, column), column, *cells])
-        data.append({"row": rows[-1][0], "bench": column} | fields | {"notes": "; ".join(pool.labels.recipe_notes)})
-        lines += [f"Quoted from {published.source}.", *(f"{row} on {column}: {n}." for n in pool.labels.recipe_notes)]
+        data.append(
+            {"row": rows[-1][0], "bench": column} | fields | {"notes": "; ".join(pool.description.recipe_notes)}
+        )
+        lines += [
+            f"Quoted from {published.source}.",
+            *(f"{row} on {column}: {n}." for n in pool.description.recipe_notes),
+        ]
     header = [
         "",
         "Benchmark",

@@ -8,8 +8,8 @@ import torch
 from support import result_of, saved_tensors
 
 import harness
-from harness.inspection.contract import finish
-from harness.inspection.miniature import miniature_learner, small_settings, tiny_vit
+from harness.checking.contract import finish
+from harness.checking.miniature import miniature_learner, small_settings, tiny_vit
 from harness.planning.settings import find_method
 from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ssiat
 from methods.parts import ridge

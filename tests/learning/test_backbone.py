@@ -7,8 +7,8 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from harness.inspection.miniature import tiny_vit
-from harness.timing.baselines import adapted_copy, same_adapter
+from harness.checking.miniature import tiny_vit
+from harness.measuring.baselines import adapted_copy, same_adapter
 from methods import Adapter, Attachment, Backbone, Hooks
 from methods.vit.loading import load_vit
 from methods.vit.sources import WeightsAbsent, canonical_name, locate

@@ -8,13 +8,13 @@ import torch
 from support import ROOT, picture, result_of, saved_tensors, write_images
 
 import harness
+from harness.checking.contract import finish
+from harness.checking.miniature import miniature_learner, small_settings
 from harness.engine import runner
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
 from harness.inputs.benches import shipped_specs
 from harness.inputs.recipes import recipes_beside
-from harness.inspection.contract import finish
-from harness.inspection.miniature import miniature_learner, small_settings
 from harness.planning.settings import build_settings, find_method
 from methods.core.registry import registered_names
 

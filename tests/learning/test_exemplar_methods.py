@@ -5,8 +5,8 @@ import pytest
 import torch
 from scipy.special import log_softmax, softmax
 
-from harness.inspection.contract import finish
-from harness.inspection.miniature import miniature_learner, small_settings, tiny_vit
+from harness.checking.contract import finish
+from harness.checking.miniature import miniature_learner, small_settings, tiny_vit
 from harness.planning.settings import find_method
 from methods import Backbone, foster, herd, tagfex
 

@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, flags, write_method
 
 import harness
-from harness.inspection import contract
+from harness.checking import contract
 
 PLANTED = {
     "voting": (

@@ -9,9 +9,10 @@ import torch
 from safetensors.torch import save_file
 
 from benchmarks.views import Crop
+from harness.checking import comparisons, gpu_check
+from harness.checking.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from harness.engine.loader import Draw, Loader
-from harness.inspection.miniature import IMAGE_SIZE, SyntheticImages, synthetic_course, tiny_vit
-from harness.timing import comparisons, gpu_check, workloads
+from harness.estimating import workloads
 from methods.core.registry import registered_names
 from methods.vit import blocks
 from methods.vit.loading import empty_vit
@@ -53,7 +54,7 @@ def test_the_gpu_check_notices_a_wrong_backward_pass_behind_right_features(monke
 
 
 def test_the_gpus_loader_gives_the_same_batches_in_the_same_order():
-    samples = synthetic_course().train
+    samples = synthetic_sequence().train
     batches = [[Draw(s, Crop(n, 3, 20 + n, 30, n % 2 == 0)) for s in samples[n::9]] for n in range(9)]
     plain, overlapped = (
         Loader(SyntheticImages(), IMAGE_SIZE, torch.device("cpu"), overlap) for overlap in (False, True)

@@ -40,7 +40,7 @@ def fill(small):
             if changes is not None:
                 Path("runs", name, "record.json").write_text(json.dumps(record))
             sources = [Path(options.method).name] * options.method.endswith(".py")
-            code, labels = fingerprints.of(options, sources), msgspec.convert(record, records.Labels)
+            code, labels = fingerprints.of(options, sources), msgspec.convert(record, records.Description)
             entries.append(
                 Entry(slot_of(cell, Overrides()), cell.definition, code, sources, name, record["hash"], labels)
             )

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import torch
 
 from harness.engine.work import TaskWork
+from harness.estimating import workloads
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
-from harness.timing import workloads
 from methods import Backbone
 from methods.vit.loading import empty_vit, load_vit
 from methods.vit.sources import WeightsAbsent, locate, timm_config
@@ -32,7 +32,7 @@ class Estimator:
         self._flops_per_pass = cache(lambda *key: workloads.flops_per_pass(vit) if (vit := _shape_for(*key)) else 0.0)
 
     def flops(self, plan: Plan, work: Sequence[TaskWork] | None) -> float:
-        return self._flops_per_pass(plan.backbone, plan.options.pixels) * sum(task.passes for task in work or ())
+        return self._flops_per_pass(plan.backbone, plan.options.image_side) * sum(task.passes for task in work or ())
 
     def seconds(self, plan: Plan, work: Sequence[TaskWork] | None) -> float | None:
         on_gpu = plan.device.type == "cuda"
@@ -41,7 +41,9 @@ class Estimator:
         # On a GPU small batches are bound by kernel launches, so each size is timed.
         batch_size = getattr(plan.settings, "batch_size", 48) if on_gpu else None
         options = plan.options
-        speed = self._speed(plan.backbone, options.pixels, plan.device, plan.precision, batch_size, options.cuda_graphs)
+        speed = self._speed(
+            plan.backbone, options.image_side, plan.device, plan.precision, batch_size, options.cuda_graphs
+        )
         return sum(amount * rate for task in work for amount, rate in zip(task, speed, strict=True))
 
     def _measure(

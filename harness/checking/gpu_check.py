@@ -14,16 +14,16 @@ from typing import Any
 import torch
 
 from benchmarks.files import write_atomically
+from harness.checking.comparisons import compare_backbone, compare_graphs, compare_method
 from harness.engine import machine
 from harness.errors import UsageError
+from harness.estimating.workloads import vit_like
 from harness.grids.definition import load_grid, overrides_from
 from harness.grids.launch import Launcher
-from harness.inputs.options import Site
+from harness.inputs.options import Places
+from harness.measuring.benchmark import SpeedOptions, measure_speed
 from harness.planning.devices import find_device
 from harness.terminal import say
-from harness.timing.benchmark import SpeedOptions, measure_speed
-from harness.timing.comparisons import compare_backbone, compare_graphs, compare_method
-from harness.timing.workloads import vit_like
 from methods.core.registry import registered_names
 
 _SECONDS_FOR_EXTRAS = 240
@@ -32,8 +32,8 @@ _SECONDS_FOR_EXTRAS = 240
 
 def estimate_grid(grid: str, device: torch.device, options: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as empty:
-        site = Site(data_dir=empty, out=empty)
-        cells = Launcher(load_grid(grid, overrides_from(options)), [], site, [str(device)], None, say).preview()
+        places = Places(data_dir=empty, out=empty)
+        cells = Launcher(load_grid(grid, overrides_from(options)), [], places, [str(device)], None, say).preview()
     seconds = {item.cell.name: estimate for item, estimate in cells}
     return {"estimated_seconds": sum(estimate or 0 for estimate in seconds.values()), "cells": seconds}
 

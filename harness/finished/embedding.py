@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from harness import records
 from harness.errors import UsageError
+from harness.finished.restoring import restore_learner
 from harness.inputs.benches import find_bench, shipped_spec
-from harness.inspection.finished import revive
 from harness.planning.resources import Resources
 from harness.reports.style import colour, new_figure, save_figure, styled
 
@@ -22,20 +22,20 @@ def draw_tsne(
     folder: Path, bench: str | None, classes: int, resources: Resources, backbone: str | None, device: str
 ) -> list[Path]:
     record = records.read_record(folder)
-    names, labels = record.context.class_names, record.labels
+    names, description = record.context.class_names, record.description
     if not 2 <= classes <= 20:
         raise UsageError(f"--classes must be from 2 to 20, not {classes}")
-    if bench is None and not shipped_spec(labels.bench):
-        raise UsageError(f"a record holds no paths, so say where {labels.bench} is with --bench")
-    dataset = resources.data(find_bench(bench or labels.bench), _IMAGES_PER_CLASS).dataset
+    if bench is None and not shipped_spec(description.bench):
+        raise UsageError(f"a record holds no paths, so say where {description.bench} is with --bench")
+    dataset = resources.data(find_bench(bench or description.bench), _IMAGES_PER_CLASS).dataset
     if dataset.class_names != sorted(names):
-        raise UsageError(f"{bench or labels.bench} does not have this run's classes; give its data as --bench")
+        raise UsageError(f"{bench or description.bench} does not have this run's classes; give its data as --bench")
     shown = np.unique(np.linspace(0, len(names) - 1, classes).round().astype(int)).tolist()
     samples = [sample for sample in dataset.in_order(record.identity.class_order).test if sample.label in shown]
     if len(samples) < 5:
         raise UsageError(f"t-SNE needs at least 5 test images, and these classes have {len(samples)}")
 
-    learner = revive(folder, samples, resources.pixels(dataset), resources, backbone, device)
+    learner = restore_learner(folder, samples, resources.pixels(dataset), resources, backbone, device)
     scores = learner.score(np.arange(len(samples)))
     spaces = learner.test_features.asked_of_all()
     features = torch.cat([F.normalize(space.cpu().float(), dim=1) for space in spaces or [scores]], 1)
@@ -49,7 +49,7 @@ def draw_tsne(
         plot.scatter(
             *points[sample_labels == label].T, s=10, color=colour(index), label=f"{names[label]} (task {task})"
         )
-    title = f"{labels.full_title} on {labels.bench_title}: t-SNE of test {'features' if spaces else 'scores'}"
+    title = f"{description.full_title} on {description.bench_title}: t-SNE of test {'features' if spaces else 'scores'}"
     plot.set(title=title, xticks=[], yticks=[])
     figure.legend(plot.collections, [points.get_label() for points in plot.collections], loc="outside right center")
     return save_figure(figure, folder / "tsne")

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from harness.checking.miniature import IMAGE_SIZE, tiny_vit
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from harness.engine.content import content_digest
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
-from harness.inspection.miniature import IMAGE_SIZE, tiny_vit
 from methods import Backbone
 from methods.core.errors import NonFiniteError
 
@@ -48,7 +48,7 @@ def check_contract(new_learner: Callable[[], Learner]) -> dict[str, str | None]:
 def finish(learner: Learner) -> list[Tensor]:
     """Learns the remaining tasks, and returns the scores after each."""
     scores = []
-    while learner.tasks_done < len(learner.course.tasks):
+    while learner.tasks_done < len(learner.sequence.tasks):
         learner.learn_next_task(unwatched(learner.backbone.device))
         scores.append(learner.score_seen_classes().scores)
     return scores
@@ -82,7 +82,7 @@ class _Check:
 
     def first_run(self) -> None:
         learner = self._new_learner()
-        for task in range(1, len(learner.course.tasks) + 1):
+        for task in range(1, len(learner.sequence.tasks) + 1):
             learner.learn_next_task(unwatched(learner.backbone.device))
             before = _parts(learner)
             self._scores.append(learner.score_seen_classes().scores)
@@ -105,7 +105,7 @@ class _Check:
         if STATE in self.broken or not self._scoring_repeats:
             self.broken.setdefault(BATCH, NOT_CHECKED)
             return
-        rows = np.arange(len(learner.course.test))
+        rows = np.arange(len(learner.sequence.test))
         together = learner.score(rows)
         others = {
             "in reverse order": learner.score(rows[::-1].copy()).flip(0),

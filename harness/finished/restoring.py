@@ -8,7 +8,7 @@ from benchmarks.dataset import Sample
 from harness import records
 from harness.engine import machine
 from harness.engine.checkpoint import load_checkpoint
-from harness.engine.learner import Course, Learner
+from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
 from harness.planning.devices import DTYPES, find_device
@@ -21,7 +21,7 @@ from methods.vit.loading import load_vit
 from methods.vit.sources import canonical_name
 
 
-def revive(
+def restore_learner(
     folder: Path,
     samples: Sequence[Sample],
     pixels: Pixels,
@@ -34,7 +34,7 @@ def revive(
     identity = record.identity
     if not (folder / records.CHECKPOINT).is_file():
         raise UsageError(f"{folder} has no {records.CHECKPOINT}; run its command again with another --out to make one")
-    weights = resources.weights(canonical_name(backbone or record.labels.backbone))
+    weights = resources.weights(canonical_name(backbone or record.description.backbone))
     if weights.digest != identity.weights_digest:
         raise UsageError(f"{weights.files.name} is not what this run was trained on; give those weights as --backbone")
     entry = _method_of(folder, identity)
@@ -44,7 +44,7 @@ def revive(
     vit = Backbone(load_vit(weights.files, identity.image_size), device, DTYPES[identity.precision])
     tasks = [range(start, stop) for start, stop in pairwise(accumulate(identity.task_sizes, initial=0))]
     settings, loader = build_settings(entry, identity.settings), Loader(pixels, identity.image_size, device)
-    learner = Learner(entry.method, settings, vit, Course([], samples, tasks), loader, identity.seed)
+    learner = Learner(entry.method, settings, vit, TaskSequence([], samples, tasks), loader, identity.seed)
     _, state, history = load_checkpoint(folder / records.CHECKPOINT, record.context.hash)
     if len(history.accuracy) != len(tasks):
         raise UsageError(f"the checkpoint in {folder} is from task {len(history.accuracy)}, not from the last")

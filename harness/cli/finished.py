@@ -1,8 +1,7 @@
-"""`harness check`, `predict`, `tsne` and `diff`."""
+"""`harness predict`, `tsne` and `diff`."""
 
 import json
 import sys
-import textwrap
 from argparse import Namespace
 from contextlib import redirect_stdout
 from typing import Any
@@ -14,17 +13,6 @@ from harness.reports.formats import Table, one_line, print_table
 from harness.terminal import say
 
 _LONGEST_LIST = 10
-
-
-def check(arguments: Namespace) -> int:
-    from harness.inspection.contract import NOT_CHECKED
-
-    outcomes = api.check(arguments.method, **given(arguments, ("set",)))
-    for rule, problem in outcomes.items():
-        print(f"{'ok' if problem is None else 'skipped' if problem == NOT_CHECKED else 'FAILED':8}{rule}")
-        if problem:
-            print(textwrap.indent(problem, " " * 10))
-    return int(any(outcomes.values()))
 
 
 def predict(arguments: Namespace) -> None:
@@ -39,7 +27,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def tsne(arguments: Namespace) -> None:
-    from harness.inspection.embedding import draw_tsne
+    from harness.finished.embedding import draw_tsne
     from harness.planning.resources import Resources
 
     folder, resources = run_folder(arguments.run, arguments.out), Resources(arguments.data_dir, say)

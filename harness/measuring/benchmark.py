@@ -19,10 +19,11 @@ from benchmarks.views import draw_crop
 from harness.engine import machine
 from harness.engine.loader import Draw, Loader
 from harness.errors import UsageError
+from harness.estimating import workloads
+from harness.estimating.workloads import Workload, seconds_of
 from harness.inputs.options import PROFILES
+from harness.measuring import baselines
 from harness.planning.devices import DTYPES, choose_precision, find_device
-from harness.timing import baselines, workloads
-from harness.timing.workloads import Workload, seconds_of
 from methods import Backbone
 
 Size = Annotated[int, msgspec.Meta(ge=1, le=1024)]

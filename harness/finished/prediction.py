@@ -12,7 +12,7 @@ from benchmarks.limits import MAX_IMAGE_BYTES
 from benchmarks.sources.folder import FolderSource
 from harness import records
 from harness.errors import UsageError
-from harness.inspection.finished import revive
+from harness.finished.restoring import restore_learner
 from harness.planning.resources import Resources
 
 
@@ -49,7 +49,9 @@ def predict_files(
     if top < 1:
         raise UsageError(f"--top must be at least 1, not {top}")
     names = records.read_record(folder).context.class_names
-    learner = revive(folder, [Sample(0, "", 0, 0, path) for path in paths], _Files(), resources, backbone, device)
+    learner = restore_learner(
+        folder, [Sample(0, "", 0, 0, path) for path in paths], _Files(), resources, backbone, device
+    )
     scores, ranks = learner.score(np.arange(len(paths))).sort(dim=1, descending=True, stable=True)
     return [
         {"image": path, "classes": [names[label] for label in labels], "scores": values}

@@ -8,14 +8,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from harness.checking.contract import finish, restore, save
+from harness.checking.miniature import miniature_learner, small_settings
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.monitor import Clock, TaskMonitor
-from harness.inspection.contract import finish, restore, save
-from harness.inspection.miniature import miniature_learner, small_settings
+from harness.estimating import workloads
+from harness.measuring import baselines
 from harness.planning.devices import DTYPES
 from harness.planning.settings import find_method
-from harness.timing import baselines, workloads
 from methods import Backbone
 
 # Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
@@ -97,7 +98,7 @@ def _learn_one(learner: Learner, history: History) -> None:
 def _trace(learner: Learner) -> list[Tensor]:
     """The scores after each task, and each phase's loss curve."""
     history, scores = History(), []
-    for _ in learner.course.tasks:
+    for _ in learner.sequence.tasks:
         _learn_one(learner, history)
         scores.append(learner.score_seen_classes().scores)
     return scores + [torch.tensor(curve.terms["total"]) for curve in history.loss_curves if curve.terms]

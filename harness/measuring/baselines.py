@@ -12,7 +12,7 @@ from torch.distributions import MultivariateNormal
 from torch.nn import functional as F
 from torchvision import transforms
 
-from harness.timing.workloads import CLASSES_PER_TASK, HEAD_SAMPLES, Workload, class_features, random_batch
+from harness.estimating.workloads import CLASSES_PER_TASK, HEAD_SAMPLES, Workload, class_features, random_batch
 from methods import Adapter, Backbone, cosines
 from methods.rsiat import Projector, RSIATSettings
 

@@ -9,7 +9,7 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 
 from benchmarks.dataset import Sample
-from harness.engine.learner import Course, Learner
+from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader
 from harness.inputs.recipes import recipes_beside
 from harness.planning.settings import build_settings, every_epoch_setting
@@ -41,12 +41,12 @@ class SyntheticImages:
         return (colour + noise).astype(np.uint8)
 
 
-def synthetic_course(task_sizes: Sequence[int] = (3, 2, 2), train: int = 6, test: int = 3) -> Course:
+def synthetic_sequence(task_sizes: Sequence[int] = (3, 2, 2), train: int = 6, test: int = 3) -> TaskSequence:
     def samples(numbers: range) -> list[Sample]:
         return [Sample(label, str(1000 * label + n), 40, 48, "") for label in range(sum(task_sizes)) for n in numbers]
 
     tasks = [range(start, stop) for start, stop in pairwise(accumulate(task_sizes, initial=0))]
-    return Course(samples(range(train)), samples(range(train, train + test)), tasks)
+    return TaskSequence(samples(range(train)), samples(range(train, train + test)), tasks)
 
 
 def small_settings(entry: Entry, given: dict[str, Any]) -> Settings:
@@ -56,7 +56,7 @@ def small_settings(entry: Entry, given: dict[str, Any]) -> Settings:
 def miniature_learner(
     entry: Entry,
     settings: Settings,
-    course: Course | None = None,
+    sequence: TaskSequence | None = None,
     *,
     device: str | torch.device = "cpu",
     dtype: torch.dtype = torch.float32,
@@ -65,4 +65,4 @@ def miniature_learner(
 ) -> Learner:
     backbone = Backbone(tiny_vit(), device, dtype)
     loader = Loader(SyntheticImages(), IMAGE_SIZE, backbone.device, overlap)
-    return Learner(entry.method, settings, backbone, course or synthetic_course(), loader, 1, cuda_graphs)
+    return Learner(entry.method, settings, backbone, sequence or synthetic_sequence(), loader, 1, cuda_graphs)

@@ -1,0 +1,1 @@
+"""Checks of a method and of a GPU: `harness check` and `make gpu-check`."""

@@ -1,0 +1,1 @@
+"""`harness speed`: our path, timed against a plain baseline."""

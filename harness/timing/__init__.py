@@ -1,1 +1,0 @@
-"""Measures this machine: `harness speed`, a grid's time estimates and the GPU check."""
