@@ -1,20 +1,17 @@
 """The golden fixture, served to a method in stored order with no augmentation."""
 
-import os
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-import pytest
 import torch
 from safetensors.torch import load_file
 from timm.models.vision_transformer import VisionTransformer
 
 from methods import Backbone
 
-GOLDEN = Path(os.environ.get("HARNESS_SHARED", Path(__file__).parents[3] / "shared")) / "golden"
+GOLDEN = Path(__file__).parent / "numbers"
 ADAPTER_KEYS = ("down.weight", "down.bias", "up.weight", "up.bias")
-needs_golden = pytest.mark.skipif(not GOLDEN.is_dir(), reason="the authors' numbers (../shared/golden) are not here")
 
 
 @cache
@@ -80,7 +77,7 @@ class StoredTask:
     def report(self, *ignored):
         pass
 
-    end_epoch = end_phase = report
+    end_epoch = end_phase = note = report
 
 
 def assert_close(ours, theirs, tolerance):

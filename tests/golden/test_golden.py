@@ -10,7 +10,6 @@ from golden_support import (
     covariances,
     golden,
     layer,
-    needs_golden,
     stored,
 )
 
@@ -21,7 +20,6 @@ from methods.ranpac import RanPAC, RanPACSettings
 from methods.rsiat import RSIAT, RSIATSettings
 from methods.ssiat import SSIAT, SSIATSettings
 
-pytestmark = needs_golden
 SMALL = {"batch_size": 20, "bottleneck": 8, "dropout": 0.0}
 HOT = SMALL | {"epochs": 3, "lr": 1.5, "weight_decay": 5e-4}
 SSIAT_SETTINGS = SSIATSettings(
