@@ -20,7 +20,7 @@ GRID_FLAGS = --out $(call quote,$(OUT)) \
 	$(call flag,--profile,$(call typed,PROFILE)) \
 	$(call flag,--only,$(call typed,ONLY)) \
 	$(call flag,--data-dir,$(call typed,DATA_DIR)) \
-	$(foreach bench,$(subst $(comma), ,$(call typed,BENCHES)),--bench $(call quote,$(bench))) \
+	$(subst $(comma),' --bench ',$(call flag,--bench,$(call typed,BENCHES))) \
 	$(if $(filter-out 0,$(call typed,INSIST)),--insist) $(ARGS)
 
 GRIDS := demo table1 table2 ablation fidelity long
@@ -28,7 +28,7 @@ GROCERY ?= ../shared/data/grocery40.zip
 CIFAR_SUBSET ?= ../shared/data/cifar100-subset.zip
 RESULT_GRIDS := $(wildcard results/grids/*.yaml)
 
-.PHONY: help install $(GRIDS) published test test-install test-slurm lint parity results reports wheels gpu-check
+.PHONY: help install $(GRIDS) published test test-install test-slurm seal pins lint parity results reports wheels gpu-check
 
 help:
 	@echo 'make demo        all methods on a few digits, ending in a table and a figure'
@@ -60,6 +60,14 @@ test: $(DEV_INSTALLED)
 
 test-install test-slurm: test-%: $(DEV_INSTALLED)
 	$(BIN)/python -m pytest -m $*
+
+# Declares that edits to our own files leave the results as they were, so that stored runs still count.
+seal: $(DEV_INSTALLED)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 tests/pinned tests/golden
+	$(BIN)/python -m harness.inputs.shipped_code
+
+pins: $(DEV_INSTALLED)
+	$(BIN)/python tests/pinned/test_pinned.py
 
 lint: $(DEV_INSTALLED)
 	$(BIN)/ruff check .

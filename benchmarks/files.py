@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 TEMPORARY_SUFFIX = ".partial"
+_CHECKSUM = "/checksum"
 
 
 @contextmanager
@@ -49,16 +50,23 @@ def stamp_of(path: Path) -> str:
 
 
 def recall(path: Path) -> dict[str, Any]:
-    """A cached JSON object, or an empty one if it is absent or damaged."""
-    with suppress(OSError, ValueError, TypeError):
-        return dict(json.loads(path.read_bytes()))
+    """What `remember` kept, or nothing if it is absent or damaged."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        value = dict(json.loads(path.read_bytes()))
+        if value.pop(_CHECKSUM) == digest_of(value):
+            return value
     return {}
 
 
 def remember(path: Path, value: dict[str, Any]) -> None:
     """A cache that cannot be written only costs time."""
     with suppress(OSError):
-        write_atomically(path, json.dumps(value).encode())
+        write_atomically(path, json.dumps(value | {_CHECKSUM: digest_of(value)}).encode())
+
+
+def as_text(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelt out, as in caf\\xe9."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def file_digest(path: Path, algorithm: str, cache_dir: Path | None = None) -> str:

@@ -4,14 +4,14 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
 from benchmarks.dataset import Dataset, read_dataset
 from benchmarks.errors import DataError
 from benchmarks.fetch import checksum_problem, fetch
-from benchmarks.files import recall, write_atomically
+from benchmarks.files import digest_of, write_atomically
 from benchmarks.sources.packed import DIGITS
 from benchmarks.spec import Counts, Spec, spelling
 from benchmarks.store import PixelStore
@@ -34,7 +34,7 @@ class Library:
 
     def find(self, spec: Spec) -> str | None:
         """Data that was added, else the spec's own path, else a fetched archive."""
-        added = recall(self._pointer(spec)).get("path")
+        added = self._added(spec)
         if added or spec.path:
             return added or spec.path
         archive = spec.download and self.folder / spec.download.filename
@@ -59,7 +59,7 @@ class Library:
             return self.obtain(spec, reference, say)
         if not self.is_ready(spec):
             raise DataError(f"{spec.name} was at {location}, which is gone. Say where it is now with: {add('PATH')}")
-        fetched = spec.download and not spec.path and not self._pointer(spec).exists()
+        fetched = spec.download and not spec.path and not self._added(spec)
         if fetched and spec.download and (problem := checksum_problem(Path(location), spec.download, self.cache_dir)):
             raise DataError(
                 f"{location} is not the published archive: {problem}. Delete it to fetch it again, "
@@ -94,7 +94,17 @@ class Library:
             raise DataError(f"cannot write to {self.folder}: {error.strerror}. Choose another --data-dir") from None
 
     def _pointer(self, spec: Spec) -> Path:
-        return self.folder / "added" / f"{spec.name}.json"
+        """Two users' files may give the same name to different data."""
+        own = f"-{digest_of(spec.file)[:12]}" if spec.file else ""
+        return self.folder / "added" / f"{spec.name}{own}.json"
+
+    def _added(self, spec: Spec) -> str | None:
+        """Release 0.1 went by the name alone. Such a note serves a file that has no data of its own."""
+        by_name = [] if spec.path and Path(spec.path).exists() else [self.folder / "added" / f"{spec.name}.json"]
+        for pointer in (self._pointer(spec), *by_name):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                return str(json.loads(pointer.read_bytes())["path"])
+        return None
 
 
 def _narrow(path: Path, spec: Spec) -> Path:

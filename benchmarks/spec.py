@@ -49,6 +49,8 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     download: Download | None = None
     source: str = ""
     terms: str = ""
+    file: str | None = None
+    """Where a user's spec was read from."""
 
     @property
     def spellings(self) -> set[str]:

@@ -34,7 +34,6 @@ class PixelStore:
     def __init__(self, dataset: Dataset, cache_dir: Path, say: Callable[[str], None] = lambda message: None) -> None:
         self._source = dataset.source
         self._memory: dict[str, np.ndarray] = {}
-        self._verified: set[str] = set()
         by_name = {sample.name: sample for sample in (*dataset.train, *dataset.test)}
         samples = list({by_name[n].digest: by_name[n] for n in self._source.files if n in by_name}.values())
         *starts, size = accumulate((sample.pixel_bytes + 4 for sample in samples), initial=0)
@@ -58,9 +57,8 @@ class PixelStore:
         """[height, width, 3] uint8, not to be changed."""
         if self.on_disk:
             stored = np.empty(sample.pixel_bytes + 4, np.uint8)
-            os.preadv(self._file.fileno(), [stored.data], self._offsets[sample.digest])
-            if sample.digest in self._verified or stored[-4:].tobytes() == _checksum(stored[:-4]):
-                self._verified.add(sample.digest)
+            whole = os.preadv(self._file.fileno(), [stored.data], self._offsets[sample.digest]) == len(stored)
+            if whole and stored[-4:].tobytes() == _checksum(stored[:-4]):
                 return stored[:-4].reshape(sample.height, sample.width, 3)
         elif sample.digest in self._memory:
             return self._memory[sample.digest]

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from harness.errors import RunError, UsageError, as_usage_error
-from harness.terminal import say, silence
+from harness.errors import RunError, UsageError, entering
+from harness.terminal import say, silence, some
 
 if TYPE_CHECKING:
     import pandas
 
-    from harness.grids.definition import Overrides
+    from harness.grids.file import Overrides
     from harness.inputs.options import Places
 
 PathLike = str | Path
 
 
-@as_usage_error()
+@entering()
 def run(
     method: PathLike,
     bench: PathLike,
@@ -27,6 +28,7 @@ def run(
     data_dir: PathLike | None = None,
     out: PathLike = "runs",
     quiet: bool = False,
+    fresh: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Runs, resumes or looks up one run, and returns its record. `options` are the flags of `harness run`."""
@@ -35,10 +37,10 @@ def run(
     from harness.inputs.values import convert
 
     chosen = convert({"method": method, "bench": bench, **options}, Options, "", noun="option")
-    return runner.run(chosen, _places(device, data_dir, out), quiet)[0].to_dict()
+    return runner.run(chosen, _places(device, data_dir, out), quiet, fresh)[0].to_dict()
 
 
-@as_usage_error()
+@entering()
 def grid(
     name: PathLike,
     *,
@@ -70,7 +72,7 @@ def grid(
     return load_records(out, grid=name)
 
 
-@as_usage_error()
+@entering()
 def report(
     name: PathLike, *, against: str | None = None, figures: bool = True, out: PathLike = "runs", **overrides: Any
 ) -> Path:
@@ -80,9 +82,9 @@ def report(
     return write_report(gather(str(name), _overrides(overrides), str(out)), str(out), against, figures).folder
 
 
-@as_usage_error()
+@entering()
 def load_records(out: PathLike = "runs", *, grid: PathLike | None = None) -> pandas.DataFrame:
-    """A row for each record under `out`, or for each usable one of a grid, which adds `row` and `column`."""
+    """A row for each run under `out`, or for each usable one of a grid, which adds `row` and `column`."""
     import pandas
 
     from harness import records
@@ -92,14 +94,17 @@ def load_records(out: PathLike = "runs", *, grid: PathLike | None = None) -> pan
 
         pools = gather(str(grid), _overrides({}), str(out)).pools.items()
         rows = [{"row": row, "column": column} | run.to_dict() for (row, column), pool in pools for run in pool.runs]
+        if absent := [f"{row} on {column} ({pool.absences()})" for (row, column), pool in pools if pool.absent]:
+            warnings.warn(f"left out of {grid}: {some(absent)}. `harness grid` runs them", stacklevel=3)
     elif (folder := Path(out).expanduser()).is_dir():
-        rows = [records.read_record(path.parent).to_dict() for path in sorted(folder.glob(f"*/{records.RECORD}"))]
+        found = (records.read_record(path.parent) for path in sorted(folder.glob(f"*/{records.RECORD}")))
+        rows = [record.to_dict() for record in {record.context.hash: record for record in found}.values()]
     else:
         raise UsageError(f"the folder {out} does not exist")
     return pandas.DataFrame(rows)
 
 
-@as_usage_error()
+@entering()
 def diff(first: PathLike, second: PathLike, *, out: PathLike = "runs") -> dict[str, dict[str, tuple[Any, Any]]]:
     """For each section in which two runs differ, the fields with both values."""
     from harness.finished.comparison import compare_records
@@ -108,7 +113,7 @@ def diff(first: PathLike, second: PathLike, *, out: PathLike = "runs") -> dict[s
     return compare_records(read_record(run_folder(first, out)), read_record(run_folder(second, out)))
 
 
-@as_usage_error()
+@entering()
 def predict(
     run: PathLike,
     images: PathLike | Sequence[PathLike],
@@ -129,7 +134,7 @@ def predict(
     return predict_files(folder, paths, top, resources, str(backbone) if backbone else None, device)
 
 
-@as_usage_error()
+@entering()
 def check(method: PathLike, *, set: dict[str, Any] | None = None) -> dict[str, str | None]:
     """For each rule of the contract, how the method broke it, or None."""
     from harness.checking.contract import check_contract
@@ -141,7 +146,7 @@ def check(method: PathLike, *, set: dict[str, Any] | None = None) -> dict[str, s
     return check_contract(lambda: miniature_learner(entry, settings))
 
 
-@as_usage_error()
+@entering()
 def speed(*, quiet: bool = False, **options: Any) -> dict[str, Any]:
     """The figures of `harness speed`. `options` are its flags."""
     from harness.inputs.values import convert
@@ -157,6 +162,6 @@ def _places(device: str, data_dir: PathLike | None, out: PathLike) -> Places:
 
 
 def _overrides(given: dict[str, Any]) -> Overrides:
-    from harness.grids.definition import overrides_from
+    from harness.grids.file import overrides_from
 
     return overrides_from(given)

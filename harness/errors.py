@@ -1,9 +1,12 @@
 """The two ways in which a command fails, and gathering several mistakes into one message."""
 
+import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 _MOST_SHOWN = 40
+_USERS_MISTAKES = ("benchmarks.errors.DataError", "methods.core.errors.SetupError")
 
 
 class UsageError(ValueError):
@@ -25,9 +28,28 @@ def as_usage_error() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if any(kind.__name__ in ("DataError", "SetupError") for kind in type(error).__mro__):
+        if any(_full_name(kind) in _USERS_MISTAKES for kind in type(error).__mro__):
             raise UsageError(str(error)) from error
         raise
+
+
+def _full_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__name__}"
+
+
+@contextmanager
+def entering() -> Iterator[None]:
+    """Around each command and public function."""
+    for name in ("methods", "benchmarks"):
+        spec = importlib.util.find_spec(name)
+        found = spec and Path(spec.origin or next(iter(spec.submodule_search_locations or ()))).resolve()
+        if found and found != Path(__file__).resolve().parents[1] / name / "__init__.py":
+            raise UsageError(
+                f"{found.parent if found.stem == '__init__' else found} hides the harness's own package `{name}`. "
+                f"Rename it, for example to my_{name}"
+            )
+    with as_usage_error():
+        yield
 
 
 class Problems:
@@ -61,6 +83,6 @@ def _placed(problem: str, places: list[str]) -> str:
 
 def method_file_error(error: BaseException | None) -> BaseException | None:
     """What a user's method file raised while it was loaded, if that is behind `error`."""
-    while error is not None and type(error).__name__ != "MethodFileError":
+    while error is not None and _full_name(type(error)) != "methods.core.errors.MethodFileError":
         error = error.__cause__
     return error and error.__cause__

@@ -1,6 +1,5 @@
 """A finished run's record, and the files in a run's folder. docs/records.md describes each field."""
 
-import hashlib
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -17,6 +16,7 @@ RECORD = "record.json"
 CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.txt"
 FAILURE = "failure.txt"
+EARLIER_RECORD = "earlier-record.json"
 METHOD_COPY = "method"
 
 
@@ -28,6 +28,19 @@ class Published(msgspec.Struct, frozen=True):
     average_accuracy: float
     last_accuracy: float | None
     source: str
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """Where a run's settings came from."""
+
+    base: str
+    """Such as "the cub recipe" or "default settings"."""
+    nearest: str | None = None
+    """Why the recipe is only the nearest to the one behind the published figure."""
+    profile: str | None = None
+    """What the profile changes for this method."""
+    changed: dict[str, Any] = {}
+    """What a preset, `--epochs` or `--set` made of the rest."""
 
 
 class Description(msgspec.Struct, frozen=True, kw_only=True):
@@ -45,14 +58,29 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     recipe_notes: list[str]
     published_split: Literal["checksum", "counts"] | None
     published: Published | None
+    origin: Origin | None = None
+
+    @property
+    def settings_origin(self) -> Origin:
+        """Records of release 0.1 have it only in words."""
+        if self.origin:
+            return self.origin
+        nearest = [note.removeprefix("nearest recipe: ") for note in self.recipe_notes if note.startswith("nearest")]
+        profile = [note for note in self.recipe_notes if " profile: " in note]
+        base = f"the {self.recipe} recipe" if self.recipe else "default settings"
+        return Origin(base=base, nearest=next(iter(nearest), None), profile=next(iter(profile), None))
 
     @property
     def full_title(self) -> str:
         return f"{self.method_title} ({self.caveat})" if self.caveat else self.method_title
 
+    @property
+    def headline(self) -> str:
+        return f"{self.full_title} on {self.bench_title} {self.split}"
 
-class Identity(msgspec.Struct, frozen=True, kw_only=True):
-    """All that decides a result. The run's hash is the hash of these."""
+
+class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """All that decides a result. A new field's default must mean the old behaviour; the hash leaves it out."""
 
     method: str
     method_version: str
@@ -70,6 +98,12 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True):
     device: str
     compile: bool
     cuda_graphs: bool
+    edits: dict[str, str] = {}
+    """Our own files that were edited, with digests of their code."""
+
+    @property
+    def hash(self) -> str:
+        return digest_of(msgspec.to_builtins(self))
 
 
 class LossCurve(msgspec.Struct):
@@ -97,6 +131,7 @@ class Measurements(msgspec.Struct, kw_only=True):
     passes_per_test_image: float
     reported: dict[str, list[float | None]]
     loss_curves: list[LossCurve]
+    notes: list[str] = []
 
 
 class Context(msgspec.Struct, kw_only=True):
@@ -121,18 +156,13 @@ class Record(msgspec.Struct):
     measured: Measurements
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for part in msgspec.to_builtins(self).values() for name, value in part.items()}
+        parts = map(msgspec.structs.asdict, msgspec.structs.astuple(self))
+        return {name: msgspec.to_builtins(value) for part in parts for name, value in part.items()}
 
     def to_json(self) -> bytes:
         """A field a line."""
         encode = msgspec.json.encode
         return b"{\n" + b",\n".join(b" %s: %s" % (encode(k), encode(v)) for k, v in self.to_dict().items()) + b"\n}\n"
-
-
-def sources_digest(sources: dict[str, bytes]) -> str | None:
-    """Line ends don't change what Python runs."""
-    texts = {name: source.replace(b"\r\n", b"\n") for name, source in sources.items()}
-    return digest_of({name: hashlib.sha256(text).hexdigest() for name, text in texts.items()}) if texts else None
 
 
 def read_json(path: Path, kind: type[T], newest_format: int, nest: bool = False) -> T:

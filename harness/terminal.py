@@ -1,6 +1,7 @@
 """Messages on stderr, and quantities in words."""
 
 import sys
+from collections.abc import Mapping, Sequence
 
 
 def say(message: str) -> None:
@@ -22,3 +23,18 @@ def size(count: float) -> str:
     if count >= 1e9:
         return f"{count / 1e9:.2f} GB"
     return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.0f} kB"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(values: Mapping[str, object]) -> str:
+    """As they are typed after --set."""
+    return ", ".join(
+        f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in values.items()
+    )
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,3 +1,4 @@
+inherit: false
 recipes:
   cifar100:
     source: "zjrzjrz/RSIAT at 9401303, exps/"

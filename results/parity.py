@@ -4,11 +4,11 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
-from harness.grids.definition import Overrides
+from harness.grids.file import Overrides
 from harness.inputs.yamlfile import read_yaml
 from harness.reports.collect import Pool
 from harness.reports.formats import Table, print_table
-from harness.reports.notes import absences, setting_line
+from harness.reports.notes import setting_line
 from harness.reports.report import gather
 
 HERE = Path(__file__).parent
@@ -33,7 +33,7 @@ def parity_table(out: str) -> tuple[Table, bool]:
 
 def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list[str]:
     if pool.absent:
-        return [str(len(pool.runs)), *[""] * 6, absences(pool)]
+        return [str(len(pool.runs)), *[""] * 6, pool.absences()]
     ours = [fmean(pool.values(measure)) for measure in ("average_accuracy", "last_accuracy")]
     theirs = [fmean(map(fmean, curves)), fmean(curve[-1] for curve in curves)]
     if deterministic:

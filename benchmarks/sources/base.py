@@ -1,6 +1,7 @@
 import unicodedata
 
 from benchmarks.errors import DataError
+from benchmarks.files import as_text
 from benchmarks.limits import MAX_DEPTH, MAX_FILES, MAX_IMAGE_BYTES
 
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
@@ -36,7 +37,7 @@ class Source:
 
     def _add(self, raw_name: str, stamp: str | None) -> str | None:
         """List a file, or a folder if there is no stamp. Returns its name, unless it is clutter."""
-        parts = [part for part in unicodedata.normalize("NFC", raw_name).split("/") if part not in ("", ".")]
+        parts = [part for part in unicodedata.normalize("NFC", as_text(raw_name)).split("/") if part not in ("", ".")]
         if len(parts) > MAX_DEPTH:
             raise DataError(f"{self.describe(raw_name)} is nested deeper than the limit of {MAX_DEPTH} folders")
         if len(self.files) + len(self.folders) >= MAX_FILES:

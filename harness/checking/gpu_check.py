@@ -18,7 +18,8 @@ from harness.checking.comparisons import compare_backbone, compare_graphs, compa
 from harness.engine import machine
 from harness.errors import UsageError
 from harness.estimating.workloads import vit_like
-from harness.grids.definition import load_grid, overrides_from
+from harness.grids.definition import load_grid
+from harness.grids.file import overrides_from
 from harness.grids.launch import Launcher
 from harness.inputs.options import Places
 from harness.measuring.benchmark import SpeedOptions, measure_speed

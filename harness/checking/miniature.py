@@ -11,8 +11,7 @@ from timm.models.vision_transformer import VisionTransformer
 from benchmarks.dataset import Sample
 from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader
-from harness.inputs.recipes import recipes_beside
-from harness.planning.settings import build_settings, every_epoch_setting
+from harness.planning.settings import build_settings, every_epoch_setting, recipes_of
 from methods import Backbone, Settings
 from methods.core.registry import Entry
 
@@ -50,7 +49,7 @@ def synthetic_sequence(task_sizes: Sequence[int] = (3, 2, 2), train: int = 6, te
 
 
 def small_settings(entry: Entry, given: dict[str, Any]) -> Settings:
-    return build_settings(entry, every_epoch_setting(entry, _EPOCHS), recipes_beside(entry.path).check, given)
+    return build_settings(entry, every_epoch_setting(entry, _EPOCHS), recipes_of(entry).check, given)
 
 
 def miniature_learner(

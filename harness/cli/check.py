@@ -4,7 +4,7 @@ import textwrap
 from argparse import Namespace
 
 from harness import api
-from harness.cli.parser import given
+from harness.cli.flags.common import given
 
 
 def check(arguments: Namespace) -> int:

@@ -10,10 +10,9 @@ from benchmarks.splits import Split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
 from harness.inputs.benches import Bench, find_bench
-from harness.terminal import say
+from harness.terminal import say, some
 
 _TINY_CLASS = 5
-_MOST_NAMED = 10
 
 
 def fetch(arguments: Namespace) -> None:
@@ -64,11 +63,11 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     _print_origin(bench)
     print(f"Location: {dataset.source.location}")
     print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images a class")
-    print(f"Classes: {_some(names)}")
+    print(f"Classes: {some(names)}")
     split = Split.parse(text) if (text := split_text or spec.split) else Split.default(len(names))
     if split_text or (split.first or split.step) <= len(names):
         tasks = [str(len(task)) for task in split.tasks(len(names))]
-        print(f"Tasks: {len(tasks)} under {split}, of {_some(tasks)} classes")
+        print(f"Tasks: {len(tasks)} under {split}, of {some(tasks)} classes")
     verdicts = {
         "checksum": "yes, by its checksum",
         "counts": "yes, by its counts; the images themselves cannot be checked",
@@ -90,8 +89,4 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     }
     for warning, items in warnings.items():
         if items:
-            print(f"{warning}: {len(items)}: {_some(items)}")
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:_MOST_NAMED]) + ", …" * (len(items) > _MOST_NAMED)
+            print(f"{warning}: {len(items)}: {some(items)}")

@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from harness import api
-from harness.cli.parser import given
+from harness.cli.flags.common import given
 from harness.records import run_folder
 from harness.reports.formats import Table, one_line, print_table
 from harness.terminal import say

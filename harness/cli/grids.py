@@ -1,19 +1,18 @@
-"""`harness grid`, `harness report` and `harness published`."""
+"""`harness grid`."""
 
 import signal
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from harness.cli.parser import given
+from harness.cli.flags.common import given
+from harness.cli.reports import overrides_of, report
 from harness.errors import RunError, UsageError
-from harness.grids.definition import Overrides, load_grid, overrides_from
+from harness.grids.definition import load_grid
 from harness.grids.slurm import Slurm
 from harness.inputs.names import choose
-from harness.inputs.options import Options, Places
+from harness.inputs.options import Places
 from harness.inputs.values import convert
-from harness.published import quoted_tables
 from harness.reports.formats import Table, print_table
-from harness.reports.quoted import quoted_table
 from harness.terminal import duration, say
 
 if TYPE_CHECKING:
@@ -21,9 +20,9 @@ if TYPE_CHECKING:
 
 
 def grid(arguments: Namespace) -> None:
-    definition = load_grid(arguments.grid, _overrides(arguments))
+    definition = load_grid(arguments.grid, overrides_of(arguments))
     if arguments.against:
-        choose(f"row of {definition.name}", arguments.against, definition.swept_from)
+        choose(f"row of {definition.name}", arguments.against, definition.rows)
     cluster = given(arguments, Slurm.__struct_fields__)
     if cluster and not arguments.slurm:
         raise UsageError(f"--{next(iter(cluster)).replace('_', '-')} is for clusters; add --slurm")
@@ -44,27 +43,6 @@ def grid(arguments: Namespace) -> None:
     report(arguments)
     if failed:
         raise RunError(failure_message(failed))
-
-
-def report(arguments: Namespace) -> None:
-    from harness.reports.report import gather, write_report
-
-    results = gather(arguments.grid, _overrides(arguments), arguments.out)
-    written = write_report(results, arguments.out, arguments.against, not arguments.no_figures)
-    for table in written.shown:
-        print_table(table)
-    print(f"Report, with tables as Markdown, LaTeX and CSV: {written.folder / 'report.md'}")
-    for figure in sorted(written.folder.glob("*.png")):
-        print(f"Figure: {figure}")
-
-
-def published(arguments: Namespace) -> None:
-    for name in [choose("published table", arguments.table, quoted_tables())] if arguments.table else quoted_tables():
-        print_table(quoted_table(name))
-
-
-def _overrides(arguments: Namespace) -> Overrides:
-    return overrides_from(given(arguments, (*Overrides.__struct_fields__, *Options.__struct_fields__)))
 
 
 def _print_preview(name: str, launcher: "Launcher") -> None:

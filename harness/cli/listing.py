@@ -4,13 +4,13 @@ from argparse import Namespace
 
 import msgspec
 
-from harness.grids.definition import Overrides, load_grid, shipped_grids
+from harness.grids.definition import load_grid
+from harness.grids.file import Overrides, shipped_grids
 from harness.inputs.benches import shipped_specs
 from harness.inputs.options import PROFILES
-from harness.inputs.recipes import recipes_beside
 from harness.planning.devices import choose_precision, find_device
 from harness.planning.resources import Resources
-from harness.planning.settings import build_settings, find_method
+from harness.planning.settings import build_settings, find_method, recipes_of
 from harness.reports.formats import Table, print_table
 from harness.terminal import say
 from methods.core.registry import Entry, registered_names
@@ -53,13 +53,13 @@ def _method_row(entry: Entry) -> list[str]:
     always = entry.method.caveat(build_settings(entry))
     recipes = [
         _with_caveat(bench, None if always else entry.method.caveat(build_settings(entry, recipe.settings)))
-        for bench, recipe in recipes_beside(entry.path).recipes.items()
+        for bench, recipe in recipes_of(entry).recipes.items()
     ]
     return [entry.name, _with_caveat(entry.title, always), ", ".join(recipes)]
 
 
 def _print_method(entry: Entry) -> None:
-    file = recipes_beside(entry.path)
+    file = recipes_of(entry)
     columns = {"default": build_settings(entry)} | {
         b: build_settings(entry, r.settings) for b, r in file.recipes.items()
     }

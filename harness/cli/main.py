@@ -1,6 +1,7 @@
 """Runs a command, and turns its outcome into an exit status."""
 
 import importlib
+import io
 import os
 import signal
 import sys
@@ -8,15 +9,17 @@ import traceback
 from collections.abc import Sequence
 
 from harness.cli.parser import build_parser
-from harness.errors import RunError, UsageError, as_usage_error, method_file_error
+from harness.errors import RunError, UsageError, entering, method_file_error
 from harness.terminal import say
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = build_parser().parse_args(arguments)
     module, function = options.handler
     try:
-        with as_usage_error():
+        with entering():
             status = getattr(importlib.import_module(f"harness.cli.{module}"), function)(options) or 0
         sys.stdout.flush()
         return status
@@ -27,11 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(f"harness: {error}")
         return 2
     except RunError as error:
-        say("\n" * sys.stderr.isatty() + f"harness: {error}")
+        say(f"\nharness: {error}" if sys.stderr.isatty() else f"harness: {error}")
         return 1
     except KeyboardInterrupt:
-        resumable = function in ("run", "grid", "fetch")
-        say("\nInterrupted." + " Finished work is saved: run the same command to resume." * resumable)
+        say("\nInterrupted.")
+        if function in ("run", "grid", "fetch", "tune", "extend"):
+            say("Finished work is saved: run the same command to resume.")
         return 128 + signal.SIGINT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

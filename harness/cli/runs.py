@@ -6,12 +6,12 @@ from contextlib import redirect_stdout
 from itertools import accumulate
 from pathlib import Path
 
-from harness.cli.parser import given
+from harness.cli.flags.common import given
 from harness.inputs.options import Options, Places
 from harness.inputs.values import convert
 from harness.records import Record
 from harness.reports.formats import Table, print_table
-from harness.terminal import duration, say
+from harness.terminal import duration, listed
 
 
 def run(arguments: Namespace) -> None:
@@ -21,11 +21,11 @@ def run(arguments: Namespace) -> None:
     machine.keep_freed_memory()
     # What a user's method prints is progress too.
     with redirect_stdout(sys.stderr):
-        record, folder = runner.run(options, Places(**given(arguments, Places.__struct_fields__)))
-    if record.context.source_digest != machine.source_digest():
-        say("This run finished under other code. If you changed what its method does, raise the method's `version`.")
+        record, folder = runner.run(
+            options, Places(**given(arguments, Places.__struct_fields__)), fresh=arguments.fresh
+        )
     if arguments.json:
-        print(record.to_json().decode(), end="")
+        sys.stdout.buffer.write(record.to_json())
     else:
         _print_summary(record, folder)
 
@@ -34,7 +34,7 @@ def _print_summary(record: Record, folder: Path) -> None:
     description, measured = record.description, record.measured
     stages = zip(accumulate(record.identity.task_sizes), measured.accuracy, measured.top5_accuracy, strict=True)
     rows = [[str(task), str(seen), f"{top1:.2f}", f"{top5:.2f}"] for task, (seen, top1, top5) in enumerate(stages, 1)]
-    title = f"{description.full_title} on {description.bench_title} {description.split}, scored on {record.identity.scored_on} images"
+    title = f"{description.headline}, scored on {record.identity.scored_on} images"
     print_table(Table("run", title, ["Task", "Classes", "Accuracy", "Top-5"], rows))
     forgetting = "n/a" if measured.forgetting is None else f"{measured.forgetting:.2f}"
     print(
@@ -48,8 +48,16 @@ def _print_summary(record: Record, folder: Path) -> None:
         print(f"Published: {gaps}, quoted from {published.source}")
     if description.published_split == "counts":
         print("Data: taken for the published split by its counts, not by a checksum")
-    for note in description.recipe_notes:
-        print(f"Settings: {'untuned for this data; ' * description.untuned}{note}")
+    origin = description.settings_origin
+    changed = f", with {listed(origin.changed)}" if origin.changed else ""
+    if description.untuned or changed:
+        print(f"Settings: {'untuned for this data; ' if description.untuned else ''}{origin.base}{changed}")
+    for note in filter(None, [origin.nearest and f"nearest recipe: {origin.nearest}", origin.profile]):
+        print(f"Settings: {note}")
+    if record.identity.edits:
+        print(f"Code: with edits to {', '.join(record.identity.edits)}")
+    for note in measured.notes:
+        print(f"Note: {note}")
     for note in record.context.data_notes:
         print(f"Data: {note}")
     print(f"Run: {folder}")

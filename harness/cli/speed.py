@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.files import write_atomically
 from harness import api
-from harness.cli.parser import given
+from harness.cli.flags.common import given
 from harness.engine.machine import keep_freed_memory
 from harness.measuring.benchmark import SpeedOptions
 from harness.reports.formats import Table, print_table

@@ -22,6 +22,7 @@ class History(msgspec.Struct):
     kept_bytes: int = 0
     exemplar_bytes: int = 0
     memory: list[int] = []
+    notes: list[str] = []
 
     def add_scores(self, scored: Scored, tasks_so_far: list[range]) -> None:
         self.accuracy.append(metrics.top_k_accuracy(scored.scores, scored.labels))
@@ -49,4 +50,5 @@ class History(msgspec.Struct):
             passes_per_test_image=self.passes_per_test_image,
             reported={name: [task.get(name) for task in self.reported] for name in names},
             loss_curves=self.loss_curves,
+            notes=self.notes,
         )

@@ -73,9 +73,9 @@ class ImageSet:
 
 
 class TrainingSet(ImageSet):
-    def __init__(self, lease: Lease, rows: np.ndarray, seed_of: Callable[[str], int]) -> None:
+    def __init__(self, lease: Lease, rows: np.ndarray, stream: Callable[[str], Random]) -> None:
         super().__init__(lease, rows)
-        self._seed_of = seed_of
+        self._stream = stream
 
     @property
     def labels(self) -> Tensor:
@@ -84,7 +84,7 @@ class TrainingSet(ImageSet):
         return torch.tensor(labels, dtype=torch.int64, device=cache.loader.device)
 
     def batches(self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False) -> "_Epochs":
-        order, augmentation = (Random(self._seed_of(f"{use}/{stream}")) for use in ("order", "augmentation"))
+        order, augmentation = (self._stream(f"{use}/{stream}") for use in ("order", "augmentation"))
 
         def draws() -> Iterator[list[Draw]]:
             samples = [self._lease.cache.samples[row] for row in self._rows]

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from harness.engine.history import History
 from harness.engine.machine import synchronize
 from harness.records import LossCurve
+from harness.terminal import silence, some
 
 
 class Clock:
@@ -29,16 +30,31 @@ class Clock:
 
 class TaskMonitor:
     def __init__(
-        self, task: int, history: History, clock: Clock, show: Callable[[str], None] = lambda status: None
+        self,
+        task: int,
+        history: History,
+        clock: Clock,
+        show: Callable[[str], None] = silence,
+        say: Callable[[str], None] = silence,
     ) -> None:
-        self._task, self._history, self._clock, self._show = task, history, clock, show
+        self._task, self._history, self._clock, self._show, self._say = task, history, clock, show, say
         self._trained: dict[int, Tensor] = {}
+        self.idle: list[str] = []
+
+    def note(self, text: str) -> None:
+        if text not in self._history.notes:
+            self._history.notes.append(text)
+            self._say(f"Note: {text}")
+
+    def found_idle(self, parameters: Mapping[str, Tensor]) -> None:
+        for parameter in parameters.values():
+            self._of_phase.pop(id(parameter), None)
+        self.idle.append(f"in the phase {self._curve.phase!r}, no gradient reached {some(list(parameters), 4)}")
+        self.note(self.idle[-1])
 
     def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:
         self._clock.switch(f"train {name}")
-        self._trained |= {id(parameter): parameter for parameter in parameters}
-        count = sum(parameter.numel() for parameter in self._trained.values())
-        self._history.trained_parameters = max(self._history.trained_parameters, count)
+        self._of_phase = {id(parameter): parameter for parameter in parameters}
         self._curve = LossCurve(self._task, name, {})
         self._history.loss_curves.append(self._curve)
         self._epoch, self._epochs, self._steps = 0, epochs, steps_per_epoch
@@ -60,6 +76,9 @@ class TaskMonitor:
         self._epoch += 1
 
     def end_phase(self) -> None:
+        self._trained |= self._of_phase
+        count = sum(parameter.numel() for parameter in self._trained.values())
+        self._history.trained_parameters = max(self._history.trained_parameters, count)
         self._clock.switch("learn")
 
 

@@ -23,6 +23,7 @@ from harness.errors import Problems, RunError, UsageError
 from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
 from harness.planning.job import Job, make_job
+from harness.planning.method_copies import Copies
 from harness.planning.plan import Planner
 from harness.planning.resources import Resources
 from harness.records import Record
@@ -32,33 +33,41 @@ from methods.core.errors import NonFiniteError
 from methods.vit.loading import load_vit
 
 
-def run(options: Options, places: Places, quiet: bool = False) -> tuple[Record, Path]:
-    problems, device = Problems(), find_device("cpu")
+def run(options: Options, places: Places, quiet: bool = False, fresh: bool = False) -> tuple[Record, Path]:
+    problems, device, tell = Problems(), find_device("cpu"), silence if quiet else say
     with problems.noting():
         device = find_device(places.device)
     with problems.noting():
         plan = Planner(device).plan(options)
     problems.raise_if_any()
-    resources = Resources(places.data_dir, silence if quiet else say)
-    job = make_job(plan, resources)
-    folder = job.folder(places.out)
-    return run_job(job, resources, folder, quiet), folder
+    resources = Resources(places.data_dir, tell)
+    job = make_job(plan, resources, Copies(places.out))
+    if not fresh and (record := finished_record(job, job.folder)):
+        tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
+        return record, job.folder
+    return run_job(job, resources, job.folder, quiet, fresh), job.folder
 
 
-def run_job(job: Job, resources: Resources, folder: Path, quiet: bool) -> Record:
-    if record := finished_record(job, folder):
-        return record
+def run_job(job: Job, resources: Resources, folder: Path, quiet: bool, fresh: bool = False) -> Record:
     plan, progress = job.plan, Progress(folder / records.LOG, quiet)
     machine.use_device(plan.device)
     machine.reset_peak_memory(plan.device)
     vit = load_vit(job.weights.files, plan.options.image_side)
     loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
     with _locked(folder, progress):
-        if record := finished_record(job, folder):
+        if fresh:
+            _start_over(folder)
+        elif record := finished_record(job, folder):
             return record
         with _noting_failure(folder):
             backbone = Backbone(vit, plan.device, DTYPES[plan.precision], plan.options.compile)
             return _learn(job, backbone, loader, folder, progress)
+
+
+def _start_over(folder: Path) -> None:
+    (folder / records.CHECKPOINT).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        (folder / records.RECORD).replace(folder / records.EARLIER_RECORD)
 
 
 def finished_record(job: Job, folder: Path) -> Record | None:
@@ -84,7 +93,7 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
     learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
     with _saving(folder):
-        for name, source in plan.entry.sources.items():
+        for name, source in job.method_text.items():
             write_atomically(folder / records.METHOD_COPY / name, source)
 
     clock = Clock(history.seconds_by_phase, plan.device)
@@ -93,7 +102,9 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
     for index in range(learner.tasks_done, len(job.tasks)):
         progress.begin_task(index)
         clock.switch("learn")
-        history.reported.append(learner.learn_next_task(TaskMonitor(index, history, clock, progress.show)))
+        history.reported.append(
+            learner.learn_next_task(TaskMonitor(index, history, clock, progress.show, progress.say))
+        )
         clock.switch("score")
         history.add_scores(learner.score_seen_classes(), job.tasks[: index + 1])
         clock.switch("save")
@@ -123,11 +134,13 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
 def _announce(job: Job, folder: Path, progress: Progress) -> None:
     description, plan = job.description, job.plan
     progress.say(
-        f"{description.full_title} on {description.bench_title} {description.split}: {len(job.scored.train):,} training images, "
+        f"{description.headline}: {len(job.scored.train):,} training images, "
         f"{description.backbone} at {plan.options.image_side} px, {plan.precision} on {plan.device}\nFolder: {folder}"
     )
     for note in job.data_notes():
         progress.say(f"Data: {note}")
+    if plan.edits:
+        progress.say(f"Edited since their release, so this is a run of its own: {', '.join(plan.edits)}")
 
 
 def _resume(learner: Learner, path: Path, run_hash: str, progress: Progress) -> History:

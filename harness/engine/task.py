@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache
+from random import Random
 
 import numpy as np
 import torch
@@ -30,12 +32,13 @@ class RunningTask:
     ) -> None:
         self.index, self.classes, self.monitor, self.cuda_graphs = index, classes, monitor, cuda_graphs
         self._lease, self._budget, self._seed_of = lease, budget, seed_of
-        self.images = TrainingSet(lease, np.arange(own_images), seed_of)
+        self._stream = cache(lambda name: Random(seed_of(name)))
+        self.images = TrainingSet(lease, np.arange(own_images), self._stream)
         self.kept: list[int] = []
         self.reported: dict[str, float] = {}
 
     def with_exemplars(self) -> TrainingSet:
-        return TrainingSet(self._lease, np.arange(len(self._lease.cache.samples)), self._seed_of)
+        return TrainingSet(self._lease, np.arange(len(self._lease.cache.samples)), self._stream)
 
     def keep(self, rows: Tensor | Sequence[int]) -> None:
         samples = self._lease.cache.samples
@@ -58,3 +61,6 @@ class RunningTask:
         if not math.isfinite(value := float(value)):
             raise NonFiniteError(f"task {self.index + 1}: the reported value {name!r} is {value}")
         self.reported[name] = value
+
+    def note(self, text: str) -> None:
+        self.monitor.note(str(text))

@@ -11,12 +11,15 @@ from harness.engine.checkpoint import load_checkpoint
 from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
+from harness.inputs.code import text_digest
+from harness.inputs.shipped_code import current_digests
 from harness.planning.devices import DTYPES, find_device
+from harness.planning.method_copies import read_copy
 from harness.planning.resources import Resources
-from harness.planning.settings import build_settings, find_method
+from harness.planning.settings import build_settings, edits_of, find_method
 from harness.terminal import say
 from methods import Backbone
-from methods.core.registry import Entry
+from methods.core.registry import Entry, load_file
 from methods.vit.loading import load_vit
 from methods.vit.sources import canonical_name
 
@@ -40,6 +43,9 @@ def restore_learner(
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")
+    now = current_digests()
+    if differing := [name for name in edits_of(entry) | identity.edits if now.get(name) != identity.edits.get(name)]:
+        raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
     machine.use_device(device)
     vit = Backbone(load_vit(weights.files, identity.image_size), device, DTYPES[identity.precision])
     tasks = [range(start, stop) for start, stop in pairwise(accumulate(identity.task_sizes, initial=0))]
@@ -55,7 +61,10 @@ def restore_learner(
 def _method_of(folder: Path, identity: records.Identity) -> Entry:
     if identity.method_digest is None:
         return find_method(identity.method)
-    entry = find_method(str(folder / records.METHOD_COPY / f"{identity.method}.py"))
-    if records.sources_digest(entry.sources) != identity.method_digest:
+    entry = load_file(folder / records.METHOD_COPY / f"{identity.method}.py", is_copy=True)
+    if (
+        text_digest({name: text for name, text in read_copy(folder).items() if name in entry.files})
+        != identity.method_digest
+    ):
         raise UsageError(f"the copy of the method in {folder / records.METHOD_COPY} was edited; put the original back")
     return entry

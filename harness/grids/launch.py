@@ -11,11 +11,11 @@ from harness import records
 from harness.errors import UsageError
 from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
-from harness.grids.fingerprint import Fingerprints
+from harness.grids.freshness import Freshness
 from harness.grids.local import run_locally
 from harness.grids.manifest import Entry, earlier_entries, slot_of, update_manifest
 from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
-from harness.grids.survey import Surveyed, Surveyor
+from harness.grids.survey import State, Surveyed, Surveyor
 from harness.grids.worker import Assignment
 from harness.inputs.options import Places
 from harness.planning.devices import find_device
@@ -58,7 +58,7 @@ class Launcher:
                 self._refuse_days_of_work(surveyed)
         runs = {item.key: item for item in reversed(surveyed)}
         self._write_manifest(surveyed, runs)
-        missing = [item for item in reversed(runs.values()) if item.state != "done"]
+        missing = [item for item in reversed(runs.values()) if item.state != State.DONE]
         missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
         self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
         return self._run([self._assignment(item) for item in missing]) if missing else []
@@ -69,14 +69,14 @@ class Launcher:
             (
                 item,
                 self._estimator.seconds(item.plan, item.work())
-                if first[item.key] is item and item.state != "done"
+                if first[item.key] is item and item.state != State.DONE
                 else 0,
             )
             for item in surveyed
         ]
 
     def _refuse_days_of_work(self, surveyed: list[Surveyed]) -> None:
-        flops = sum(self._estimator.flops(item.plan, item.work()) for item in surveyed if item.state != "done")
+        flops = sum(self._estimator.flops(item.plan, item.work()) for item in surveyed if item.state != State.DONE)
         if flops < _FLOPS_WORTH_MEASURING:
             return
         seconds = sum(estimate or 0 for _, estimate in self._estimates(surveyed))
@@ -89,23 +89,22 @@ class Launcher:
             )
 
     def _write_manifest(self, surveyed: list[Surveyed], runs: dict[str, Surveyed]) -> None:
-        fingerprints, entries = Fingerprints(), []
+        freshness, entries = Freshness(Path(self._places.out).expanduser()), []
         for item in surveyed:
-            folder, sources = runs[item.key].folder, list(item.plan.entry.sources)
-            assert item.job and folder
-            slot, code = slot_of(item.cell, self._grid.overrides), fingerprints.of(item.cell.options, sources)
-            entries.append(
-                Entry(slot, item.cell.definition, code, sources, folder.name, item.key, item.job.description)
-            )
+            shared, slot = runs[item.key].job, slot_of(item.cell, self._grid.overrides)
+            assert item.job and shared
+            entry = Entry(slot, item.cell.definition, shared.folder.name, item.key, item.job.description)
+            entries.append(freshness.stamped(entry, item.cell, item.plan))
         try:
             update_manifest(self._places.out, self._grid, entries)
         except OSError as error:
             raise UsageError(f"cannot write to {self._places.out}: {error.strerror}. Choose another --out") from None
 
     def _assignment(self, item: Surveyed) -> Assignment:
+        assert item.job
         options = replace(item.cell.options, precision=item.plan.precision)
         return Assignment(
-            item.cell.name, options, replace(self._places, device=self.devices[0].type), str(item.folder), item.key
+            item.cell.name, options, replace(self._places, device=self.devices[0].type), str(item.job.folder), item.key
         )
 
     def _run(self, assignments: list[Assignment]) -> list[Assignment]:

@@ -9,7 +9,8 @@ from filelock import FileLock
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
-from harness.grids.definition import SHIPPED_DIR, Cell, Grid, Overrides
+from harness.grids.definition import Cell, Grid
+from harness.grids.file import SHIPPED_DIR, Overrides
 from harness.records import DamagedFile, Description, read_json
 
 FORMAT = 1
@@ -18,12 +19,15 @@ FORMAT = 1
 class Entry(msgspec.Struct, frozen=True):
     slot: str
     definition: str
-    code: str | None
-    """The fingerprint of the method and its recipe at the launch."""
-    sources: list[str]
     run: str
     hash: str
     description: Description = msgspec.field(name="labels")
+    resources: str | None = None
+    files: list[str] = []
+    """The user's files that the cell's plan read, from the folder of its method."""
+    inputs: str | None = None
+    """A digest of those, and of our own."""
+    method_code: str | None = None
 
 
 class Manifest(msgspec.Struct):

@@ -2,28 +2,59 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
-from pathlib import Path
 
+from msgspec.structs import asdict
+
+from benchmarks.spec import spelling
 from harness import records
 from harness.engine.runner import finished_record, task_sizes
 from harness.engine.work import TaskSize, TaskWork, work_by_task
 from harness.errors import Problems, UsageError, as_usage_error
 from harness.grids.definition import Cell
 from harness.planning.job import Job, make_job
+from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan, Planner
 from harness.planning.resources import Resources
+from harness.planning.settings import build_settings, every_epoch_setting
 from methods.vit.loading import load_vit
+
+
+class State(StrEnum):
+    DONE = "done"
+    FAILED = "failed"
+    STARTED = "started"
+    MISSING = "missing"
+    NEEDS_DATA = "needs data"
+    NEEDS_WEIGHTS = "needs weights"
+    NEEDS_BOTH = "needs data and weights"
+
+
+def plan_cell(planner: Planner, cell: Cell) -> Plan:
+    """Refuses a cell whose `epochs` or preset would lose to a setting from a more general part of its grid."""
+    plan = planner.plan(cell.options)
+    broad = (
+        ("epochs", every_epoch_setting(plan.entry, cell.options.epochs), cell.beneath_epochs),
+        ("the preset", plan.layers.preset, cell.beneath_preset),
+    )
+    for title, values, beneath in broad:
+        for name, value in values.items():
+            if (
+                spelling(name) in beneath
+                and build_settings(plan.entry, asdict(plan.settings), {name: value}) != plan.settings
+            ):
+                raise UsageError(f"{title} would make {name} {value}, but the grid's `set` has {name} too; keep one")
+    return plan
 
 
 @dataclass(frozen=True)
 class Surveyed:
     cell: Cell
     plan: Plan
-    state: str
+    state: State
     job: Job | None = None
     """None while its data or weights are absent."""
-    folder: Path | None = None
 
     @property
     def key(self) -> str:
@@ -47,7 +78,7 @@ class Surveyed:
 
 class Surveyor:
     def __init__(self, planner: Planner, resources: Resources, out: str) -> None:
-        self._planner, self._resources, self._out = planner, resources, out
+        self._planner, self._resources, self._copies = planner, resources, Copies(out)
         self._failures: dict[tuple, UsageError] = {}
         self._check_weights, self._check_pixels = cache(self._load_weights), cache(self._decode)
 
@@ -58,16 +89,16 @@ class Surveyor:
             place = f"{cell.row} on {cell.column}"
             plan = data = weights = None
             with problems.noting(place):
-                plan = self._planner.plan(cell.options)
+                plan = plan_cell(self._planner, cell)
             with problems.noting(place):
                 data = self._once(self._data_is_here, cell.options.bench, cell.options.max_per_class, fetch, dry_run)
             with problems.noting(place):
                 weights = self._once(self._weights_are_here, cell.options.backbone_name, cell.options.image_side, fetch)
             if plan is None or data is None or weights is None:
                 continue
-            absent = " and ".join(name for name, here in (("data", data), ("weights", weights)) if not here)
+            needs = State.NEEDS_WEIGHTS if data else State.NEEDS_DATA if weights else State.NEEDS_BOTH
             with problems.noting(place):
-                item = Surveyed(cell, plan, f"needs {absent}") if absent else self._with_job(cell, plan)
+                item = self._with_job(cell, plan) if data and weights else Surveyed(cell, plan, needs)
                 item.work()
                 surveyed.append(item)
         problems.raise_if_any()
@@ -106,8 +137,7 @@ class Surveyor:
         load_vit(self._resources.weights(backbone).files, image_size)
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:
-        job = make_job(plan, self._resources)
-        folder = job.folder(self._out)
-        started = {"failed": records.FAILURE, "started": records.CHECKPOINT}
-        state = next((state for state, file in started.items() if (folder / file).exists()), "missing")
-        return Surveyed(cell, plan, "done" if finished_record(job, folder) else state, job, folder)
+        job = make_job(plan, self._resources, self._copies)
+        started = {State.FAILED: records.FAILURE, State.STARTED: records.CHECKPOINT}
+        state = next((state for state, file in started.items() if (job.folder / file).exists()), State.MISSING)
+        return Surveyed(cell, plan, State.DONE if finished_record(job, job.folder) else state, job)

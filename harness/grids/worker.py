@@ -40,6 +40,7 @@ def fulfil(assignment: Assignment) -> bool:
     from harness.engine import machine, runner
     from harness.planning.devices import find_device
     from harness.planning.job import make_job
+    from harness.planning.method_copies import Copies
     from harness.planning.plan import Planner
     from harness.planning.resources import Resources
 
@@ -47,7 +48,11 @@ def fulfil(assignment: Assignment) -> bool:
     try:
         with as_usage_error():
             resources = Resources(assignment.places.data_dir, print)
-            job = make_job(Planner(find_device(assignment.places.device)).plan(assignment.options), resources)
+            job = make_job(
+                Planner(find_device(assignment.places.device)).plan(assignment.options),
+                resources,
+                Copies(assignment.places.out),
+            )
             if job.hash != assignment.hash:
                 raise RunError("its method, data or weights changed after the grid started; run the grid again")
             runner.run_job(job, resources, Path(assignment.folder), quiet=True)

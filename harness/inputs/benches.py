@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from benchmarks.files import as_text
 from benchmarks.sources.packed import DIGITS
 from benchmarks.spec import SPECS_DIR, Spec, spelling
 from harness.errors import UsageError
@@ -52,11 +53,11 @@ def find_bench(reference: str) -> Bench:
         return Bench(_users_spec(path), "file", reference)
     name = path.resolve().name if path.name in ("", "..") else path.name
     name = name if path.is_dir() else re.sub(r"(\.tar)?\.\w+$", "", name, flags=re.IGNORECASE)
-    return Bench(Spec(name=name, path=str(path.resolve())), "images", reference)
+    return Bench(Spec(name=as_text(name), path=str(path.resolve())), "images", reference)
 
 
 def _users_spec(path: Path) -> Spec:
-    spec = read_yaml(path, Spec)
+    spec = replace(read_yaml(path, Spec), file=str(path.resolve()))
     if shipped_spec(spec.name):
         raise UsageError(f"{path}: the name {spec.name!r} belongs to a shipped benchmark; choose another")
     if spec.path and spec.path != DIGITS:

@@ -37,9 +37,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     set: dict[str, Any] = {}
     max_per_class: Annotated[int, msgspec.Meta(ge=1)] | None = None
     validation: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     compile: bool = False
     cuda_graphs: bool = False
+    save_memory: bool = False
+    track: Name | None = None
 
     @property
     def backbone_name(self) -> str:

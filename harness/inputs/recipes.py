@@ -1,30 +1,64 @@
 """The YAML file beside a method, and the order in which its values and the user's are laid over each other."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.inputs.benches import Bench, shipped_spec
 from harness.inputs.names import choose
-from harness.inputs.options import Options
+from harness.inputs.options import PROFILES, Options
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
+
+Values = dict[str, Any]
+"""Settings by name, as they were typed."""
+NO_RECIPE = "defaults"
 
 
 class Recipe(msgspec.Struct, frozen=True):
     source: str
     nearest: str | None = None
     """Why this is only the nearest to the recipe behind the published figure."""
-    settings: dict[str, Any] = {}
+    settings: Values = {}
+    inherited_from: str | None = None
 
 
 class RecipeFile(msgspec.Struct, frozen=True):
     recipes: dict[str, Recipe] = {}
     profiles: dict[str, Recipe] = {}
-    presets: dict[str, dict[str, Any]] = {}
-    check: dict[str, Any] = {}
+    presets: dict[str, Values] = {}
+    check: Values = {}
+    inherit: bool = True
+
+    def over(self, parent: "RecipeFile", title: str, applies: Callable[[str], bool]) -> "RecipeFile":
+        """This file, laid over that of the method that it builds on."""
+
+        def merged(older: Values, newer: Values) -> Values:
+            replaced = set(map(spelling, newer))
+            return {k: v for k, v in older.items() if applies(k) and spelling(k) not in replaced} | newer
+
+        def merged_recipes(older: dict[str, Recipe], newer: dict[str, Recipe]) -> dict[str, Recipe]:
+            inherited = {
+                name: replace(r, settings={}, inherited_from=r.inherited_from or title) for name, r in older.items()
+            }
+            return {
+                name: replace(recipe, settings=merged(older[name].settings, recipe.settings))
+                if name in older
+                else recipe
+                for name, recipe in (inherited | newer).items()
+            }
+
+        return replace(
+            self,
+            recipes=merged_recipes(parent.recipes, self.recipes),
+            profiles=merged_recipes(parent.profiles, self.profiles),
+            presets={name: merged(values, {}) for name, values in parent.presets.items()} | self.presets,
+            check=merged(parent.check, self.check),
+        )
 
 
 class Layers(NamedTuple):
@@ -33,30 +67,51 @@ class Layers(NamedTuple):
     recipe_name: str | None
     recipe: Recipe | None
     profile: Recipe | None
-    preset: dict[str, Any]
-    given: dict[str, Any]
+    preset: Values
+    given: Values
+
+
+def recipe_paths(method_path: Path) -> list[Path]:
+    return [method_path.with_suffix(suffix) for suffix in SUFFIXES]
 
 
 def recipes_beside(method_path: Path) -> RecipeFile:
-    paths = [path for suffix in SUFFIXES if (path := method_path.with_suffix(suffix)).is_file()]
-    return read_yaml(paths[0], RecipeFile) if paths else RecipeFile()
+    paths = [path for path in recipe_paths(method_path) if path.is_file()]
+    return read_recipes(paths[0]) if paths else RecipeFile()
+
+
+def read_recipes(path: Path) -> RecipeFile:
+    file = read_yaml(path, RecipeFile)
+    recipes = {_canonical(name): recipe for name, recipe in file.recipes.items()}
+    profiles = {choose(f"profile in {path}:", name, PROFILES): recipe for name, recipe in file.profiles.items()}
+    if len(recipes) < len(file.recipes) or len(profiles) < len(file.profiles):
+        raise UsageError(
+            f"{path} has one benchmark or profile twice among {', '.join([*file.recipes, *file.profiles])}"
+        )
+    return replace(file, recipes=recipes, profiles=profiles)
 
 
 def layers_for(options: Options, bench: Bench, file: RecipeFile) -> Layers:
-    recipes = {_canonical(name): recipe for name, recipe in file.recipes.items()}
-    if len(recipes) < len(file.recipes):
-        raise UsageError(f"{options.method} has two recipes for one benchmark: {', '.join(file.recipes)}")
     if options.recipe:
-        name = choose(f"recipe of {options.method}", _canonical(options.recipe), recipes)
+        name = choose(
+            f"recipe of {options.method}", _canonical(options.recipe), dict.fromkeys([*file.recipes, NO_RECIPE])
+        )
     else:
-        # A folder that happens to be called cub is not the benchmark.
-        own = [name for name in recipes if spelling(name) in bench.spec.spellings]
-        name = own[0] if own and not (bench.kind == "images" and shipped_spec(own[0])) else ""
+        name = _own_recipe(bench, file)
     preset = options.preset and choose(f"preset of {options.method}", options.preset, file.presets)
-    given = {key: value for key, value in options.set.items() if spelling(key) != "preset"}
     return Layers(
-        name or None, recipes.get(name), file.profiles.get(options.profile), file.presets.get(preset or "", {}), given
+        name if name in file.recipes else None,
+        file.recipes.get(name),
+        file.profiles.get(options.profile),
+        file.presets.get(preset or "", {}),
+        {key: value for key, value in options.set.items() if spelling(key) != "preset"},
     )
+
+
+def _own_recipe(bench: Bench, file: RecipeFile) -> str:
+    own = [name for name in file.recipes if spelling(name) in bench.spec.spellings]
+    # A folder that happens to be called cub is not the benchmark.
+    return own[0] if own and not (bench.kind == "images" and shipped_spec(own[0])) else ""
 
 
 def _canonical(name: str) -> str:

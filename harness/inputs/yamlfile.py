@@ -13,6 +13,7 @@ SUFFIXES = (".yaml", ".yml")
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 10_000_000
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -55,13 +56,17 @@ def read_plain(path: Path) -> Any:
 
 def _check(root: yaml.Node) -> None:
     """Refuses repeated keys, and aliases that expand past the limits."""
-    pending, count = [(root, 1)], 0
+    pending, count, characters = [(root, 1)], 0, 0
     while pending:
         node, depth = pending.pop()
         count += 1
         if count > MAX_VALUES or depth > MAX_DEPTH:
             raise yaml.YAMLError(f"its aliases expand past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels")
-        if isinstance(node, yaml.SequenceNode):
+        if isinstance(node, yaml.ScalarNode):
+            characters += len(node.value)
+            if characters > MAX_CHARACTERS:
+                raise yaml.YAMLError(f"its aliases expand past the limit of {MAX_CHARACTERS:,} characters")
+        elif isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
             seen = set()
@@ -72,6 +77,7 @@ def _check(root: yaml.Node) -> None:
                 if key.value in seen:
                     raise yaml.YAMLError(f"the key {key.value!r} is repeated on line {line}")
                 seen.add(key.value)
+                pending.append((key, depth))
                 if key.tag != _MERGE:
                     key.tag = "tag:yaml.org,2002:str"
                 pending.append((value, depth + 1))

@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
 from benchmarks.dataset import Dataset
-from benchmarks.files import digest_of
 from benchmarks.library import counts_of
 from harness.errors import Problems, UsageError
+from harness.inputs.code import Sources, text_digest
+from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
-from harness.records import PROTOCOL_VERSION, Description, Identity, sources_digest
+from harness.records import Description, Identity
 
 _HASH_LENGTH = 12
 
@@ -23,6 +22,8 @@ class Job:
     plan: Plan
     data: Data
     weights: Weights
+    method_text: Sources
+    out: Path
 
     @cached_property
     def scored(self) -> Dataset:
@@ -39,47 +40,17 @@ class Job:
 
     @cached_property
     def identity(self) -> Identity:
-        plan, options = self.plan, self.plan.options
-        return Identity(
-            method=plan.entry.name,
-            method_version=plan.entry.version,
-            method_digest=sources_digest(plan.entry.sources),
-            protocol_version=PROTOCOL_VERSION,
-            settings=msgspec.json.decode(msgspec.json.encode(plan.settings)),
-            data_digest=self.scored.digest,
-            scored_on="validation" if options.validation else "test",
-            task_sizes=[len(classes) for classes in self.tasks],
-            class_order=plan.class_order(self.class_count),
-            seed=options.seed,
-            weights_digest=self.weights.digest,
-            image_size=options.image_side,
-            precision=plan.precision,
-            device=plan.device.type,
-            compile=options.compile,
-            cuda_graphs=options.cuda_graphs,
+        return self.plan.identity(
+            self.class_count, self.scored.digest, self.weights.digest, text_digest(self.method_text)
         )
 
     @cached_property
     def hash(self) -> str:
-        return digest_of(msgspec.to_builtins(self.identity))
+        return self.identity.hash
 
     @cached_property
     def description(self) -> Description:
-        plan, split = self.plan, self.plan.split(self.class_count)
-        return Description(
-            method_title=plan.entry.title,
-            caveat=plan.entry.method.caveat(plan.settings),
-            bench=plan.bench.spec.name,
-            bench_title=plan.bench.title,
-            split=str(split),
-            order_seed=plan.options.order_seed,
-            backbone=plan.backbone,
-            recipe=plan.layers.recipe_name,
-            untuned=plan.untuned,
-            recipe_notes=plan.recipe_notes(),
-            published_split=self.data.match if plan.bench.kind == "shipped" else None,
-            published=plan.published(split) if self.data.match else None,
-        )
+        return self.plan.description(self.class_count, self.data.match)
 
     def data_notes(self) -> list[str]:
         notes, spec = list(self.scored.notes), self.plan.bench.spec
@@ -89,26 +60,29 @@ class Job:
             notes.append(f"classes with no image to score: {', '.join(untested)}")
         return notes
 
-    def folder(self, out: str) -> Path:
+    @cached_property
+    def folder(self) -> Path:
         """A folder with this hash is this run, whatever the rest of its name."""
-        dataset = self.data.dataset
-        if dataset.split_here and Path(out).expanduser().resolve().is_relative_to(dataset.source.location):
-            raise UsageError(f"{out} is among the class folders, and would be taken for a class; choose another --out")
         description, short = self.description, self.hash[:_HASH_LENGTH]
-        words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in (self.identity.method, description.bench)]
-        words += [description.split, f"o{description.order_seed}", f"s{self.identity.seed}", short]
-        preferred = Path(out).expanduser() / "-".join(words)
-        return preferred if preferred.exists() else min(preferred.parent.glob(f"*-{short}"), default=preferred)
+        names = (self.identity.method, description.bench, description.split)
+        words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in names]
+        preferred = self.out / "-".join([*words, f"o{description.order_seed}", f"s{self.identity.seed}", short])
+        return preferred if preferred.exists() else min(self.out.glob(f"*-{short}"), default=preferred)
 
 
-def make_job(plan: Plan, resources: Resources) -> Job:
+def make_job(plan: Plan, resources: Resources, copies: Copies) -> Job:
     problems = Problems()
     with problems.noting():
         weights = resources.weights(plan.backbone)
     with problems.noting():
         data = resources.data(plan.bench, plan.options.max_per_class)
     problems.raise_if_any()
-    job = Job(plan, data, weights)
+    if data.dataset.split_here and copies.out.resolve().is_relative_to(data.dataset.source.location):
+        raise UsageError(
+            f"{copies.out} is among the class folders, and would be taken for a class; choose another --out"
+        )
+    jobs = [Job(plan, data, weights, text, copies.out) for text in copies.equal_to(plan.entry).values()]
+    job = next((job for job in jobs if job.folder.exists()), jobs[0])
     first_classes = set(job.identity.class_order[: len(job.tasks[0])])
     if not any(sample.label in first_classes for sample in job.scored.test):
         raise UsageError(

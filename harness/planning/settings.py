@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.inputs.names import choose
 from harness.inputs.options import PROFILES, Options, is_method_file
-from harness.inputs.recipes import Layers
+from harness.inputs.recipes import Layers, RecipeFile, recipes_beside
+from harness.inputs.shipped_code import edits_behind
 from harness.inputs.values import convert
 from methods import Settings
 from methods.core import registry
@@ -17,6 +21,25 @@ def find_method(reference: str) -> registry.Entry:
         return registry.load_file(Path(reference).expanduser())
     hint = "A method of your own is given as its .py file."
     return registry.load_registered(choose("method", reference, registry.registered_names(), hint))
+
+
+def edits_of(entry: registry.Entry) -> dict[str, str]:
+    own = [source for name, source in entry.sources.items() if name.endswith(".py")]
+    return edits_behind(own or [f"import methods.{entry.name}".encode()])
+
+
+def recipes_of(entry: registry.Entry) -> RecipeFile:
+    """With those of the method that it builds on, but for the settings that it drops or gives another default."""
+    file, ancestors = recipes_beside(entry.path), entry.ancestors()
+    if not (file.inherit and ancestors):
+        return file
+    ours, theirs = _defaults(entry), _defaults(ancestors[-1])
+    unchanged = {name for name, default in theirs.items() if name in ours and ours[name] == default}
+    return file.over(recipes_of(ancestors[-1]), ancestors[-1].title, lambda key: spelling(key) in unchanged)
+
+
+def _defaults(entry: registry.Entry) -> dict[str, Any]:
+    return {spelling(field.name): field.default for field in msgspec.structs.fields(entry.method.Settings)}
 
 
 def build_settings(entry: registry.Entry, *layers: dict[str, Any]) -> Settings:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +11,17 @@ from msgspec.structs import replace
 
 from harness import records
 from harness.grids.definition import Cell, Grid
-from harness.grids.fingerprint import Fingerprints
+from harness.grids.freshness import Freshness
 from harness.grids.manifest import Entry, Manifest, slot_of
 from harness.records import Description, Record
+from harness.terminal import listed
+
+
+class Absence(StrEnum):
+    MISSING = "missing"
+    FAILED = "failed"
+    DAMAGED = "damaged"
+    STALE = "stale"
 
 
 @dataclass
@@ -20,11 +29,22 @@ class Pool:
     """One row on one benchmark. Its runs differ in nothing but the seed and the class order."""
 
     runs: list[Record] = field(default_factory=list)
-    absent: Counter[str] = field(default_factory=Counter)
-    """How many runs are missing, failed or stale."""
+    absent: Counter[Absence] = field(default_factory=Counter)
     description: Description | None = None
+    overruled: dict[str, Any] = field(default_factory=dict)
 
-    def values(self, measure: str) -> list[float]:
+    @property
+    def caveat(self) -> str | None:
+        """What the row's name alone would not tell."""
+        parts = [self.description and self.description.caveat, self.overruled and f"run with {listed(self.overruled)}"]
+        parts += ["edited code"] if any(run.identity.edits for run in self.runs) else []
+        return ", ".join(str(part) for part in parts if part) or None
+
+    def absences(self) -> str:
+        several = len(self.runs) + self.absent.total() > 1
+        return ", ".join(f"{count} {state}" if several else state for state, count in self.absent.items())
+
+    def values(self, measure: str) -> list[Any]:
         return [getattr(run.measured, measure) for run in self.runs]
 
     @property
@@ -45,20 +65,22 @@ class Results:
         return [run for pool in self.pools.values() for run in pool.runs]
 
     def row_title(self, row: str, column: str | None = None) -> str:
-        """With the method's caveat, if it holds for the whole row or for this column."""
-        description = [self.pools[row, each].description for each in ([column] if column else self.columns)]
-        caveats = {label.caveat for label in description if label}
+        """With its caveat, if that holds for the whole row or for this column."""
+        pools = [self.pools[row, each] for each in ([column] if column else self.columns)]
+        caveats = {pool.caveat for pool in pools if pool.description}
         return f"{row} ({caveat})" if len(caveats) == 1 and (caveat := caveats.pop()) else row
-
-
-def conditions(record: Record) -> dict[str, Any]:
-    return msgspec.structs.asdict(replace(record.identity, seed=0, class_order=[]))
 
 
 class _Found(NamedTuple):
     age: int
     cell: Cell
     record: Record
+    method_code: str | None
+
+    def conditions(self) -> dict[str, Any]:
+        identity = self.record.identity
+        code = self.method_code or identity.method_digest
+        return msgspec.structs.asdict(replace(identity, seed=0, class_order=[], method_digest=code))
 
     def versions(self) -> dict[tuple, str]:
         """What its names for the weights and the data stood for when it was launched."""
@@ -68,51 +90,54 @@ class _Found(NamedTuple):
 
 
 def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
-    by_definition = {entry.definition: (age, entry) for age, entry in enumerate(manifest.entries)}
-    by_slot = {entry.slot: entry for entry in manifest.entries}
-    fingerprints, found = Fingerprints(), []
-    pools = {(cell.row, cell.column): Pool() for cell in grid.cells}
+    by_definition = {entry.definition: age for age, entry in enumerate(manifest.entries)}
+    by_slot = {entry.slot: age for age, entry in enumerate(manifest.entries)}
+    freshness, found = Freshness(out), []
+    pools = {(cell.row, cell.column): Pool(overruled=cell.overruled) for cell in grid.cells}
     for cell in grid.cells:
-        pool = pools[cell.row, cell.column]
-        if cell.definition not in by_definition:
-            earlier = by_slot.get(slot_of(cell, grid.overrides))
-            pool.absent["stale" if earlier and (out / earlier.run / records.RECORD).exists() else "missing"] += 1
+        pool, age = (
+            pools[cell.row, cell.column],
+            by_definition.get(cell.definition, by_slot.get(slot_of(cell, grid.overrides))),
+        )
+        if age is None:
+            pool.absent[Absence.MISSING] += 1
             continue
-        age, entry = by_definition[cell.definition]
-        pool.description, record = entry.description, _record_of(entry, out)
-        if isinstance(record, str):
-            pool.absent[record] += 1
-        elif fingerprints.of(cell.options, entry.sources) in (None, entry.code):
-            found.append(_Found(age, cell, record))
+        entry = manifest.entries[age]
+        record, pool.description = _record_of(entry, out), pool.description or entry.description
+        if isinstance(record, Absence):
+            pool.absent[record if entry.definition == cell.definition else Absence.MISSING] += 1
+        elif current := freshness.current(entry, cell, record):
+            pool.description = current.description
+            found.append(_Found(age, cell, replace(record, description=current.description), current.method_code))
         else:
-            pool.absent["stale"] += 1
+            pool.absent[Absence.STALE] += 1
     _fill(pools, found)
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
     return Results(grid, rows, columns, pools)
 
 
-def _record_of(entry: Entry, out: Path) -> Record | str:
+def _record_of(entry: Entry, out: Path) -> Record | Absence:
     """Or why there is none."""
     folder = out / entry.run
     if not (folder / records.RECORD).exists():
-        return "failed" if (folder / records.FAILURE).exists() else "missing"
+        return Absence.FAILED if (folder / records.FAILURE).exists() else Absence.MISSING
     try:
         record = records.read_record(folder)
     except records.DamagedFile:
-        return "damaged"
-    return replace(record, description=entry.description) if record.context.hash == entry.hash else "stale"
+        return Absence.DAMAGED
+    return record if record.context.hash == entry.hash else Absence.STALE
 
 
 def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> None:
     """The latest launch sets the weights, the data and each pool's conditions. A shared run counts once."""
     by_age = sorted(found, key=lambda item: item.age)
     latest = {name: digest for item in by_age for name, digest in item.versions().items()}
-    wanted = {(item.cell.row, item.cell.column): conditions(item.record) for item in by_age}
+    wanted = {(item.cell.row, item.cell.column): item.conditions() for item in by_age}
     counted = set()
     for item in found:
         key, record = (item.cell.row, item.cell.column), item.record
-        if conditions(record) != wanted[key] or not item.versions().items() <= latest.items():
-            pools[key].absent["stale"] += 1
+        if item.conditions() != wanted[key] or not item.versions().items() <= latest.items():
+            pools[key].absent[Absence.STALE] += 1
         elif (key, record.context.hash) not in counted:
             counted.add((key, record.context.hash))
             pools[key].runs.append(record)

@@ -16,7 +16,7 @@ from harness.records import Record
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import one_line
 from harness.reports.notes import setting_line
-from harness.reports.statistics import MEASURES, mean_and_deviation, paired_difference
+from harness.reports.statistics import MEASURES, mean_of, paired_difference
 from harness.reports.style import colour, marker, new_figure, save_figure, styled
 
 MOST_ROWS, MOST_COLUMNS = 12, 6
@@ -81,8 +81,7 @@ class _Drawer:
             reference = reference if reference and reference.runs else None
             for plot, (measure, symbol) in zip(plots, MEASURES.items(), strict=True):
                 for index, pool in self._pools(column):
-                    values = pool.values(measure)
-                    point = paired_difference(pool, reference, measure) if reference else mean_and_deviation(values)
+                    point = paired_difference(pool, reference, measure) if reference else mean_of(pool, measure)
                     if point:
                         plot.errorbar(point.mean, index, xerr=point.spread, color=colour(index), fmt="o", capsize=2)
                 if reference:

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from harness.inputs.options import PROFILES
 from harness.records import Record
 from harness.reports.collect import Pool, Results
-from harness.reports.statistics import what_varied
+from harness.reports.statistics import units, what_varied
 
 UNTUNED, CAVEAT = "†", "‡"
 _MOST_NAMED = 6
@@ -18,11 +18,6 @@ def marks(results: Results, row: str, column: str) -> str:
     if not (pool.runs and pool.description):
         return ""
     return UNTUNED * pool.description.untuned + CAVEAT * (results.row_title(row, column) != results.row_title(row))
-
-
-def absences(pool: Pool) -> str:
-    several = len(pool.runs) + pool.absent.total() > 1
-    return ", ".join(f"{count} {state}" if several else state for state, count in pool.absent.items())
 
 
 def model_of(run: Record) -> str:
@@ -57,7 +52,7 @@ def _arithmetic(run: Record) -> str:
 
 
 def sample_line(results: Results) -> str:
-    return _per_cell(results, lambda pool: f"n = {len(pool.runs)}, {what_varied(pool)}")
+    return _per_cell(results, lambda pool: f"n = {len(units(pool.runs))}, {what_varied(pool)}")
 
 
 def data_notes(results: Results) -> list[str]:
@@ -85,12 +80,13 @@ def mark_notes(results: Results) -> list[str]:
     for (row, column), pool in results.pools.items():
         if pool.runs and pool.description:
             if CAVEAT in marks(results, row, column):
-                notes.append(f"{CAVEAT} {row} on {column}: {pool.description.caveat}.")
-            for index, note in enumerate(pool.description.recipe_notes):
-                if pool.description.untuned and index == 0:
-                    by_note[f"{UNTUNED} Untuned for this data, with {note}"].append(row)
-                elif not note.startswith("nearest"):
-                    by_note[note[0].upper() + note[1:]].append(row)
+                notes.append(f"{CAVEAT} {row} on {column}: {pool.caveat}.")
+            origin = pool.description.settings_origin
+            if pool.description.untuned:
+                changed = " except for what the grid sets" if origin.changed else ""
+                by_note[f"{UNTUNED} Untuned for this data, with {origin.base}{changed}"].append(row)
+            if origin.profile:
+                by_note[f"The {origin.profile}"].append(row)
     notes += [f"{note}: {_some(rows)}." for note, rows in by_note.items()]
     if any(pool.absent for pool in results.pools.values()):
         notes.append(
@@ -101,7 +97,10 @@ def mark_notes(results: Results) -> list[str]:
 
 
 def grid_notes(results: Results) -> list[str]:
-    return [*results.grid.file.notes, *(f"{row}: {note}" for row, note in results.grid.row_notes.items())]
+    return [
+        *results.grid.file.notes,
+        *dict.fromkeys(f"{row.name}: {row.extras.note}" for row in results.grid.rows.values() if row.extras.note),
+    ]
 
 
 def _per_cell(results: Results, describe: Callable[[Pool], str]) -> str:

@@ -7,7 +7,8 @@ import msgspec
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
-from harness.grids.definition import Overrides, grid_path, load_grid
+from harness.grids.definition import load_grid
+from harness.grids.file import Overrides, grid_path
 from harness.grids.manifest import manifest_path, read_manifest
 from harness.inputs.names import choose
 from harness.reports.collect import Results, collect
@@ -46,7 +47,8 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     grid = results.grid
     variant = f"-{digest_of(msgspec.to_builtins(grid.overrides))[:6]}" if grid.overrides else ""
     folder = Path(out).expanduser() / "reports" / f"{grid.name}{variant}"
-    against = choose(f"row of {grid.name}", against, results.rows) if against else grid.file.against
+    against = against or grid.file.against
+    against = choose(f"row of {grid.name}", against, results.rows) if against else None
     joint = accuracy_table(results, "accuracy", ["average_accuracy", "last_accuracy"])
     apart = [accuracy_table(results, name, [f"{name}_accuracy"]) for name in ("average", "last")]
     optional = [

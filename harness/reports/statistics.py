@@ -1,6 +1,8 @@
 """Means over runs, and differences between rows that are paired by class order and seed."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ from scipy.special import stdtrit
 
 from harness.records import Record
 from harness.reports.collect import Pool
+from harness.terminal import counted
 
 MEASURES = {"average_accuracy": "Ā", "last_accuracy": "A_B"}
 
@@ -18,28 +21,61 @@ class Estimate(NamedTuple):
     n: int
 
 
-def mean_and_deviation(values: list[float]) -> Estimate:
-    """The sample standard deviation."""
-    return Estimate(fmean(values), stdev(values) if len(values) > 1 else None, len(values))
+def units(runs: Sequence[Record], *twins: Sequence[Record]) -> list[list[int]]:
+    """The runs that count as one observation, by their positions.
+
+    Runs on one class order are alike, so where orders vary, the order is the unit.
+    Seeds that change nothing count once.
+    """
+    by_order = defaultdict(list)
+    for position, run in enumerate(runs):
+        by_order[_draw(run)[0]].append(position)
+    if len(by_order) > 1 or all(map(_ignores_the_seed, (runs, *twins))):
+        return list(by_order.values())
+    return [[position] for position in range(len(runs))]
+
+
+def _ignores_the_seed(runs: Sequence[Record]) -> bool:
+    def outcome(run: Record) -> tuple[object, ...]:
+        return run.measured.average_accuracy, run.measured.accuracy_matrix, run.measured.loss_curves
+
+    return all(outcome(run) == outcome(runs[0]) for run in runs)
+
+
+def _estimate(values: Sequence[float], groups: list[list[int]]) -> Estimate:
+    means = [fmean(values[position] for position in group) for group in groups]
+    return Estimate(fmean(means), stdev(means) if len(means) > 1 else None, len(means))
+
+
+def summary(pool: Pool, values: Sequence[float | None]) -> Estimate | None:
+    """The mean and the sample standard deviation of a value of each run, unless one of them lacks it."""
+    known = [value for value in values if value is not None]
+    return _estimate(known, units(pool.runs)) if known and len(known) == len(values) else None
+
+
+def mean_of(pool: Pool, measure: str) -> Estimate | None:
+    return summary(pool, pool.values(measure))
 
 
 def paired_difference(pool: Pool, reference: Pool, measure: str) -> Estimate | None:
     """The spread is half the width of Student's 95% interval."""
-    if pool.problem != reference.problem:
+    by_draw = {_draw(run): run for run in reference.runs}
+    ours = Pool([run for run in pool.runs if _draw(run) in by_draw])
+    theirs = Pool([by_draw[_draw(run)] for run in ours.runs])
+    if pool.problem != reference.problem or not ours.runs or None in ours.values(measure) + theirs.values(measure):
         return None
-    theirs = dict(zip(map(_draw, reference.runs), reference.values(measure), strict=True))
-    pairs = zip(map(_draw, pool.runs), pool.values(measure), strict=True)
-    differences = [value - theirs[draw] for draw, value in pairs if draw in theirs]
-    if not differences:
-        return None
-    mean, deviation, n = mean_and_deviation(differences)
+    differences = [a - b for a, b in zip(ours.values(measure), theirs.values(measure), strict=True)]
+    mean, deviation, n = _estimate(differences, units(ours.runs, theirs.runs))
     return Estimate(mean, deviation and float(stdtrit(n - 1, 0.975)) * deviation / math.sqrt(n), n)
 
 
 def what_varied(pool: Pool) -> str:
     orders, seeds = (len(set(part)) for part in zip(*map(_draw, pool.runs), strict=True))
-    varied = [f"{count} {name}" for count, name in ((orders, "class orders"), (seeds, "seeds")) if count > 1]
-    return " and ".join(varied) or "one class order and one seed"
+    if orders > 1:
+        return f"{orders} class orders" + (f", each the mean of {seeds} seeds" if seeds > 1 else "")
+    if seeds > 1 and len(units(pool.runs)) == 1:
+        return f"one class order, on which {seeds} seeds give the same result"
+    return f"{counted(seeds, 'seed')} on one class order" if seeds > 1 else "one class order and one seed"
 
 
 def _draw(run: Record) -> tuple[tuple[int, ...], int]:

@@ -8,7 +8,7 @@ from typing import Any
 from harness.reports import notes
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import Best, Table
-from harness.reports.statistics import MEASURES, mean_and_deviation, paired_difference, what_varied
+from harness.reports.statistics import MEASURES, mean_of, paired_difference, units, what_varied
 from harness.terminal import duration, size
 
 _COSTS = ("seconds", "peak_memory_bytes", "trained_parameters", "kept_bytes", "passes_per_test_image")
@@ -17,7 +17,7 @@ _COSTS = ("seconds", "peak_memory_bytes", "trained_parameters", "kept_bytes", "p
 def accuracy_table(results: Results, name: str, measures: Sequence[str]) -> Table:
     places = list(product(results.columns, measures))
     header = ["", *(f"{column} {MEASURES[measure]}" if len(measures) > 1 else column for column, measure in places)]
-    uneven = len({len(pool.runs) for pool in results.pools.values() if pool.runs}) > 1
+    uneven = len({len(units(pool.runs)) for pool in results.pools.values() if pool.runs}) > 1
     columns = [_accuracy_column(results, column, measure, uneven) for column, measure in places]
     rows = [[results.row_title(row), *cells] for row, *cells in zip(results.rows, *columns, strict=True)]
     lines = [notes.setting_line(results)]
@@ -42,17 +42,17 @@ def _accuracy_column(results: Results, column: str, measure: str, with_n: bool) 
     pools = [results.pools[row, column] for row in results.rows]
     rivals: dict[object, list[float]] = {}
     for pool in pools:
-        if pool.runs:
-            rivals.setdefault(pool.problem, []).append(round(fmean(pool.values(measure)), 2))
+        if estimate := mean_of(pool, measure):
+            rivals.setdefault(pool.problem, []).append(round(estimate.mean, 2))
     cells = []
     for row, pool in zip(results.rows, pools, strict=True):
-        if not pool.runs:
-            cells.append(notes.absences(pool))
+        if not (estimate := mean_of(pool, measure)):
+            cells.append(pool.absences())
             continue
-        mean, deviation, n = mean_and_deviation(pool.values(measure))
+        mean, deviation, n = estimate
         text = f"{mean:.2f}" + ("" if deviation is None else f" ± {deviation:.2f}") + notes.marks(results, row, column)
         remarks = [f"n = {n}"] * with_n + ["validation"] * (pool.runs[0].identity.scored_on == "validation")
-        if remarks := list(filter(None, [*remarks, notes.absences(pool)])):
+        if remarks := list(filter(None, [*remarks, pool.absences()])):
             text += f" ({', '.join(remarks)})"
         is_best = len(rivals[pool.problem]) > 1 and round(mean, 2) == max(rivals[pool.problem])
         cells.append(Best(text) if is_best else text)
@@ -68,9 +68,9 @@ def _accuracy_data(results: Results, row: str, column: str, measures: Sequence[s
     pool = results.pools[row, column]
     data: dict[str, Any] = {"row": results.row_title(row, column), "bench": column}
     for measure in measures:
-        mean, deviation, _ = mean_and_deviation(pool.values(measure)) if pool.runs else (None, None, 0)
+        mean, deviation, _ = mean_of(pool, measure) or (None, None, 0)
         data |= {measure: mean, f"{measure}_std": deviation}
-    data |= {"n": len(pool.runs), "absent": notes.absences(pool)}
+    data |= {"n": len(units(pool.runs)), "runs": len(pool.runs), "absent": pool.absences()}
     for run in pool.runs[:1]:
         data |= {"varied": what_varied(pool), "untuned": run.description.untuned, "scored_on": run.identity.scored_on}
         data |= {"split": run.description.split, "model": notes.model_of(run), "changed": notes.changes(results)}
@@ -103,8 +103,9 @@ def paired_table(results: Results, against: str) -> Table:
         data[-1]["scored_on"] = pool.runs[0].identity.scored_on if pool.runs else None
     header = ["", "Benchmark", "ΔĀ", "95% interval", "Δ A_B", "95% interval", "n"]
     method = (
-        "Runs are paired by class order and seed. The interval is Student's t on the n differences, needs two pairs, "
-        "and is not corrected for the number of rows. If it contains 0, the difference is within the noise."
+        "Runs are paired by class order and seed. Where orders vary, n counts orders. The interval is Student's t, "
+        "needs n of 2 or more, and is not corrected for the number of rows. "
+        "If it contains 0, the difference is within the noise."
     )
     lines = [notes.setting_line(results), method, *notes.grid_notes(results)]
     return Table("paired", f"{title_of(results)}: points over {against}", header, rows, lines, data, text_columns=2)
@@ -147,7 +148,7 @@ def cost_table(results: Results) -> Table:
         means = {cost: fmean(pool.values(cost)) if pool.runs else None for cost in _COSTS}
         data.append({"row": title, "bench": column, "n": len(pool.runs)} | means)
         if not pool.runs:
-            rows.append([title, column, notes.absences(pool), "", "", "", ""])
+            rows.append([title, column, pool.absences(), "", "", "", ""])
             continue
         seconds, peak, trained, kept, passes = (mean or 0.0 for mean in means.values())
         rows.append([title, column, duration(seconds), size(peak), f"{trained:,.0f}", size(kept), f"{passes:.2f}"])

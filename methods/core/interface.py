@@ -1,6 +1,6 @@
 """What a method implements, and what it may ask of the harness."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import torch
@@ -41,6 +41,7 @@ class TrainingImages(Images, Protocol):
     def batches(self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False) -> Batches:
         """Shuffled batches in the train view, drawn from the named random stream.
 
+        A stream goes on from call to call, so no epoch is repeated.
         With several views a batch holds all first views, then all second views, with the labels repeated.
         `strong` adds brightness jitter and AutoAugment.
         """
@@ -53,6 +54,11 @@ class Monitor(Protocol):
 
     def add_steps(self, terms: Sequence[str], losses: Tensor) -> None:
         """`losses` is [steps, terms], on the CPU."""
+
+    def found_idle(self, parameters: Mapping[str, Tensor]) -> None:
+        """These were to be trained, and got no gradient in the whole phase."""
+
+    def note(self, text: str) -> None: ...
 
     def end_epoch(self) -> None: ...
 
@@ -83,6 +89,9 @@ class Task(Protocol):
 
     def report(self, name: str, value: float) -> None:
         """Put a number in the record."""
+
+    def note(self, text: str) -> None:
+        """Put a warning in the run's output, its record and its tables. A repeated one stands once."""
 
 
 class Work(NamedTuple):

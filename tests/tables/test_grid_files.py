@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness import UsageError
-from harness.grids.definition import Overrides, load_grid, overrides_from, shipped_grids
+from harness.grids.definition import load_grid
+from harness.grids.file import Overrides, overrides_from, shipped_grids
 
 CLEAN = (
     "benches: [cub]\nseeds: [1, 2]\ncommon: {method: ssiat, validation: 0.001}\nrows:\n  no: {}\n  007: {epochs: 3}\n"

@@ -12,7 +12,7 @@ from support import start, wait_for, write_images, write_method
 
 import harness
 from harness.grids import launch
-from harness.grids.definition import shipped_grids
+from harness.grids.file import shipped_grids
 from harness.inputs.benches import shipped_specs
 
 

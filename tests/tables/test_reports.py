@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from harness.grids.fingerprint import Fingerprints
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -17,8 +18,8 @@ from support import ROOT, write_method
 
 import harness
 from harness import records
-from harness.grids.definition import Overrides, load_grid
-from harness.grids.fingerprint import Fingerprints
+from harness.grids.definition import load_grid
+from harness.grids.file import Overrides
 from harness.grids.manifest import Entry, slot_of, update_manifest
 from harness.reports.formats import Table, to_markdown
 

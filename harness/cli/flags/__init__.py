@@ -1,0 +1,1 @@
+"""The commands' flags. Nothing here imports torch, so help is instant."""

@@ -1,0 +1,20 @@
+"""The flags of `harness data`."""
+
+from typing import Any
+
+from harness.cli.flags.common import add_command, add_options, add_places
+
+
+def add_commands(commands: Any) -> None:
+    parser = commands.add_parser("data", help="fetch, add or describe a benchmark's images")
+    commands = parser.add_subparsers(metavar="ACTION", required=True)
+    fetch = add_command(commands, "fetch", "data", "download benchmarks and check their checksums")
+    fetch.add_argument("benches", nargs="+", metavar="BENCH")
+    add = add_command(commands, "add", "data", "use an archive or a folder that you have, where it lies")
+    add.add_argument("bench", metavar="BENCH")
+    add.add_argument("path", metavar="PATH")
+    info = add_command(commands, "info", "data", "classes, counts, tasks, and whether it is the published split")
+    info.add_argument("bench", metavar="BENCH")
+    add_options(info, "--split")
+    for command in (fetch, add, info):
+        add_places(command, "--data-dir")

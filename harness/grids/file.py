@@ -1,0 +1,106 @@
+"""What a grid file says, and what flags change in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from benchmarks.spec import Spec
+from harness.errors import UsageError
+from harness.grids.layers import OPTION_KEYS, Layer, known_keys
+from harness.grids.presentation import GridLook, RowLook
+from harness.inputs.benches import shipped_spec
+from harness.inputs.names import choose
+from harness.inputs.options import Options, Seed
+from harness.inputs.values import convert
+from harness.inputs.yamlfile import SUFFIXES, read_yaml
+
+SHIPPED_DIR = Path(__file__).resolve().parent / "shipped"
+
+
+class GridFile(GridLook, frozen=True):
+    extends: str | None = None
+    rows: dict[str, dict[str, Any]] | None = None
+    benches: list[Any] | None = None
+    order_seeds: list[Seed] | None = None
+    seeds: list[Seed] | None = None
+    common: dict[str, Any] = {}
+
+
+class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
+    """From the command line. `options` win over the file, in every cell."""
+
+    benches: list[str] = []
+    order_seeds: list[Seed] = []
+    seeds: list[Seed] = []
+    options: dict[str, Any] = {}
+
+    def __bool__(self) -> bool:
+        return self != Overrides()
+
+    def under(self, newer: "Overrides") -> "Overrides":
+        lists = (newer.benches or self.benches, newer.order_seeds or self.order_seeds, newer.seeds or self.seeds)
+        return Overrides(*lists, self.options | newer.options)
+
+
+class RowExtras(RowLook, frozen=True):
+    """What a row may say besides the options of a run."""
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    layer: Layer
+
+
+def overrides_from(given: dict[str, Any]) -> Overrides:
+    """From flags or keyword arguments, of which None is absent."""
+    given = {key: value for key, value in given.items() if value is not None}
+    lists = {key: given.pop(key) for key in ("benches", "order_seeds", "seeds") if key in given}
+    named = known_keys(given, [key for key in OPTION_KEYS if key != "method"])
+    typed = convert(named | {"method": "", "bench": ""}, Options, "")
+    return convert(lists | {"options": {key: getattr(typed, key) for key in named}}, Overrides, "")
+
+
+def shipped_grids() -> list[str]:
+    return sorted(path.stem for path in SHIPPED_DIR.glob("[!.]*.yaml"))
+
+
+def grid_path(reference: str) -> Path:
+    path = Path(reference).expanduser()
+    if path.suffix.lower() in SUFFIXES or "/" in reference:
+        return path
+    return SHIPPED_DIR / f"{choose('grid', reference, shipped_grids(), 'A YAML file works too.')}.yaml"
+
+
+def read_grid_file(path: Path) -> GridFile:
+    file = read_yaml(path, GridFile)
+    if file.extends is None:
+        return file
+    base = read_grid_file(SHIPPED_DIR / f"{choose(f'grid to extend in {path}', file.extends, shipped_grids())}.yaml")
+    own = {name: value for name, value in msgspec.structs.asdict(file).items() if value}
+    own |= {"rows": (base.rows or {}) | (file.rows or {}), "notes": base.notes + file.notes}
+    common = Layer.of(known_keys(file.common, OPTION_KEYS)).over(Layer.of(base.common))
+    return replace(base, **own | {"common": common.plain()})
+
+
+def read_row(given: dict[str, Any]) -> tuple[Layer, RowExtras]:
+    options = known_keys(given, [*OPTION_KEYS, *RowExtras.__struct_fields__])
+    extras = {key: options.pop(key) for key in RowExtras.__struct_fields__ if key in options}
+    return Layer.of(options), convert(extras, RowExtras, "")
+
+
+def read_column(given: Any, folder: Path) -> Column:
+    options = known_keys(given if isinstance(given, dict) else {"bench": given}, ["bench", "title", *OPTION_KEYS])
+    reference = options.get("bench")
+    if not isinstance(reference, str):
+        raise UsageError("each entry is a name, a path, or a mapping with a `bench`")
+    spec, path = shipped_spec(reference), folder / Path(reference).expanduser()
+    if spec:
+        options["bench"] = spec.name
+    elif path.suffix.lower() in SUFFIXES and path.is_file():
+        spec = read_yaml(path, Spec)
+    title = spec.title or spec.name if spec else Path(reference).stem or reference
+    return Column(str(options.pop("title", None) or f"{title} {options.get('split') or ''}".strip()), Layer.of(options))

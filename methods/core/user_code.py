@@ -1,0 +1,135 @@
+"""Runs a user's method file, and finds every file of theirs that it runs."""
+
+import ast
+import importlib
+import sys
+import sysconfig
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.machinery import PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from methods.core.errors import MethodFileError, SetupError
+
+_OUR_PACKAGES = ("methods", "benchmarks", "harness")
+# A second copy of these would not work beside the first, even where they come from a checkout.
+_NEVER_THE_USERS = {*_OUR_PACKAGES, "torch", "torchvision", "timm", "numpy", "__main__", "__mp_main__"}
+_STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_loaded_helpers: set[str] = set()
+
+
+class Source(NamedTuple):
+    path: Path
+    content: bytes
+
+
+@contextmanager
+def compiling_afresh(read: Callable[[str, Path], bytes | None]) -> Iterator[None]:
+    """Where `read` gives a module's source, that is what runs. A .pyc can be stale, as it goes by whole seconds."""
+    usual = SourceFileLoader.get_code
+
+    def get_code(loader: Any, name: str) -> CodeType | None:
+        source = read(name, Path(loader.path))
+        return usual(loader, name) if source is None else compile(source, loader.path, "exec", dont_inherit=True)
+
+    with patch.object(SourceFileLoader, "get_code", get_code):
+        yield
+
+
+def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source]:
+    """Returns the file and its helpers, by the paths that they have in a copy. In a copy, its own helpers win."""
+    folder, sources = main.path.parent, {main.path.name: main}
+
+    def read(name: str, path: Path) -> bytes | None:
+        if not _is_users(name, path):
+            return None
+        place = _place_in_copy(name, path, folder)
+        path = folder / place if is_copy and (folder / place).is_file() else path
+        if sources.setdefault(place, Source(path, path.read_bytes())).path != path:
+            raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
+        return sources[place].content
+
+    with _own_imports(folder), compiling_afresh(read):
+        try:
+            exec(compile(main.content, main.path, "exec"), vars(module))
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}{_name_clash(error, folder)}"
+            raise MethodFileError(f"{main.path} could not be loaded: {cause}") from error
+        for name, helper in _users_modules().items():
+            if (file := vars(helper).get("__file__")) and not file.endswith(".py"):
+                read(name, Path(file))
+        _refuse_late_imports(sources)
+    return sources
+
+
+@contextmanager
+def _own_imports(folder: Path) -> Iterator[None]:
+    """Helpers are run again even if they were imported before, so the code that runs is the code that is hashed."""
+    while _loaded_helpers:
+        sys.modules.pop(_loaded_helpers.pop(), None)
+    callers, search_path = {name: sys.modules.pop(name) for name in _users_modules()}, list(sys.path)
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        _loaded_helpers.update(set(_users_modules()) - set(callers))
+        sys.path[:] = search_path
+        sys.modules.update(callers)
+
+
+def _is_users(name: str, path: Path) -> bool:
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)
+    return name.partition(".")[0] not in _NEVER_THE_USERS and not installed
+
+
+def _users_modules() -> dict[str, ModuleType]:
+    found = {}
+    for name, module in list(sys.modules.items()):
+        spec = vars(module).get("__spec__") if isinstance(module, ModuleType) else None
+        if spec and name.partition(".")[0] not in _NEVER_THE_USERS and _has_users_files(name, spec):
+            found[name] = module
+    return found
+
+
+def _has_users_files(name: str, spec: Any) -> bool:
+    if spec.has_location:
+        return "site-packages" not in spec.origin and _is_users(name, Path(spec.origin))
+    # A folder with no __init__.py. Its list of places is read directly, since asking for it searches anew.
+    return any(_is_users(name, Path(place)) for place in getattr(spec.submodule_search_locations, "_path", ()))
+
+
+def _place_in_copy(name: str, path: Path, folder: Path) -> str:
+    if path.is_relative_to(folder) and ".." not in path.parts:
+        return path.relative_to(folder).as_posix()
+    return name.replace(".", "/") + ("/__init__.py" if path.stem == "__init__" else path.suffix)
+
+
+def _refuse_late_imports(sources: dict[str, Source]) -> None:
+    for path, content in sources.values():
+        nodes = ast.walk(ast.parse(content)) if path.suffix == ".py" else ()
+        for node in (inner for outer in nodes if isinstance(outer, ast.FunctionDef) for inner in ast.walk(outer)):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += ["." * node.level + (node.module or "")] if isinstance(node, ast.ImportFrom) else []
+            for top in {name.partition(".")[0] for name in names}:
+                if not top or ((spec := PathFinder.find_spec(top)) and _holds_users_code(top, spec)):
+                    raise SetupError(
+                        f"{path}, line {getattr(node, 'lineno', 0)}: move this import to the top of the file, "
+                        "so that edits to what it imports are noticed"
+                    )
+
+
+def _holds_users_code(name: str, spec: Any) -> bool:
+    """A folder of data, such as wandb/, may have the name of an installed package."""
+    has_code = spec.has_location or any(any(Path(place).glob("*.py")) for place in spec.submodule_search_locations)
+    return has_code and _has_users_files(name, spec)
+
+
+def _name_clash(error: Exception, folder: Path) -> str:
+    top = (error.name or "").partition(".")[0] if isinstance(error, ImportError) else ""
+    if top in _OUR_PACKAGES and (folder / top).is_dir() and folder != Path(__file__).resolve().parents[2]:
+        return f". Your folder {folder / top} has the name of one of the harness's packages; rename it"
+    return ""
