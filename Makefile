@@ -4,6 +4,8 @@ VENV ?= .venv
 OUT ?= runs
 BIN := $(VENV)/bin
 HARNESS := $(BIN)/python -m harness
+PIP := $(BIN)/python -m pip --disable-pip-version-check
+PYTEST := $(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 INSTALLED := $(VENV)/.installed
 DEV_INSTALLED := $(VENV)/.dev-installed
 
@@ -23,47 +25,73 @@ GRID_FLAGS = --out $(call quote,$(OUT)) \
 	$(subst $(comma),' --bench ',$(call flag,--bench,$(call typed,BENCHES))) \
 	$(if $(filter-out 0,$(call typed,INSIST)),--insist) $(ARGS)
 
-GRIDS := demo table1 table2 ablation fidelity long
-GROCERY ?= ../shared/data/grocery40.zip
-CIFAR_SUBSET ?= ../shared/data/cifar100-subset.zip
+# An archive's path is needed once; the harness remembers it.
+add_data = $(if $(call typed,$(2)),$(HARNESS) data add $(1) $(call quote,$(call typed,$(2))) \
+	$(call flag,--data-dir,$(call typed,DATA_DIR)))
+TORCH_INSTALLED := $(if $(TORCH_INDEX),$(VENV)/.torch-$(firstword $(shell echo $(call quote,$(TORCH_INDEX)) | cksum)))
+
+GRIDS := demo table1 table2 ablation fidelity long field
 RESULT_GRIDS := $(wildcard results/grids/*.yaml)
 
-.PHONY: help install $(GRIDS) published test test-install test-slurm seal pins lint parity results reports wheels gpu-check
+.PHONY: help install $(GRIDS) fair published test test-slow test-install test-slurm test-lowest seal pins lint \
+	parity results reports wheels gpu-check
 
 help:
 	@echo 'make demo        all methods on a few digits, ending in a table and a figure'
 	@echo 'make table1      the main table; also table2, ablation, fidelity and long'
+	@echo 'make field       every family of methods in one table'
+	@echo 'make fair        the main table, with every method tuned at the same budget (TRIALS=N)'
 	@echo 'make published   the published tables, quoted'
-	@echo 'make install     set up $(BIN)/harness'
-	@echo 'make test        the tests; also lint, test-install, test-slurm, parity and gpu-check'
+	@echo 'make install     set up $(BIN)/harness; TORCH_INDEX=URL takes another build of torch'
+	@echo 'make test        the tests; also lint, test-slow, test-install, test-slurm, test-lowest, parity and gpu-check'
 
 install: $(INSTALLED)
 
-$(INSTALLED): setup.cfg
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --disable-pip-version-check -e .
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.torch-%: | $(BIN)/python
+	$(PIP) install --force-reinstall --index-url $(call quote,$(TORCH_INDEX)) torch torchvision
+	rm -f $(VENV)/.torch-*
 	touch $@
 
-$(DEV_INSTALLED): setup.cfg
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --disable-pip-version-check -e '.[dev]'
+$(INSTALLED): setup.cfg $(TORCH_INSTALLED) | $(BIN)/python
+	$(PIP) install -e .
+	touch $@
+
+$(DEV_INSTALLED): setup.cfg $(TORCH_INSTALLED) | $(BIN)/python
+	$(PIP) install -e '.[dev]'
 	touch $(INSTALLED) $@
 
 $(GRIDS): $(INSTALLED)
 	$(HARNESS) grid $@ $(GRID_FLAGS)
 
+fair: $(INSTALLED)
+	$(HARNESS) tune table1 --trials $(call quote,$(or $(call typed,TRIALS),8)) $(GRID_FLAGS)
+
 published: $(INSTALLED)
 	@$(HARNESS) published
 
 test: $(DEV_INSTALLED)
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-slow: $(DEV_INSTALLED)
+	$(PYTEST) -m 'slow or latex' $(ARGS)
 
 test-install test-slurm: test-%: $(DEV_INSTALLED)
 	$(BIN)/python -m pytest -m $*
 
+# The tests with every dependency at the lower bound that setup.cfg gives it.
+test-lowest: LOWEST_VENV ?= build/lowest
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST_VENV)
+	sed -n 's/^    \([A-Za-z_-]*\)>=/\1==/p' setup.cfg > $(LOWEST_VENV)/bounds.txt
+	$(LOWEST_VENV)/bin/python -m pip install --constraint $(LOWEST_VENV)/bounds.txt -e '.[dev]'
+	$(LOWEST_VENV)/bin/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+
 # Declares that edits to our own files leave the results as they were, so that stored runs still count.
 seal: $(DEV_INSTALLED)
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 tests/pinned tests/golden
+	$(PYTEST) tests/pinned tests/golden
 	$(BIN)/python -m harness.inputs.shipped_code
 
 pins: $(DEV_INSTALLED)
@@ -75,18 +103,19 @@ lint: $(DEV_INSTALLED)
 	$(BIN)/mypy
 
 parity: $(INSTALLED)
-	$(HARNESS) data add results/grocery40.yaml $(call quote,$(GROCERY))
+	$(call add_data,results/grocery40.yaml,GROCERY)
 	$(HARNESS) grid results/grids/parity.yaml --no-figures $(GRID_FLAGS)
-	$(BIN)/python -m results.parity $(call quote,$(OUT))
+	$(BIN)/python -m results.scripts.parity $(call quote,$(OUT))
 
 results: $(INSTALLED)
-	$(HARNESS) data add results/grocery40.yaml $(call quote,$(GROCERY))
-	$(HARNESS) data add results/cifar100-subset.yaml $(call quote,$(CIFAR_SUBSET))
-	for grid in $(RESULT_GRIDS); do $(HARNESS) grid $$grid --out results/runs $(call flag,--devices,$(call typed,DEVICES)) || exit; done
-	$(BIN)/python -m results.refresh
+	$(call add_data,results/grocery40.yaml,GROCERY)
+	$(call add_data,results/cifar100-subset.yaml,CIFAR_SUBSET)
+	for grid in $(RESULT_GRIDS); do $(HARNESS) grid $$grid --out results/runs \
+		$(call flag,--devices,$(call typed,DEVICES)) $(call flag,--data-dir,$(call typed,DATA_DIR)) || exit; done
+	$(BIN)/python -m results.scripts.refresh
 
 reports: $(INSTALLED)
-	$(BIN)/python -m results.refresh
+	$(BIN)/python -m results.scripts.refresh
 
 # For a GPU machine with no network whose Python lacks msgspec: make the wheel here, and copy wheels/ along.
 wheels:
