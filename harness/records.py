@@ -1,5 +1,6 @@
 """A finished run's record, and the files in a run's folder. docs/records.md describes each field."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -9,6 +10,8 @@ from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
 
 T = TypeVar("T")
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
+"""Each channel's mean, and its standard deviation."""
 FORMAT = 1
 PROTOCOL_VERSION = 1
 """Raised whenever a change to the views, the random streams or another shared part changes results."""
@@ -16,6 +19,8 @@ RECORD = "record.json"
 CHECKPOINT = "checkpoint.safetensors"
 LOG = "log.txt"
 FAILURE = "failure.txt"
+DIVERGED = "diverged"
+"""An empty file beside `FAILURE`, if the cause was a number that is not finite."""
 EARLIER_RECORD = "earlier-record.json"
 METHOD_COPY = "method"
 
@@ -43,6 +48,55 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     """What a preset, `--epochs` or `--set` made of the rest."""
 
 
+class Standing(StrEnum):
+    """What a run's settings rest on."""
+
+    PUBLISHED = "published"
+    NEAREST = "nearest"
+    """The nearest that we have to the recipe behind the published figure."""
+    TUNED = "tuned"
+    """By `harness tune`."""
+    OWN = "own"
+    """A recipe for this benchmark that is neither published nor from `harness tune`."""
+    BORROWED = "borrowed"
+    """The recipe of another benchmark or another method."""
+    UNTUNED = "untuned"
+    """The defaults, or a recipe that is only a suggestion."""
+    NO_SETTINGS = "no settings"
+
+
+class Tuning(msgspec.Struct, frozen=True, kw_only=True):
+    """The budget behind tuned settings, and the rule that chose them."""
+
+    trials: int
+    validation: float
+    rule: Literal["whole stream", "first tasks"] = "whole stream"
+    first_tasks: int | None = None
+
+    @property
+    def rule_text(self) -> str:
+        tasks = "the first task" if self.first_tasks == 1 else f"the first {self.first_tasks} tasks"
+        return f"the highest Ā on validation images over {tasks if self.first_tasks else 'the whole stream'}"
+
+
+class Scenario(msgspec.Struct, frozen=True, kw_only=True):
+    """How the stream departs from the usual one, apart from its split."""
+
+    order_file: str | None = None
+    shots: int | None = None
+    imbalance: float | None = None
+    first_tasks: int | None = None
+
+    def phrases(self) -> list[str]:
+        texts = (
+            (self.order_file, "the class order of {}"),
+            (self.shots, "{}-shot after the first task"),
+            (self.imbalance, "long-tailed, with the smallest class {:g} times the largest"),
+            (self.first_tasks, "stopped after task {}"),
+        )
+        return [text.format(value) for value, text in texts if value]
+
+
 class Description(msgspec.Struct, frozen=True, kw_only=True):
     """How a run is described. Commands that differ only in these share one run."""
 
@@ -59,6 +113,25 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     published_split: Literal["checksum", "counts"] | None
     published: Published | None
     origin: Origin | None = None
+    standing: Standing | None = None
+    tuning: Tuning | None = None
+    scenario: Scenario = Scenario()
+    family: str | None = None
+    bound: bool = False
+    all_at_once: bool = False
+
+    @property
+    def settings_standing(self) -> Standing:
+        """Records of release 0.1 do not state it."""
+        if self.standing:
+            return self.standing
+        if self.untuned:
+            return Standing.BORROWED if self.recipe else Standing.UNTUNED
+        if not self.recipe:
+            return Standing.NO_SETTINGS
+        if self.settings_origin.nearest:
+            return Standing.NEAREST
+        return Standing.PUBLISHED if self.published_split else Standing.OWN
 
     @property
     def settings_origin(self) -> Origin:
@@ -100,6 +173,16 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cuda_graphs: bool
     edits: dict[str, str] = {}
     """Our own files that were edited, with digests of their code."""
+    normalise: Normalisation | None = None
+    shots: int | None = None
+    base_classes: int | None = None
+    """With `shots`: how many classes, from the start of the order, keep all their images."""
+    imbalance: float | None = None
+
+    @property
+    def stream(self) -> tuple[object, ...]:
+        """Equal for runs that learn from the same images and are scored on the same, given one class order."""
+        return self.data_digest, sum(self.task_sizes), self.shots, self.base_classes, self.imbalance
 
     @property
     def hash(self) -> str:

@@ -12,6 +12,7 @@ from harness.errors import UsageError
 from harness.inputs.benches import Bench, shipped_spec
 from harness.inputs.names import choose
 from harness.inputs.options import PROFILES, Options
+from harness.inputs.search import Space
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 
 Values = dict[str, Any]
@@ -23,6 +24,8 @@ class Recipe(msgspec.Struct, frozen=True):
     source: str
     nearest: str | None = None
     """Why this is only the nearest to the recipe behind the published figure."""
+    suggested: bool = False
+    """Nobody has tuned or published these settings for this benchmark."""
     settings: Values = {}
     inherited_from: str | None = None
 
@@ -31,6 +34,7 @@ class RecipeFile(msgspec.Struct, frozen=True):
     recipes: dict[str, Recipe] = {}
     profiles: dict[str, Recipe] = {}
     presets: dict[str, Values] = {}
+    search: Space = {}
     check: Values = {}
     inherit: bool = True
 
@@ -57,6 +61,7 @@ class RecipeFile(msgspec.Struct, frozen=True):
             recipes=merged_recipes(parent.recipes, self.recipes),
             profiles=merged_recipes(parent.profiles, self.profiles),
             presets={name: merged(values, {}) for name, values in parent.presets.items()} | self.presets,
+            search=merged(parent.search, self.search),
             check=merged(parent.check, self.check),
         )
 
