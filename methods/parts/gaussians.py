@@ -1,6 +1,6 @@
 """A Gaussian for each class's features, and retraining a head on samples from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -9,7 +9,17 @@ from torch.nn import functional as F
 
 from methods.core.errors import NonFiniteError
 from methods.core.interface import Task
-from methods.core.training import Group, Terms, train
+from methods.core.training import Group, Terms, cosine_schedule, train
+
+
+def covariance(rows: Tensor) -> Tensor:
+    """The unbiased one, and zero for a single row."""
+    deviations = _deviations(rows)
+    return deviations.T @ deviations
+
+
+def _deviations(rows: Tensor) -> Tensor:
+    return (rows - rows.mean(0)) / max(len(rows) - 1, 1) ** 0.5
 
 
 class ClassGaussians(nn.Module):
@@ -35,16 +45,20 @@ class ClassGaussians(nn.Module):
         for label in classes:
             rows = features[labels == label].double()
             means.append(rows.mean(0))
-            factors.append(self._factor((rows - means[-1]) / max(len(rows) - 1, 1) ** 0.5).float())
+            factors.append(self._factor(rows).float())
         self.means = torch.cat([self.means, torch.stack(means)])
         self.factors = torch.cat([self.factors, torch.stack(factors)])
 
-    def _factor(self, deviations: Tensor) -> Tensor:
+    def keep_first(self, count: int) -> None:
+        """Forget the later classes, so that they can be measured again."""
+        self.means, self.factors = self.means[:count], self.factors[:count]
+
+    def _factor(self, rows: Tensor) -> Tensor:
         if self.diagonal:
-            return (deviations.square().sum(0) + self.jitter).sqrt()
-        covariance = deviations.T @ deviations
-        covariance.diagonal().add_(self.jitter)
-        return torch.linalg.cholesky(covariance)
+            return (_deviations(rows).square().sum(0) + self.jitter).sqrt()
+        jittered = covariance(rows)
+        jittered.diagonal().add_(self.jitter)
+        return torch.linalg.cholesky(jittered)
 
     def sample(self, count: int, generator: torch.Generator, mean_scales: Tensor | None = None) -> Tensor:
         """[classes, count, width]"""
@@ -82,11 +96,27 @@ def retrain_head(
     epochs: int,
     samples_per_class: int,
     mean_scales: Tensor | None = None,
+    schedule: Callable[[int, int], float] = cosine_schedule,
+    stream: str = "replay",
 ) -> None:
-    """Cross-entropy over all seen classes, on features drawn from their Gaussians."""
+    """Cross-entropy over all seen classes, on features drawn from their Gaussians.
+
+    A second call in one task repeats the first one's draws, unless it names another `stream`.
+    """
 
     def loss(features: Tensor, labels: Tensor, epoch: int) -> Terms:
         return {"cls": F.cross_entropy(logits(features), labels)}
 
-    replay = _Replay(gaussians, samples_per_class, task.generator("replay", gaussians.means.device), mean_scales)
-    train(task, "head", groups=[head], batches=replay, loss=loss, epochs=epochs)
+    replay = _Replay(gaussians, samples_per_class, task.generator(stream, gaussians.means.device), mean_scales)
+    train(task, "head", groups=[head], batches=replay, loss=loss, epochs=epochs, schedule=schedule)
+
+
+def scales_by_age(task_of_class: Tensor) -> Tensor:
+    """SLCA's `mean_scales`: 1 for the newest task's classes, and down towards 0.9 for the oldest."""
+    return 0.9 + 0.1 * (task_of_class + 1) / (int(task_of_class[-1]) + 1)
+
+
+def normalised_logits(logits: Tensor, parts: Sequence[range], temperature: float) -> Tensor:
+    """SLCA's: each row is divided by the temperature, and by the mean of the norms of its parts, such as the tasks."""
+    norms = torch.stack([part.norm(dim=1) for part in logits.split([len(classes) for classes in parts], dim=1)], dim=1)
+    return logits / (temperature * (norms + 1e-7).mean(1, keepdim=True))
