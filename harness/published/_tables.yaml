@@ -1,0 +1,42 @@
+# What `harness published NAME` and a grid's `quoted: NAME` show. Each table selects from the methods' files.
+table1:
+  title: Main table
+  benches: &six [cifar100, imagenet-r, imagenet-a, omnibenchmark, cub, vtab]
+  methods: [simplecil, ranpac, ease, mos, ssiat, rsiat]
+  notes:
+    - RSIAT's tables were seen only in a third-party summary (zhaoyang97/Paper-Notes-en), whose main table omits A_B.
+
+table2:
+  title: Against methods that keep 20 exemplars per class
+  methods: [foster, tagfex, rsiat]
+  benches: [imagenet-r, cifar100]
+  notes:
+    - RSIAT's comparison has the same figures for FOSTER. No recipe for TagFex on a ViT is published.
+
+field:
+  title: The field
+  benches: *six
+  exemplar_free: true
+  any_split: true
+  notes:
+    - Papers differ in weights, views and class orders, so these figures do not rank the methods.
+
+ablation:
+  title: RSIAT's ablation
+  methods: [rsiat]
+  benches: [imagenet-r, imagenet-a]
+  kinds: [ablation]
+  notes:
+    - Its configs are not released. The baseline equals SSIAT's published figures, so it probably used SSIAT's recipe.
+    - That the last two rows differ by the warm-up is our inference.
+
+other-splits:
+  title: CIFAR-100 in 20 tasks
+  benches: [cifar100]
+  split: B0I5
+
+logs:
+  title: The authors' own logs
+  benches: *six
+  kinds: [log]
+  any_split: true

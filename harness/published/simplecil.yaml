@@ -1,0 +1,20 @@
+title: SimpleCIL
+family: Frozen features
+year: 2023
+evidence:
+  reference: sun-hailong/LAMDA-PILOT at 2647455
+  whole_runs: a direct nearest-mean computation on grocery40
+  paper_read: no
+  differences: []
+sources:
+  - source: the main tables of the EASE (Zhou et al., CVPR 2024) and MOS (Sun et al., AAAI 2025) papers
+    weights: vit_base_patch16_224.augreg_in21k
+    views: ours
+    order: 1993
+    figures:
+      - {bench: imagenet-r, split: B0I20, average: 61.26, last: 54.55}
+      - {bench: imagenet-a, split: B0I20, average: 59.77, last: 48.91}
+      - {bench: omnibenchmark, split: B0I30, average: 79.34, last: 73.15}
+      - {bench: cub, split: B0I10, average: 92.20, last: 86.73}
+      - {bench: vtab, split: B0I10, average: 85.99, last: 84.38}
+      - {bench: cifar100, split: B0I5, average: 87.57, last: 81.26}
