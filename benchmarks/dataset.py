@@ -42,6 +42,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     split_here: bool = False
     """The data came as one folder of classes, and the test images are our draw."""
+    pixel_bits: int = 16
+    """How many bits of its 16- and 32-bit images span black to white."""
 
     @cached_property
     def digest(self) -> str:
@@ -52,7 +54,7 @@ class Dataset:
 
     def capped(self, limit: int) -> Self:
         """At most `limit` training and `limit` test images a class."""
-        train, test = ([s for group in _by_class(part) for s in group[:limit]] for part in (self.train, self.test))
+        train, test = ([s for group in by_class(part) for s in group[:limit]] for part in (self.train, self.test))
         return replace(self, train=train, test=test, notes=(*self.notes, f"at most {limit} images a class and split"))
 
     def for_validation(self, fraction: float) -> Self:
@@ -118,7 +120,7 @@ def content_digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _by_class(samples: Iterable[Sample]) -> Iterable[list[Sample]]:
+def by_class(samples: Iterable[Sample]) -> Iterable[list[Sample]]:
     groups = defaultdict(list)
     for sample in samples:
         groups[sample.label].append(sample)
@@ -128,7 +130,7 @@ def _by_class(samples: Iterable[Sample]) -> Iterable[list[Sample]]:
 def _hold_out(samples: list[Sample], fraction: float, purpose: str) -> tuple[list[Sample], list[Sample]]:
     """Each class keeps at least one image, and gives at least one if it has two."""
     kept, held = [], []
-    for group in _by_class(samples):
+    for group in by_class(samples):
         group.sort(key=lambda sample: digest_of([purpose, SPLIT_SEED, sample.digest]))
         count = min(max(1, round(fraction * len(group))), len(group) - 1)
         held += group[:count]

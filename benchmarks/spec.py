@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 SPECS_DIR = Path(__file__).resolve().parent / "specs"
+ClassDepth = Annotated[int, msgspec.Meta(ge=1)] | Literal["last"]
 
 
 def spelling(name: str) -> str:
@@ -19,6 +20,8 @@ class Download(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     url: str
     md5: str | None = None
     sha256: str | None = None
+    size: int | None = None
+    """In bytes, for a dry run."""
 
     def __post_init__(self) -> None:
         if not (self.md5 or self.sha256):
@@ -51,6 +54,16 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     terms: str = ""
     file: str | None = None
     """Where a user's spec was read from."""
+    train: str | None = None
+    test: str | None = None
+    """Each a folder of classes or a list of images, where they should not be looked for."""
+    class_depth: ClassDepth | None = None
+    label_column: str | None = None
+    mean_pixels: int = 500 * 375
+    """Of an image, for a dry run while the data is absent."""
+    class_order: str | None = None
+    shots: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    imbalance: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
 
     @property
     def spellings(self) -> set[str]:
