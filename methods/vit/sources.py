@@ -7,17 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import timm
 
 from methods.core.errors import SetupError
+from methods.vit.hub import WeightsAbsent as WeightsAbsent
+from methods.vit.hub import hub_file
 
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
-CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
-
-
-class WeightsAbsent(SetupError):
-    """The weights are not on this machine, and were not to be downloaded."""
+CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".pth.tar", ".npz")
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class WeightFiles:
     name: str
     checkpoint: Path
     config: dict[str, Any]
-    """config.json in timm's or the Transformers layout; empty for a bare checkpoint."""
+    """config.json in timm's or the Transformers layout; empty for a bare checkpoint. It is in a run's hash."""
 
 
 def is_local(name: str) -> bool:
@@ -36,7 +33,8 @@ def canonical_name(name: str) -> str:
     """An absolute path, a full timm tag, or a Hugging Face repository."""
     if is_local(name):
         return str(Path(name).expanduser().resolve())
-    tag = re.sub(r"^(hf[-_]hub:)?timm/", "", name).lower()
+    name = re.sub(r"^hf[-_]hub:", "", name)
+    tag = name.removeprefix("timm/").lower()
     if "/" in tag:
         return name
     tags = timm.list_pretrained()
@@ -54,17 +52,32 @@ def canonical_name(name: str) -> str:
 
 def timm_config(name: str) -> dict[str, Any] | None:
     """The architecture behind a timm tag, which is known without any download."""
-    return None if "/" in name else {"architecture": name.partition(".")[0]}
+    architecture, _, tag = name.partition(".")
+    return None if "/" in name else {"architecture": _as_trained(architecture, tag)}
 
 
 def locate(name: str, download: bool = True) -> WeightFiles:
     """`name` is canonical."""
     if Path(name).is_absolute():
         return _local_files(Path(name))
-    config = timm_config(name)
-    repository = name if config is None else f"timm/{name}"
-    config = config or _read_config(_hub_file(repository, ("config.json",), download))
-    return WeightFiles(name, _hub_file(repository, WEIGHT_FILES, download), config)
+    if config := timm_config(name):
+        published = timm.get_pretrained_cfg(name)
+        if not published.hf_hub_id:
+            raise SetupError(
+                f"timm has {name} only at {published.url}. Download that file, put a config.json with "
+                f"{json.dumps(config)} beside it, and give the file as --backbone"
+            )
+        names = (published.hf_hub_filename,) if published.hf_hub_filename else WEIGHT_FILES
+        return WeightFiles(name, hub_file(published.hf_hub_id, names, download), config)
+    config = _corrected(read_json(hub_file(name, ("config.json",), download)))
+    return WeightFiles(name, hub_file(name, WEIGHT_FILES, download), config)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise SetupError(f"{path} is not a JSON object: {error}") from error
 
 
 def _local_files(path: Path) -> WeightFiles:
@@ -77,33 +90,21 @@ def _local_files(path: Path) -> WeightFiles:
             raise SetupError(f"{path} holds neither {' nor '.join(WEIGHT_FILES)}; name the checkpoint file itself")
         checkpoint = present[0]
     config = checkpoint.with_name("config.json")
-    return WeightFiles(str(path), checkpoint, _read_config(config) if config.is_file() else {})
+    return WeightFiles(str(path), checkpoint, _corrected(read_json(config)) if config.is_file() else {})
 
 
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise SetupError(f"{path} is not a JSON object: {error}") from error
+def _as_trained(architecture: str, tag: str) -> str:
+    """timm lists OpenAI's CLIP and its kin under GELU too, and says only in a note that they need QuickGELU."""
+    quick = architecture.replace("_clip_", "_clip_quickgelu_")
+    return quick if f"{quick}.{tag}" in timm.list_pretrained("*_quickgelu_*") else architecture
 
 
-def _hub_file(repository: str, names: tuple[str, ...], download: bool) -> Path:
-    failures = []
-    try:
-        for name in names:
-            if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
-                return Path(cached)
-    except ValueError as error:
-        raise SetupError(f"the backbone {repository!r} is neither a path nor a Hugging Face repository") from error
-    if not download:
-        raise WeightsAbsent(f"{repository} is not downloaded yet")
-    for name in names:
-        try:
-            return Path(huggingface_hub.hf_hub_download(repository, name))
-        except (OSError, ValueError) as error:
-            failures.append(type(error).__name__)
-    raise SetupError(
-        f"could not download {names[0]} of {repository} from huggingface.co ({failures[0]}). On a machine with "
-        f"access run `hf download {repository}`, then copy its Hugging Face cache here (HF_HOME). Or pass a folder "
-        "with config.json and model.safetensors as --backbone, or try --profile cpu, which uses another backbone."
-    )
+def _corrected(config: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.1 misread QuickGELU and pooling. Just those configs change here, and with them their runs' hashes."""
+    arguments, published = config.get("model_args") or {}, config.get("pretrained_cfg") or {}
+    if "architecture" not in config or not (isinstance(arguments, dict) and isinstance(published, dict)):
+        return config
+    if "act_layer" not in arguments:
+        config = config | {"architecture": _as_trained(str(config["architecture"]), str(published.get("tag")))}
+    pooling = arguments.get("global_pool", config.get("global_pool"))
+    return config if pooling in (None, "", "token") else config | {"pooling": pooling}

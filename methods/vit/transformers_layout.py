@@ -5,15 +5,14 @@ from functools import partial
 from typing import Any
 
 import torch
+from timm.layers import SwiGLUPacked
 from torch import Tensor, nn
 
 from methods.core.errors import SetupError
 
 _ACTIVATIONS = {"gelu": "gelu", "gelu_new": "gelu_tanh", "gelu_pytorch_tanh": "gelu_tanh", "quick_gelu": "quick_gelu"}
 _RENAMES = [
-    (r"^(vit|dinov2)\.", ""),
-    (r"^embeddings\.cls_token", "cls_token"),
-    (r"^embeddings\.mask_token", "mask_token"),
+    (r"^embeddings\.(cls_token|mask_token|register_tokens)", r"\1"),
     (r"^embeddings\.position_embeddings", "pos_embed"),
     (r"^embeddings\.patch_embeddings\.projection", "patch_embed.proj"),
     (r"^layernorm\.", "norm."),
@@ -22,6 +21,8 @@ _RENAMES = [
     (r"\.attention\.output\.dense", ".attn.proj"),
     (r"\.intermediate\.dense", ".mlp.fc1"),
     (r"\.output\.dense", ".mlp.fc2"),
+    (r"\.weights_in", ".fc1"),
+    (r"\.weights_out", ".fc2"),
     (r"\.layernorm_before", ".norm1"),
     (r"\.layernorm_after", ".norm2"),
     (r"\.layer_scale(\d)\.lambda1", r".ls\1.gamma"),
@@ -31,11 +32,16 @@ _RENAMES = [
 def timm_arguments(config: dict[str, Any]) -> dict[str, Any]:
     """Arguments of timm's VisionTransformer for this config.json."""
     kind, activation = config["model_type"], config.get("hidden_act", "gelu")
-    if kind not in ("vit", "dinov2") or config.get("use_swiglu_ffn") or activation not in _ACTIVATIONS:
-        raise SetupError(f"of Transformers models, only ViT and DINOv2 with a GELU MLP are supported; this is {kind!r}")
-    dino = kind == "dinov2"
+    if kind not in ("vit", "dinov2", "dinov2_with_registers"):
+        raise SetupError(
+            f"of Transformers models, only ViT and DINOv2 are supported; this is {kind!r}. "
+            "For CLIP, SigLIP or DINOv3, give the timm tag of the same weights"
+        )
+    if activation not in _ACTIVATIONS:
+        raise SetupError(f"its activation {activation!r} is not one of {', '.join(_ACTIVATIONS)}")
+    dino = kind != "vit"
     width = config.get("hidden_size", 768)
-    return {
+    arguments = {
         "patch_size": config.get("patch_size", 14 if dino else 16),
         "embed_dim": width,
         "depth": config.get("num_hidden_layers", 12),
@@ -46,6 +52,13 @@ def timm_arguments(config: dict[str, Any]) -> dict[str, Any]:
         "act_layer": _ACTIVATIONS[activation],
         "norm_layer": partial(nn.LayerNorm, eps=config.get("layer_norm_eps", 1e-6 if dino else 1e-12)),
     }
+    if kind == "dinov2_with_registers":
+        arguments |= {"reg_tokens": config.get("num_register_tokens", 4), "no_embed_class": True}
+    if config.get("use_swiglu_ffn"):
+        hidden = (int(int(width * arguments["mlp_ratio"]) * 2 / 3) + 7) // 8 * 8
+        # timm rounds width × ratio down, so half a unit guards against a product just below the integer.
+        arguments |= {"mlp_layer": SwiGLUPacked, "act_layer": nn.SiLU, "mlp_ratio": (2 * hidden + 0.5) / width}
+    return arguments
 
 
 def timm_tensors(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -33,11 +33,13 @@ def perturbed(model):
     return model.eval()
 
 
-@pytest.mark.parametrize("kind", ["ViT", "Dinov2"])
-def test_converted_weights_match_transformers(kind):
+@pytest.mark.parametrize(
+    ("kind", "extra"), [("ViT", {}), ("Dinov2", {}), ("Dinov2", {"use_swiglu_ffn": True}), ("Dinov2WithRegisters", {})]
+)
+def test_converted_weights_match_transformers(kind, extra):
     transformers = pytest.importorskip("transformers")
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 64}
-    config = getattr(transformers, f"{kind}Config")(**sizes, image_size=32, patch_size=8)
+    config = getattr(transformers, f"{kind}Config")(**sizes, **extra, image_size=32, patch_size=8)
     model = perturbed(getattr(transformers, f"{kind}Model")(config))
     model.save_pretrained("saved")
     assert error(ours("saved", 32)(pixels()), model(pixels()).last_hidden_state[:, 0]) < 1e-5

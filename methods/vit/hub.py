@@ -1,0 +1,62 @@
+"""Files of a Hugging Face repository, from the cache or downloaded."""
+
+from pathlib import Path
+
+import huggingface_hub
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError, RepositoryNotFoundError
+
+from methods.core.errors import SetupError
+
+_LONGEST_CAUSE = 300
+
+
+class WeightsAbsent(SetupError):
+    """The weights are not on this machine, and were not to be downloaded."""
+
+
+class NotInRepository(SetupError):
+    """The hub answered, and has no such file."""
+
+
+def hub_file(repository: str, names: tuple[str, ...], download: bool = True) -> Path:
+    """The first of these files that the repository has."""
+    try:
+        for name in names:
+            if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
+                return Path(cached)
+    except ValueError as error:
+        raise SetupError(f"the backbone {repository!r} is neither a path nor a Hugging Face repository") from error
+    if not download:
+        raise WeightsAbsent(f"{repository} is not downloaded yet")
+    for name in names:
+        try:
+            return Path(huggingface_hub.hf_hub_download(repository, name))
+        # The hub passes on the errors of its HTTP, proxy and Xet clients, which share no base class.
+        except Exception as error:
+            # Another file has another checksum, which is in every run's hash. So only a 404 moves on.
+            if isinstance(error, LocalEntryNotFoundError) or not isinstance(error, EntryNotFoundError):
+                raise SetupError(_failure(repository, name, error)) from error
+    raise NotInRepository(f"the repository {repository} has no {' and no '.join(names)}")
+
+
+def _failure(repository: str, name: str, error: BaseException) -> str:
+    if isinstance(error, LocalEntryNotFoundError) and error.__cause__:
+        error = error.__cause__
+    response = getattr(error, "response", None)
+    cause = " ".join(str(error).split())[:_LONGEST_CAUSE] or type(error).__name__
+    if response is not None:
+        cause = f"HTTP {response.status_code}: {response.headers.get('X-Error-Message') or cause}"
+    if isinstance(error, RepositoryNotFoundError) or getattr(response, "status_code", None) in (401, 403):
+        advice = (
+            "Check the name and your token (HF_TOKEN, or `hf auth login`). A public model needs no token, "
+            "and a gated one needs its terms accepted."
+        )
+    elif isinstance(error, RuntimeError) or "xet" in f"{type(error).__name__} {cause}".lower():
+        advice = "If this network refuses Xet transfers, set HF_HUB_DISABLE_XET=1."
+    else:
+        advice = "Check the connection and any proxy, and try again."
+    return (
+        f"could not download {name} of {repository} from {huggingface_hub.constants.ENDPOINT} ({cause}). {advice} "
+        f"Or run `hf download {repository}` on a machine with access, and copy its Hugging Face cache here (HF_HOME) "
+        "or give the downloaded folder as --backbone. --profile cpu uses another backbone."
+    )
