@@ -37,6 +37,7 @@ class EASESettings(AdapterSettings, frozen=True):
 class EASE(Method):
     title = "EASE"
     version = 1
+    family = "Adapters"
     Settings = EASESettings
     settings: EASESettings
     prototypes: Tensor

@@ -29,7 +29,7 @@ from methods import (
     retrain_head,
     train,
 )
-from methods.parts.tuning import AdapterSettings
+from methods.parts.tuning import AdapterSettings, merged
 
 
 class MOSSettings(AdapterSettings, frozen=True):
@@ -94,6 +94,8 @@ def separation_loss(old_means: Tensor, features: Tensor) -> Tensor:
 class MOS(Method):
     title = "MOS"
     version = 1
+    family = "Adapters"
+    needs = ("total_classes",)
     Settings = MOSSettings
     settings: MOSSettings
     prototypes: Tensor
@@ -205,9 +207,7 @@ class MOS(Method):
     def _pulled(self, task: Task) -> Pulled | None:
         if task.index == 0 or not self.settings.pull_rate:
             return None
-        earlier = [adapter.state_dict() for adapter in self.stored[: task.index]]
-        mean = copy.deepcopy(self._stored(0))
-        mean.load_state_dict({name: torch.stack([state[name] for state in earlier]).mean(0) for name in earlier[0]})
+        mean = merged(self._stored(index) for index in range(task.index))
         return Pulled(self.adapter, mean, self.settings).eval()
 
     @classmethod

@@ -1,27 +1,34 @@
 """RanPAC (McDonnell et al., NeurIPS 2023): first-task tuning, a frozen random projection, and ridge regression."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-import msgspec
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from methods import Adapter, Backbone, Images, Method, Task, Work, cosines
-from methods.core.errors import NonFiniteError
 from methods.parts.heads import ScaledCosineHead
-from methods.parts.ridge import best_ridge, float32_noise_floor, holdout_errors, solve_ridge
+from methods.parts.ridge import (
+    ProjectionDim,
+    add_to_sums,
+    best_ridge,
+    float32_noise_floor,
+    holdout_errors,
+    random_features,
+    solve_ridge,
+)
 from methods.parts.tuning import AdapterSettings, tune_adapter
 
 
 class RanPACSettings(AdapterSettings, frozen=True):
-    projection_dim: Annotated[int, msgspec.Meta(ge=1, le=50_000)] = 10_000
+    projection_dim: ProjectionDim = 10_000
     scoring: Literal["linear", "cosine"] = "linear"
 
 
 class RanPAC(Method):
     title = "RanPAC"
     version = 1
+    family = "Frozen features"
     Settings = RanPACSettings
     settings: RanPACSettings
     projection: Tensor
@@ -50,12 +57,9 @@ class RanPAC(Method):
 
     def accumulate(self, features: Tensor, labels: Tensor) -> Tensor:
         """Add shuffled rows to the running sums, and return each ridge's hold-out error on these rows alone."""
-        if not features.isfinite().all():
-            raise NonFiniteError("the features for the ridge regression are not finite")
-        hidden, targets = self._project(features).double(), F.one_hot(labels, self.total_classes).double()
-        self.gram.addmm_(hidden.T, hidden)
-        self.correlations.addmm_(hidden.T, targets)
-        return holdout_errors(hidden, targets)
+        # A run that is extended has more classes than its checkpoint has columns.
+        self.correlations = F.pad(self.correlations, (0, self.total_classes - self.correlations.shape[1]))
+        return holdout_errors(*add_to_sums(self.gram, self.correlations, self._project(features), labels))
 
     def solve(self, errors: Tensor) -> float:
         ridge = best_ridge(errors, float32_noise_floor(self.gram))
@@ -70,7 +74,7 @@ class RanPAC(Method):
         return hidden @ self.output_weight.T
 
     def _project(self, features: Tensor) -> Tensor:
-        return (features @ self.projection).relu_()
+        return random_features(features, self.projection)
 
     @classmethod
     def work(cls, settings: RanPACSettings, task_index: int) -> Work:

@@ -14,6 +14,11 @@ def class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
     return torch.stack([features[labels == label].mean(0) for label in classes])
 
 
+def uniform(*shape: int, fan: int) -> Tensor:
+    """Initial weights, uniform in ±1/√fan."""
+    return torch.empty(shape).uniform_(-(fan**-0.5), fan**-0.5)
+
+
 class CosineHead(nn.Module):
     """One row a class, scored by its cosine to the feature."""
 
@@ -34,7 +39,7 @@ class ScaledCosineHead(nn.Module):
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(classes, width).uniform_(-(width**-0.5), width**-0.5))
+        self.weight = nn.Parameter(uniform(classes, width, fan=width))
         self.scale = nn.Parameter(torch.ones(1))
 
     def forward(self, features: Tensor) -> Tensor:

@@ -1,11 +1,30 @@
-"""Ridge regression on running sums, with the strength chosen on held-out rows. All of it is in float64."""
+"""Ridge regression from random features, on running sums in float64, and choosing its strength on held-out rows."""
 
+from typing import Annotated
+
+import msgspec
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from methods.core.errors import NonFiniteError
 
 RIDGE_CANDIDATES = tuple(float(f"1e{power}") for power in range(-8, 9))
+ProjectionDim = Annotated[int, msgspec.Meta(ge=1, le=50_000)]
+
+
+def random_features(features: Tensor, projection: Tensor) -> Tensor:
+    return (features @ projection).relu_()
+
+
+def add_to_sums(gram: Tensor, correlations: Tensor, hidden: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Adds in place, and returns the regression's inputs and targets for these rows."""
+    if not hidden.isfinite().all():
+        raise NonFiniteError("the features for the ridge regression are not finite")
+    inputs, targets = hidden.double(), F.one_hot(labels, correlations.shape[1]).double()
+    gram.addmm_(inputs.T, inputs)
+    correlations.addmm_(inputs.T, targets)
+    return inputs, targets
 
 
 def holdout_errors(inputs: Tensor, targets: Tensor) -> Tensor:

@@ -1,6 +1,11 @@
-"""Training an adapter on one task through a head that is then thrown away."""
+"""What the adapter methods share: their settings, tuning through a throwaway head, and merging adapters."""
 
-from torch import Tensor
+import copy
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.core.interface import Task
@@ -9,6 +14,8 @@ from methods.core.training import Group, Terms, train
 from methods.parts.heads import ScaledCosineHead
 from methods.vit.adapter import Adapter
 from methods.vit.backbone import Backbone
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 class AdapterSettings(Settings, frozen=True):
@@ -31,3 +38,12 @@ def tune_adapter(
     groups = [Group(module, settings.lr, settings.weight_decay) for module in (adapter, head.to(backbone.device))]
     batches = task.images.batches(settings.batch_size)
     train(task, "adapter", groups=groups, batches=batches, loss=loss, epochs=settings.epochs)
+
+
+def merged(adapters: Iterable[ModuleT], combine: Callable[[Tensor], Tensor] = lambda stack: stack.mean(0)) -> ModuleT:
+    """A new adapter. `combine` makes each of its tensors from the stack of theirs."""
+    first, *others = adapters
+    states = [adapter.state_dict() for adapter in (first, *others)]
+    result = copy.deepcopy(first)
+    result.load_state_dict({name: combine(torch.stack([state[name] for state in states])) for name in states[0]})
+    return result
