@@ -215,6 +215,10 @@ class Measurements(msgspec.Struct, kw_only=True):
     reported: dict[str, list[float | None]]
     loss_curves: list[LossCurve]
     notes: list[str] = []
+    old_accuracy: list[float | None] = []
+    task_accuracy: list[float | None] = []
+    class_accuracy: list[float | None] = []
+    confusions: list[tuple[int, int, int]] = []
 
 
 class Context(msgspec.Struct, kw_only=True):

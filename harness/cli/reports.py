@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from harness.cli.flags.common import given
+from harness.grids.definition import Grid
 from harness.grids.file import Overrides, overrides_from
 from harness.inputs.names import choose
 from harness.inputs.options import Options
@@ -21,6 +22,21 @@ def report(arguments: Namespace) -> None:
     print(f"Report, with tables as Markdown, LaTeX and CSV: {written.folder / 'report.md'}")
     for figure in sorted(written.folder.glob("*.png")):
         print(f"Figure: {figure}")
+
+
+def conclude(arguments: Namespace) -> None:
+    """Writes the report, and prints its main table alone."""
+    from harness.reports.report import gather, write_report
+
+    results = gather(arguments.grid, overrides_of(arguments), arguments.out)
+    written = write_report(results, arguments.out, arguments.against, not arguments.no_figures)
+    print_table(written.shown[0])
+    print(f"Report: {written.folder / 'report.md'}")
+
+
+def check_report_flags(arguments: Namespace, grid: Grid) -> None:
+    if arguments.against:
+        choose(f"row of {grid.name}", arguments.against, grid.rows)
 
 
 def published(arguments: Namespace) -> None:

@@ -23,11 +23,20 @@ class History(msgspec.Struct):
     exemplar_bytes: int = 0
     memory: list[int] = []
     notes: list[str] = []
+    old_accuracy: list[float | None] = []
+    task_accuracy: list[float | None] = []
+    class_accuracy: list[float | None] = []
+    confusions: list[tuple[int, int, int]] = []
 
     def add_scores(self, scored: Scored, tasks_so_far: list[range]) -> None:
-        self.accuracy.append(metrics.top_k_accuracy(scored.scores, scored.labels))
-        self.top5_accuracy.append(metrics.top_k_accuracy(scored.scores, scored.labels, 5))
-        self.accuracy_matrix.append(metrics.accuracy_by_task(scored.scores, scored.labels, tasks_so_far))
+        scores, labels = scored.scores, scored.labels
+        self.accuracy.append(metrics.top_k_accuracy(scores, labels))
+        self.top5_accuracy.append(metrics.top_k_accuracy(scores, labels, 5))
+        self.accuracy_matrix.append(metrics.accuracy_by_task(scores, labels, tasks_so_far))
+        self.old_accuracy += metrics.accuracy_by_task(scores, labels, [range(tasks_so_far[-1].start)])
+        self.task_accuracy.append(metrics.task_accuracy(scores, labels, tasks_so_far))
+        self.class_accuracy = metrics.accuracy_by_class(scores, labels)
+        self.confusions = metrics.commonest_confusions(scores, labels)
         self.passes_per_test_image = scored.passes_per_image
 
     def measurements(self, exemplars_per_class: int) -> Measurements:
@@ -51,4 +60,12 @@ class History(msgspec.Struct):
             reported={name: [task.get(name) for task in self.reported] for name in names},
             loss_curves=self.loss_curves,
             notes=self.notes,
+            old_accuracy=self._for_every_task(self.old_accuracy),
+            task_accuracy=self._for_every_task(self.task_accuracy),
+            class_accuracy=self.class_accuracy,
+            confusions=self.confusions,
         )
+
+    def _for_every_task(self, latest: list[float | None]) -> list[float | None]:
+        """A checkpoint of release 0.1 lacks them for the tasks that it covers."""
+        return [*[None] * (len(self.accuracy) - len(latest)), *latest]

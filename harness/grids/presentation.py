@@ -21,7 +21,7 @@ class GridLook(msgspec.Struct, frozen=True):
     figure_width: Literal["page", "column"] = "page"
     bare_figures: bool = False
 
-    def check(self, folder: Path, rows: Collection[str], columns: Collection[str]) -> None:
+    def check(self, folder: Path, rows: Collection[str], columns: Collection[str] | None) -> None:
         """Raises before any compute what the report would raise after it."""
         for key, row in (("against", self.against), ("highlight", self.highlight)):
             if row:
