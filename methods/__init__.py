@@ -1,19 +1,27 @@
-"""Who learns. The names in `__all__` are what a method file may rely on; see docs/add-a-method.md."""
+"""Who learns. The names in `__all__` are what a method file may rely on; see docs/method-reference.md."""
 
-from methods.core.interface import Images, Method, Task, TrainingImages, Work
-from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings
-from methods.core.training import Group, Terms, constant_schedule, cosine_schedule, train
-from methods.parts.drift import estimate_drift
-from methods.parts.gaussians import ClassGaussians, retrain_head
-from methods.parts.heads import CosineHead, class_means, cosines
+from methods.core.errors import SetupError
+from methods.core.interface import Batches, Images, Method, Task, TrainingImages, Work
+from methods.core.optimisers import Group, adam, adamw, momentum_sgd
+from methods.core.schedules import constant_schedule, cosine_schedule, step_schedule, warmed_up
+from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings, added
+from methods.core.step import Terms
+from methods.core.training import train
+from methods.parts.drift import drift_features, estimate_drift, follow_drift
+from methods.parts.gaussians import ClassGaussians, retrain_head, scales_by_age
+from methods.parts.heads import CosineHead, ScaledCosineHead, class_means, cosines, fresh_linear, widened
 from methods.parts.herding import herd
-from methods.vit.adapter import Adapter, Attachment, Hooks
+from methods.parts.margin import margin_loss
+from methods.parts.tuning import AdapterSettings, tune_adapter
+from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
 
 __all__ = [
     "Adapter",
+    "AdapterSettings",
     "Attachment",
     "Backbone",
+    "Batches",
     "ClassGaussians",
     "CosineHead",
     "Count",
@@ -25,18 +33,34 @@ __all__ = [
     "NonNegative",
     "Positive",
     "PositiveCount",
+    "QueriedAttachment",
+    "ScaledCosineHead",
     "Settings",
+    "SetupError",
     "Task",
     "Terms",
     "TrainingImages",
     "TunedViT",
     "Work",
+    "adam",
+    "adamw",
+    "added",
     "class_means",
     "constant_schedule",
     "cosine_schedule",
     "cosines",
+    "drift_features",
     "estimate_drift",
+    "follow_drift",
+    "fresh_linear",
     "herd",
+    "margin_loss",
+    "momentum_sgd",
     "retrain_head",
+    "scales_by_age",
+    "step_schedule",
     "train",
+    "tune_adapter",
+    "warmed_up",
+    "widened",
 ]

@@ -73,6 +73,8 @@ def teacher_loss(logits: Tensor, auxiliary: Tensor, base_logits: Tensor, labels:
 class FOSTER(Method):
     title = "FOSTER"
     version = 1
+    family = "Exemplars"
+    needs = ("total_classes",)
     Settings = FOSTERSettings
     epoch_settings = ("first_epochs", "epochs", "student_epochs")
     settings: FOSTERSettings

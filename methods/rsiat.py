@@ -115,7 +115,7 @@ class RSIAT(SSIAT):
         ramp = min(1, epoch / s.warmup_epochs) if s.warmup_epochs else 1
         return {
             "cls": self.margin_loss(features, labels),
-            "rs": (s.rs_weight * ramp, steering_loss(features, labels, s)),
+            "rs": (s.rs_weight * ramp, self.steering_loss(features, labels)),
         }
 
     def later_task_loss(self) -> Callable[[Tensor, Tensor, int], Terms]:
@@ -130,13 +130,23 @@ class RSIAT(SSIAT):
             features = self.backbone(stem, self.adapter)
             terms = {"cls": (1.0, self.margin_loss(features, labels))}
             if s.align_weight:
-                terms["align"] = (align_weight, alignment_loss(features, projected, s))
+                terms["align"] = (align_weight, self.alignment_loss(features, projected))
             if s.orth_weight:
                 compared = projected if s.orth_features == "old" else features
-                terms["orth"] = (s.orth_weight, orthogonality_loss(self.projector(old_means), compared, s))
+                terms["orth"] = (s.orth_weight, self.orthogonality_loss(self.projector(old_means), compared))
             return terms
 
         return loss
+
+    # A subclass changes one loss by overriding one of these three.
+    def steering_loss(self, features: Tensor, labels: Tensor) -> Tensor:
+        return steering_loss(features, labels, self.settings)
+
+    def alignment_loss(self, features: Tensor, projected: Tensor) -> Tensor:
+        return alignment_loss(features, projected, self.settings)
+
+    def orthogonality_loss(self, prototypes: Tensor, features: Tensor) -> Tensor:
+        return orthogonality_loss(prototypes, features, self.settings)
 
     @classmethod
     def work(cls, settings: RSIATSettings, task_index: int) -> Work:  # type: ignore[override]

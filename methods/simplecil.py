@@ -9,6 +9,7 @@ from methods import Backbone, Images, Method, Settings, Task, Work, class_means,
 class SimpleCIL(Method):
     title = "SimpleCIL"
     version = 1
+    family = "Frozen features"
     prototypes: Tensor
 
     def __init__(self, settings: Settings, backbone: Backbone, total_classes: int) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from methods import (
     Adapter,
+    AdapterSettings,
     Backbone,
     ClassGaussians,
     CosineHead,
@@ -22,11 +21,13 @@ from methods import (
     Task,
     Terms,
     Work,
-    estimate_drift,
+    drift_features,
+    follow_drift,
+    margin_loss,
     retrain_head,
+    scales_by_age,
     train,
 )
-from methods.parts.tuning import AdapterSettings
 
 
 class SSIATSettings(AdapterSettings, frozen=True):
@@ -44,6 +45,7 @@ class SSIATSettings(AdapterSettings, frozen=True):
 class SSIAT(Method):
     title = "SSIAT"
     version = 1
+    family = "Adapters"
     Settings: ClassVar[type[SSIATSettings]] = SSIATSettings
     settings: SSIATSettings
 
@@ -70,18 +72,12 @@ class SSIAT(Method):
         self.train_adapter(task)
         if before is not None:
             after = self.drift_features(task, "after")
-            drift = estimate_drift(self.gaussians.means, before, after, self.settings.drift_sigma)
-            self.gaussians.means += drift.shift
-            task.report("drift_weight_above_floor", drift.share_above_floor)
+            follow_drift(task, self.gaussians, before, after, self.settings.drift_sigma, self.settings.paired_drift)
         self.gaussians.add_classes(task.images.features(self.adapter), task.images.labels, task.classes)
 
-    @torch.no_grad()
     def drift_features(self, task: Task, moment: str) -> Tensor:
-        """As released, each moment has its own shuffle and crops, so the rows of the two are different images."""
-        if self.settings.paired_drift:
-            return task.images.features(self.adapter)
-        batches = task.images.batches(self.settings.batch_size, stream=f"drift {moment}")
-        return torch.cat([self.backbone(pixels, self.adapter) for pixels, _ in batches])
+        s = self.settings
+        return drift_features(task, self.backbone, self.adapter, moment, s.batch_size, s.paired_drift)
 
     def train_adapter(self, task: Task) -> None:
         s = self.settings
@@ -101,9 +97,7 @@ class SSIAT(Method):
     def margin_loss(self, features: Tensor, labels: Tensor) -> Tensor:
         """Over the current task's classes only."""
         first = self.tasks[-1].start
-        similarities, targets = self.head(features)[:, first:], labels - first
-        margins = torch.zeros_like(similarities).scatter_(1, targets[:, None], self.settings.margin)
-        return F.cross_entropy(self.settings.scale * (similarities - margins), targets)
+        return margin_loss(self.head(features)[:, first:], labels - first, self.settings.scale, self.settings.margin)
 
     def align_head(self, task: Task) -> None:
         s = self.settings
@@ -114,7 +108,7 @@ class SSIAT(Method):
             self.gaussians,
             epochs=s.head_epochs,
             samples_per_class=s.head_samples,
-            mean_scales=0.9 + 0.1 * (self.task_of_class() + 1) / len(self.tasks),
+            mean_scales=scales_by_age(self.task_of_class()),
         )
 
     @classmethod

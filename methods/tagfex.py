@@ -114,6 +114,7 @@ def align_weights(head: nn.Linear, old_classes: int) -> None:
 class TagFex(Method):
     title = "TagFex"
     version = 1
+    family = "Exemplars"
     Settings = TagFexSettings
     settings: TagFexSettings
     head: nn.Linear

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.dataset import Sample
-from harness.engine.content import content_digest
+from harness.engine.content import cache_key
 from harness.engine.loader import Loader
-from methods import Attachment, Backbone, TunedViT
+from methods import Attachment, Backbone, QueriedAttachment, TunedViT
 from methods.vit.backbone import Encoder
 
 _GPU_BATCH = 128
@@ -21,17 +21,23 @@ _CPU_TOKENS_PER_BATCH = 1280
 
 class _Table:
     def __init__(self, rows: int, backbone: Backbone) -> None:
-        self.features = torch.empty(rows, backbone.width, device=backbone.device)
+        self.features = torch.empty(0, backbone.width, device=backbone.device)
         self.known = np.zeros(rows, bool)
         self.asked = np.zeros(rows, bool)
         self.encoders: weakref.WeakSet[nn.Module] = weakref.WeakSet()
 
+    def fill(self, rows: np.ndarray, features: Tensor) -> None:
+        if not self.known.any():
+            self.features = features.new_empty(len(self.known), *features.shape[1:])
+        self.features[torch.from_numpy(rows)] = features
+        self.known[rows] = True
+
 
 class FeatureCache:
     def __init__(self, samples: Sequence[Sample], loader: Loader, backbone: Backbone) -> None:
-        self.samples, self.loader, self._backbone = samples, loader, backbone
+        self.samples, self.loader, self.backbone = samples, loader, backbone
         self._tables: dict[str, _Table] = {}
-        self._plain = content_digest(None)
+        self._plain = cache_key(None)
         self._requests = 0
         self.computed = 0
         """Backbone passes made here, padding included."""
@@ -41,20 +47,27 @@ class FeatureCache:
     def features(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
         if not (encoder is None or isinstance(encoder, Attachment | TunedViT)):
             raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
-        key = content_digest(encoder)
+        key = cache_key(encoder)
         if key not in self._tables:
             self._drop_outdated(lambda table: not table.encoders or encoder in table.encoders)
-            self._tables[key] = _Table(len(self.samples), self._backbone)
+            self._tables[key] = _Table(len(self.samples), self.backbone)
         table = self._tables[key]
         if encoder is not None:
             table.encoders.add(encoder)
+        if isinstance(encoder, QueriedAttachment):
+            self.features(None, rows)
         missing = np.unique(rows[~table.known[rows]])
         if len(missing):
-            table.features[torch.from_numpy(missing)] = self._compute(encoder, missing)
-            table.known[missing] = True
+            table.fill(missing, self._compute(encoder, missing))
         self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
         return table.features[torch.from_numpy(rows)]
+
+    def layer_inputs(self, attachment: Attachment | None, rows: np.ndarray) -> Iterator[list[Tensor]]:
+        for pixels in self.loader.evaluation([self.samples[row] for row in rows], self._batch_size):
+            with _eval_mode(attachment):
+                inputs = self.backbone.layer_inputs(pixels, attachment)
+            yield inputs
 
     def asked_of_all(self) -> list[Tensor]:
         """The features under each encoder that every sample has been asked for."""
@@ -73,21 +86,30 @@ class FeatureCache:
 
     def _drop_outdated(self, is_suspect: Callable[[_Table], bool]) -> None:
         for key, table in list(self._tables.items()):
-            if key != self._plain and is_suspect(table) and key not in map(content_digest, table.encoders):
+            if key != self._plain and is_suspect(table) and key not in map(cache_key, table.encoders):
                 del self._tables[key]
 
     @torch.no_grad()
     def _compute(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
         results = []
+        batches = self.loader.evaluation([self.samples[row] for row in rows], self._batch_size)
         with _eval_mode(encoder):
-            for pixels in self.loader.evaluation([self.samples[row] for row in rows], self._batch_size):
-                # One batch shape keeps rounding the same whatever was cached, so a resumed run equals an unbroken one.
-                padded = F.pad(pixels, (0, 0, 0, 0, 0, 0, 0, self._batch_size - len(pixels)))
-                padded = padded.contiguous(memory_format=torch.channels_last)
-                features = encoder(padded) if isinstance(encoder, TunedViT) else self._backbone(padded, encoder)
+            for pixels, start in zip(batches, range(0, len(rows), self._batch_size), strict=True):
+                padded = self._padded(pixels).contiguous(memory_format=torch.channels_last)
+                if isinstance(encoder, TunedViT):
+                    features = encoder(padded)
+                elif isinstance(encoder, QueriedAttachment):
+                    query = self.features(None, rows[start : start + self._batch_size])
+                    features = self.backbone(padded, encoder, self._padded(query))
+                else:
+                    features = self.backbone(padded, encoder)
                 results.append(features[: len(pixels)])
                 self.computed += len(padded)
         return torch.cat(results)
+
+    def _padded(self, batch: Tensor) -> Tensor:
+        """One batch shape keeps rounding the same whatever was cached, so a resumed run equals an unbroken one."""
+        return F.pad(batch, (0, 0) * (batch.ndim - 1) + (0, self._batch_size - len(batch)))
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from benchmarks.views import draw_crop
 from harness.engine.features import FeatureCache
 from harness.engine.loader import Draw
 from harness.errors import RunError
+from methods import Attachment
 from methods.vit.backbone import Encoder
 
 
@@ -66,6 +67,9 @@ class ImageSet:
         cache = self._lease.cache
         return cache.loader.evaluation([cache.samples[row] for row in self._rows], batch_size)
 
+    def layer_inputs(self, attachment: Attachment | None = None) -> Iterator[list[Tensor]]:
+        return self._lease.cache.layer_inputs(attachment, self._rows)
+
     def subset(self, rows: Tensor | Sequence[int]) -> Self:
         subset = copy.copy(self)
         subset._rows = self._rows[row_numbers(rows, len(self))]
@@ -83,13 +87,17 @@ class TrainingSet(ImageSet):
         labels = [cache.samples[row].label for row in self._rows]
         return torch.tensor(labels, dtype=torch.int64, device=cache.loader.device)
 
-    def batches(self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False) -> "_Epochs":
+    def batches(
+        self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False, drop_last: bool = False
+    ) -> "_Epochs":
+        used = len(self) - len(self) % batch_size if drop_last and len(self) > batch_size else len(self)
+        starts = range(0, used, batch_size)
         order, augmentation = (self._stream(f"{use}/{stream}") for use in ("order", "augmentation"))
 
         def draws() -> Iterator[list[Draw]]:
             samples = [self._lease.cache.samples[row] for row in self._rows]
             order.shuffle(samples)
-            for start in range(0, len(samples), batch_size):
+            for start in starts:
                 yield [
                     Draw(
                         s, draw_crop(s.height, s.width, augmentation), augmentation.getrandbits(62) if strong else None
@@ -97,7 +105,7 @@ class TrainingSet(ImageSet):
                     for s in samples[start : start + batch_size] * views
                 ]
 
-        return _Epochs(-(-len(self) // batch_size), lambda: self._lease.cache.loader.training(list(draws())))
+        return _Epochs(len(starts), lambda: self._lease.cache.loader.training(list(draws())))
 
 
 class _Epochs:

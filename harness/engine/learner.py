@@ -16,8 +16,9 @@ from harness.engine.loader import Loader
 from harness.engine.streams import seed_globals, stream_seed
 from harness.engine.task import RunningTask
 from methods import Backbone, Method, Settings
-from methods.core.errors import NonFiniteError
+from methods.core.errors import NonFiniteError, SetupError
 from methods.core.interface import Monitor
+from methods.vit.backbone import ALTERED
 
 SCORING_CHUNK = 4096
 
@@ -55,8 +56,10 @@ class Learner:
         """The exemplars, as rows of `sequence.train`."""
         self.tasks_done = 0
         self.test_features = FeatureCache(sequence.test, loader, backbone)
+        self._frozen_sums = _sums_of_weights(backbone)
         seed_globals(stream_seed(seed, -1, "init"))
         self.method = method(settings, backbone, sequence.tasks[-1].stop).to(backbone.device)
+        self.method.total_tasks = len(sequence.tasks)
 
     def learn_next_task(self, monitor: Monitor) -> dict[str, float]:
         """Returns what the method reported."""
@@ -76,6 +79,8 @@ class Learner:
                 cuda_graphs=self._cuda_graphs,
             )
             self.method.learn(task)
+        if _sums_of_weights(self.backbone) != self._frozen_sums:
+            raise SetupError(ALTERED)
         self.method.eval()
         self.memory += [rows[row] for row in task.kept]
         return task.reported
@@ -123,3 +128,8 @@ class Learner:
         self.method.begin_task(classes)
         self.tasks_done += 1
         return classes
+
+
+def _sums_of_weights(backbone: Backbone) -> list[int]:
+    """Of their bits, so that the sums are exact."""
+    return torch.stack([weight.view(torch.int32).sum() for weight in backbone.vit.parameters()]).tolist()

@@ -31,6 +31,7 @@ class RunningTask:
         cuda_graphs: bool,
     ) -> None:
         self.index, self.classes, self.monitor, self.cuda_graphs = index, classes, monitor, cuda_graphs
+        self.dtype = lease.cache.backbone.dtype
         self._lease, self._budget, self._seed_of = lease, budget, seed_of
         self._stream = cache(lambda name: Random(seed_of(name)))
         self.images = TrainingSet(lease, np.arange(own_images), self._stream)

@@ -51,7 +51,7 @@ def _side_stream(device: int) -> torch.cuda.Stream:
 
 
 class ReplayedStep:
-    """Runs the first batch as usual, then replays batches of that shape. It lasts one epoch: the rates are baked in."""
+    """Runs the first batch as usual, then replays batches of that shape. All but tensors' values is baked in."""
 
     def __init__(self, step: Callable[[Tensor, Tensor], StepResult], recorder: GraphRecorder | None = None) -> None:
         self._step = step

@@ -1,13 +1,16 @@
 """What a method implements, and what it may ask of the harness."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import torch
 from torch import Tensor, nn
 
 from methods.core.settings import Settings
+from methods.vit.adapter import Attachment
 from methods.vit.backbone import Backbone, Encoder
+
+Family = Literal["Frozen features", "Prompts", "LoRA", "Adapters", "Whole backbone", "Exemplars", "Bounds", "Others"]
 
 
 class Batches(Protocol):
@@ -29,6 +32,9 @@ class Images(Protocol):
     def pixels(self, batch_size: int) -> Iterator[Tensor]:
         """The images themselves, in order, for what `features` cannot express."""
 
+    def layer_inputs(self, attachment: Attachment | None = None) -> Iterator[list[Tensor]]:
+        """`Backbone.layer_inputs` for each batch of these images, in order and in eval mode. Not cached."""
+
     def subset(self, rows: Tensor | Sequence[int]) -> Self:
         """The images at these row numbers, or where this mask is true."""
 
@@ -38,12 +44,15 @@ class TrainingImages(Images, Protocol):
     def labels(self) -> Tensor:
         """Each image's position in the class order."""
 
-    def batches(self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False) -> Batches:
+    def batches(
+        self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False, drop_last: bool = False
+    ) -> Batches:
         """Shuffled batches in the train view, drawn from the named random stream.
 
         A stream goes on from call to call, so no epoch is repeated.
         With several views a batch holds all first views, then all second views, with the labels repeated.
         `strong` adds brightness jitter and AutoAugment.
+        `drop_last` leaves out a short last batch, unless it is the only one.
         """
 
 
@@ -71,6 +80,7 @@ class Task(Protocol):
     index: int
     classes: range
     cuda_graphs: bool
+    dtype: torch.dtype
 
     @property
     def images(self) -> TrainingImages: ...
@@ -112,6 +122,15 @@ class Method(nn.Module):
     Settings: ClassVar[type[Settings]] = Settings
     epoch_settings: ClassVar[tuple[str, ...]] = ("epochs", "first_epochs")
     """The settings that `--epochs` sets, where the method has them."""
+    family: ClassVar[Family] = "Others"
+    bound: ClassVar[bool] = False
+    """A reference row, which competes with no method."""
+    all_at_once: ClassVar[bool] = False
+    """It gets all classes as one task, whatever the split."""
+    needs: ClassVar[tuple[Literal["total_tasks", "total_classes"], ...]] = ()
+    """What it must know in advance. A finished run of such a method cannot be extended."""
+    total_tasks: int
+    """Known from the first `grow` on."""
 
     def __init__(self, settings: Any, backbone: Backbone, total_classes: int) -> None:
         super().__init__()

@@ -44,7 +44,7 @@ def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source
     folder, sources = main.path.parent, {main.path.name: main}
 
     def read(name: str, path: Path) -> bytes | None:
-        if not _is_users(name, path):
+        if not is_users(name, path):
             return None
         place = _place_in_copy(name, path, folder)
         path = folder / place if is_copy and (folder / place).is_file() else path
@@ -81,7 +81,7 @@ def _own_imports(folder: Path) -> Iterator[None]:
         sys.modules.update(callers)
 
 
-def _is_users(name: str, path: Path) -> bool:
+def is_users(name: str, path: Path) -> bool:
     installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)
     return name.partition(".")[0] not in _NEVER_THE_USERS and not installed
 
@@ -97,9 +97,9 @@ def _users_modules() -> dict[str, ModuleType]:
 
 def _has_users_files(name: str, spec: Any) -> bool:
     if spec.has_location:
-        return "site-packages" not in spec.origin and _is_users(name, Path(spec.origin))
+        return "site-packages" not in spec.origin and is_users(name, Path(spec.origin))
     # A folder with no __init__.py. Its list of places is read directly, since asking for it searches anew.
-    return any(_is_users(name, Path(place)) for place in getattr(spec.submodule_search_locations, "_path", ()))
+    return any(is_users(name, Path(place)) for place in getattr(spec.submodule_search_locations, "_path", ()))
 
 
 def _place_in_copy(name: str, path: Path, folder: Path) -> str:

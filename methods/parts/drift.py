@@ -5,6 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from methods.core.interface import Task
+from methods.parts.gaussians import ClassGaussians
+from methods.vit.adapter import Attachment
+from methods.vit.backbone import Backbone
+
 WEIGHT_FLOOR = 1e-5
 
 
@@ -21,3 +26,23 @@ def estimate_drift(means: Tensor, before: Tensor, after: Tensor, sigma: float) -
     weights = kernel + WEIGHT_FLOOR
     totals = weights.sum(1, keepdim=True)
     return Drift(weights @ (after - before) / totals, (kernel / totals).sum(1).mean().item())
+
+
+@torch.no_grad()
+def drift_features(
+    task: Task, backbone: Backbone, attachment: Attachment, moment: str, batch_size: int, paired: bool
+) -> Tensor:
+    """Unless paired, each moment has its own shuffle and crops, so the rows of two moments are different images."""
+    if paired:
+        return task.images.features(attachment)
+    batches = task.images.batches(batch_size, stream=f"drift {moment}")
+    return torch.cat([backbone(pixels, attachment) for pixels, _ in batches])
+
+
+def follow_drift(
+    task: Task, gaussians: ClassGaussians, before: Tensor, after: Tensor, sigma: float, paired: bool = True
+) -> None:
+    """Moves the old classes' means."""
+    drift = estimate_drift(gaussians.means, before, after, sigma)
+    gaussians.means += drift.shift
+    task.report("drift_weight_above_floor", drift.share_above_floor)

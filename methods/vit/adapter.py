@@ -1,7 +1,6 @@
 """Small sets of weights that attach to the frozen ViT for one pass."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple, Protocol
 
 import torch
@@ -18,11 +17,36 @@ class Hooks(NamedTuple):
     """Reads the normalised tokens and is added to the joint query, key and value projection, as LoRA is."""
     beside_mlp: Callable[[Tensor], Tensor] | None = None
     """Reads the tokens after attention and is added to the block's output. The last block has just the class token."""
+    prefix: tuple[Tensor, Tensor] | None = None
+    """More keys and values for the attention, each [batch or 1, length, width]."""
+    after: Callable[[Tensor], Tensor] | None = None
+    """Replaces the block's output. The last block has just the class token."""
+    qkv_change: Tensor | None = None
+    """[3 × width, width], added to the weight of the joint projection."""
+    norms: tuple[nn.Module, nn.Module] | None = None
+    """Used in place of the block's two LayerNorms."""
+    final_norm: nn.Module | None = None
+    """In the last block's entry: used in place of the ViT's final LayerNorm."""
+    read_out: Callable[[Tensor], Tensor] | None = None
+    """In the last block's entry: from all tokens after the final LayerNorm to the features."""
+
+    @property
+    def changes_the_block(self) -> bool:
+        """Whether the attention or the MLP gives something else than in the plain ViT."""
+        return any(h is not None for h in (self.before, self.beside_qkv, self.prefix, self.qkv_change, self.norms))
 
 
 class Attachment(nn.Module):
     def hooks(self) -> Sequence[Hooks]:
         """One entry a block, made anew for each pass."""
+        raise NotImplementedError
+
+
+class QueriedAttachment(Attachment):
+    """An attachment that differs from image to image, as prompts chosen from a pool do."""
+
+    def hooks_for(self, query: Tensor) -> Sequence[Hooks]:
+        """One entry a block. `query` is [batch, width], the plain backbone's feature of each image."""
         raise NotImplementedError
 
 
@@ -49,13 +73,25 @@ class Adapter(Attachment):
     def hooks_with(self, down_weight: Tensor, down_bias: Tensor, up_weight: Tensor, up_bias: Tensor) -> list[Hooks]:
         """This adapter's computation on other values of its tensors."""
         blocks = zip(down_weight, down_bias, self.scale * up_weight, self.scale * up_bias, strict=True)
-        return [Hooks(beside_mlp=partial(self._bottleneck, *tensors)) for tensors in blocks]
+        dropout = self.dropout if self.training else 0.0
+        return [Hooks(beside_mlp=Bottleneck(down, bias, up, up_bias, dropout)) for down, bias, up, up_bias in blocks]
 
-    def _bottleneck(self, down: Tensor, down_bias: Tensor, up: Tensor, up_bias: Tensor, tokens: Tensor) -> Tensor:
-        hidden = F.relu(F.linear(tokens, down, down_bias))
-        if self.training and self.dropout:
-            hidden = _dropout(hidden, self.dropout)
-        return F.linear(hidden, up, up_bias)
+
+class Bottleneck(NamedTuple):
+    """One block's part of an adapter."""
+
+    down: Tensor
+    down_bias: Tensor
+    up: Tensor
+    up_bias: Tensor
+    dropout: float
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        return F.linear(self.hidden(tokens), self.up, self.up_bias)
+
+    def hidden(self, tokens: Tensor) -> Tensor:
+        hidden = F.relu(F.linear(tokens, self.down, self.down_bias))
+        return _dropout(hidden, self.dropout) if self.dropout else hidden
 
 
 def _dropout(values: Tensor, rate: float) -> Tensor:

@@ -1,7 +1,7 @@
 """The frozen ViT that all of a run's adapters share, and trainable copies of it."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +9,16 @@ import torch
 from torch import Tensor, nn
 
 from methods.core.cuda_graphs import with_each_step
-from methods.vit.adapter import Attachment, Hooks
-from methods.vit.blocks import Block, FrozenBlock
-from methods.vit.linear import FrozenLinear, PackedLinear
+from methods.core.errors import SetupError
+from methods.vit.adapter import Attachment, Hooks, QueriedAttachment
+from methods.vit.blocks import Block
+from methods.vit.fast_path import FastPath, Stem, frozen_blocks, is_plain
+from methods.vit.timm_path import TimmPath
+
+ALTERED = (
+    "the method altered the frozen ViT, which all runs share and whose passes do not go through its modules. "
+    "Use an Attachment, or alter backbone.copy()"
+)
 
 
 class PassCounter:
@@ -23,7 +30,8 @@ class PassCounter:
         """In the units of `Work`, where backward passes count too."""
 
     def add(self, features: Tensor, backward_cost: int) -> None:
-        with_each_step(partial(self._count, len(features), 1 + backward_cost * features.requires_grad))
+        if not torch.compiler.is_exporting():
+            with_each_step(partial(self._count, len(features), 1 + backward_cost * features.requires_grad))
 
     def _count(self, images: int, work_each: int) -> None:
         self.images += images
@@ -33,84 +41,163 @@ class PassCounter:
         return self
 
 
-class Stem(NamedTuple):
-    """The start of a pass, up to where the first adapter enters."""
+class Computing(NamedTuple):
+    """How a backbone and its copies make a pass."""
 
-    tokens: Tensor
-    attended: Tensor
-    output: Tensor
+    dtype: torch.dtype
+    save_memory: bool
+    mean_and_deviation: Tensor | None
+
+    def prepare(self, pixels: Tensor) -> Tensor:
+        if pixels.is_cuda:
+            # TF32 keeps more bits than the blocks' own products do, and puts adapters and heads on the tensor cores.
+            torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = self.dtype != torch.float32
+        if self.mean_and_deviation is None:
+            return pixels
+        return (pixels - self.mean_and_deviation[0]) / self.mean_and_deviation[1]
 
 
 class Backbone:
     """Maps pixels in [0, 1] to the class token after the final LayerNorm, in fp32."""
 
     def __init__(
-        self, vit: Any, device: torch.device | str = "cpu", dtype: torch.dtype = torch.float32, compile: bool = False
+        self,
+        vit: Any,
+        device: torch.device | str = "cpu",
+        dtype: torch.dtype = torch.float32,
+        compile: bool = False,
+        save_memory: bool = False,
+        normalise: tuple[Sequence[float], Sequence[float]] | None = None,
+        portable: bool = False,
     ) -> None:
         self.device, self.dtype = torch.device(device), dtype
         self.vit = vit.to(self.device).eval().requires_grad_(False)
         self.width: int = vit.embed_dim
         self.depth = len(vit.blocks)
         self.image_size: int = vit.patch_embed.img_size[0]
-        self.token_count: int = vit.patch_embed.num_patches + vit.num_prefix_tokens
+        self.prefix_tokens: int = vit.num_prefix_tokens
+        self.token_count: int = vit.patch_embed.num_patches + self.prefix_tokens
         self.passes = PassCounter()
-        linear = PackedLinear if PackedLinear.supports(self.device, dtype) and not compile else FrozenLinear
-        self._blocks = [FrozenBlock(layers, dtype, linear) for layers in vit.blocks]
-        self._run_block: Callable[[Block, Tensor, Hooks, bool], Tensor] = (
-            torch.compile(Block.__call__) if compile else Block.__call__
-        )
+        statistics = None if normalise is None else torch.tensor(normalise, device=self.device)[:, :, None, None]
+        self._computing = Computing(dtype, save_memory, statistics)
+        self._wiring = _wiring(vit)
+        self._path: FastPath | TimmPath = TimmPath(vit, dtype, save_memory)
+        if is_plain(vit):
+            blocks = frozen_blocks(vit, self.device, dtype, traced=compile or portable)
+            self._path = FastPath(vit, blocks, compile, save_memory)
 
-    def __call__(self, images: Tensor | Stem, attachment: Attachment | None = None) -> Tensor:
-        hooks: Sequence[Hooks] = [Hooks()] * self.depth if attachment is None else attachment.hooks()
-        if len(hooks) != self.depth:
-            raise ValueError(f"the attachment has hooks for {len(hooks)} blocks, and the backbone has {self.depth}")
-        if isinstance(images, Stem) and not (hooks[0].before or hooks[0].beside_qkv):
-            adapter = hooks[0].beside_mlp
-            tokens, first = images.output + adapter(images.attended) if adapter else images.output, 1
+    def __call__(
+        self, images: Tensor | Stem, attachment: Attachment | None = None, query: Tensor | None = None
+    ) -> Tensor:
+        """A `QueriedAttachment` costs a plain pass as well, unless `query` has those features."""
+        images, hooks = self._begin(images, attachment, query)
+        if hooks[-1].read_out:
+            features = hooks[-1].read_out(self._path.features_and_tokens(images, hooks)[1])
         else:
-            tokens, first = images.tokens if isinstance(images, Stem) else _embed(self.vit, images), 0
-        for index in range(first, self.depth):
-            tokens = self._run_block(self._blocks[index], tokens, hooks[index], index == self.depth - 1)
-        self.passes.add(tokens, backward_cost=1)
-        return self.vit.norm(tokens[:, 0])
+            features = self._path.features(images, hooks)
+        self.passes.add(features, backward_cost=1)
+        return features
 
-    def stem(self, pixels: Tensor) -> Stem:
+    def class_and_patch_tokens(
+        self, images: Tensor | Stem, attachment: Attachment | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Both after the final LayerNorm. The patches are the last tokens, so prompts go before them."""
+        features, tokens = self._path.features_and_tokens(*self._begin(images, attachment))
+        self.passes.add(features, backward_cost=1)
+        return features, tokens[:, self.prefix_tokens - self.token_count :]
+
+    @torch.no_grad()
+    def layer_inputs(self, images: Tensor | Stem, attachment: Attachment | None = None) -> list[Tensor]:
+        """For each block, the normalised tokens that its query, key and value projection reads."""
+        images, hooks = self._begin(images, attachment)
+        inputs: list[Tensor] = []
+
+        def keep(own: Hooks, tokens: Tensor) -> Tensor:
+            inputs.append(tokens)
+            return own.beside_qkv(tokens) if own.beside_qkv else tokens.new_zeros(())
+
+        features = self._path.features(images, [own._replace(beside_qkv=partial(keep, own)) for own in hooks])
+        self.passes.add(features, backward_cost=1)
+        return inputs
+
+    def stem(self, pixels: Tensor) -> Tensor | Stem:
         """Stands in for `pixels` in several passes, which then share their first block."""
-        tokens = _embed(self.vit, pixels)
-        return Stem(tokens, *self._blocks[0].without_adapter(tokens, Hooks(), self.depth == 1))
+        return self._path.stem(self._computing.prepare(pixels)) if isinstance(self._path, FastPath) else pixels
+
+    @property
+    def class_position(self) -> Tensor:
+        """[width]: the class token's position embedding, or zeros where it has none."""
+        if self.vit.pos_embed is None or self.vit.no_embed_class or not self.prefix_tokens:
+            return torch.zeros(self.width, device=self.device)
+        return self.vit.pos_embed[0, 0]
 
     def copy(self) -> "TunedViT":
         """A trainable copy, for a method that tunes the whole backbone."""
-        return TunedViT(copy.deepcopy(self.vit).requires_grad_(True), self.dtype, self.passes)
+        return TunedViT(copy.deepcopy(self.vit).requires_grad_(True), self._computing, self.passes)
+
+    def _begin(
+        self, images: Tensor | Stem, attachment: Attachment | None, query: Tensor | None = None
+    ) -> tuple[Tensor | Stem, Sequence[Hooks]]:
+        if _wiring(self.vit) != self._wiring:
+            raise SetupError(ALTERED)
+        if isinstance(attachment, QueriedAttachment):
+            hooks = attachment.hooks_for(self(images) if query is None else query)
+        else:
+            hooks = [Hooks()] * self.depth if attachment is None else attachment.hooks()
+        if len(hooks) != self.depth:
+            raise ValueError(f"the attachment has hooks for {len(hooks)} blocks, and the backbone has {self.depth}")
+        if any(entry.read_out or entry.final_norm for entry in hooks[:-1]):
+            raise ValueError("read_out and final_norm belong in the last block's Hooks")
+        return images if isinstance(images, Stem) else self._computing.prepare(images), hooks
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
 
 class TunedViT(nn.Module):
-    """A ViT with its own fp32 weights, which computes in the backbone's precision."""
+    """A ViT with its own fp32 weights, which computes in the backbone's precision.
 
-    def __init__(self, vit: Any, dtype: torch.dtype, passes: PassCounter) -> None:
+    Once a module of `vit` is replaced or has a hook, passes go through those modules and not through our faster blocks.
+    """
+
+    def __init__(self, vit: Any, computing: Computing | torch.dtype, passes: PassCounter) -> None:
         super().__init__()
-        self.vit, self._dtype, self._passes = vit, dtype, passes
+        self.vit, self._passes = vit, passes
+        self._computing = computing if isinstance(computing, Computing) else Computing(computing, False, None)
+        self._plain_wiring = _wiring(vit) if is_plain(vit) else None
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self._encode(pixels, class_token_only=True)[:, 0]
+        features = self._path().features(self._computing.prepare(pixels), [Hooks()] * len(self.vit.blocks))
+        self._passes.add(features, backward_cost=2)
+        return features
 
     def class_and_patch_tokens(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self._encode(pixels, class_token_only=False)
-        return tokens[:, 0], tokens[:, self.vit.num_prefix_tokens :]
+        hooks = [Hooks()] * len(self.vit.blocks)
+        features, tokens = self._path().features_and_tokens(self._computing.prepare(pixels), hooks)
+        self._passes.add(features, backward_cost=2)
+        return features, tokens[:, self.vit.num_prefix_tokens :]
 
-    def _encode(self, pixels: Tensor, class_token_only: bool) -> Tensor:
-        tokens = _embed(self.vit, pixels)
-        for layers in self.vit.blocks:
-            tokens = Block(layers, self._dtype)(tokens, Hooks(), class_token_only and layers is self.vit.blocks[-1])
-        self._passes.add(tokens, backward_cost=2)
-        return self.vit.norm(tokens)
+    def _path(self) -> FastPath | TimmPath:
+        dtype, save_memory, _ = self._computing
+        if _wiring(self.vit) != self._plain_wiring:
+            return TimmPath(self.vit, dtype, save_memory)
+        return FastPath(self.vit, [Block(layers, dtype) for layers in self.vit.blocks], save_memory=save_memory)
 
 
 Encoder = Attachment | TunedViT | None
 
 
-def _embed(vit: Any, pixels: Tensor) -> Tensor:
-    return vit.norm_pre(vit._pos_embed(vit.patch_embed(pixels)))
+def _wiring(vit: Any) -> list[tuple[Any, ...]]:
+    """The kind, hooks and plain attributes of each module that our own blocks stand in for."""
+    pending = [child for name, child in vit.named_children() if name not in ("patch_embed", "norm_pre", "norm")]
+    for module in pending:
+        pending += filter(lambda child: child is not None, module._modules.values())
+    return [
+        (
+            type(module),
+            bool(module._forward_hooks or module._forward_pre_hooks or module._backward_hooks),
+            "forward" in vars(module),
+            [vars(module).get(name) for name in ("p", "drop_prob", "eps", "approximate", "global_pool")],
+        )
+        for module in (vit, *pending)
+    ]

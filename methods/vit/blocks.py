@@ -21,33 +21,42 @@ class Block:
         self.layers, self.dtype = layers, dtype
 
     def __call__(self, tokens: Tensor, hooks: Hooks, class_token_only: bool) -> Tensor:
-        attended, output = self.without_adapter(tokens, hooks, class_token_only)
-        return output + hooks.beside_mlp(attended) if hooks.beside_mlp else output
+        return with_adapter(*self.without_adapter(tokens, hooks, class_token_only), hooks)
 
     def without_adapter(self, tokens: Tensor, hooks: Hooks, class_token_only: bool) -> tuple[Tensor, Tensor]:
         """The tokens after attention, and after the MLP."""
         if hooks.before:
             tokens = hooks.before(tokens)
-        qkv = self._qkv(tokens)
+        tokens, branch = self._fork(tokens)
+        qkv = self._qkv(branch, hooks)
         if hooks.beside_qkv:
-            qkv = (qkv + hooks.beside_qkv(self.layers.norm1(tokens))).to(self.dtype)
-        mixed = attend(qkv, self.layers.attn.num_heads, class_token_only)
-        attended = (tokens[:, :1] if class_token_only else tokens) + self._project(mixed)
-        return attended, attended + self._mlp(attended)
+            qkv = (qkv + hooks.beside_qkv(self._norms(hooks)[0](tokens))).to(self.dtype)
+        mixed = attend(qkv, self.layers.attn.num_heads, class_token_only, hooks.prefix)
+        attended, branch = self._fork((tokens[:, :1] if class_token_only else tokens) + self._project(mixed))
+        return attended, attended + self._mlp(branch, hooks)
 
-    def _qkv(self, tokens: Tensor) -> Tensor:
-        return self._linear(self.layers.attn.qkv, self.layers.norm1(tokens))
+    def _fork(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """The residual stream, and what the attention or the MLP reads."""
+        return tokens, tokens
+
+    def _norms(self, hooks: Hooks) -> tuple[nn.Module, nn.Module]:
+        return hooks.norms or (self.layers.norm1, self.layers.norm2)
+
+    def _qkv(self, tokens: Tensor, hooks: Hooks) -> Tensor:
+        return self._linear(self.layers.attn.qkv, self._norms(hooks)[0](tokens.float()), hooks.qkv_change)
 
     def _project(self, mixed: Tensor) -> Tensor:
         return self.layers.ls1(self._linear(self.layers.attn.proj, mixed))
 
-    def _mlp(self, tokens: Tensor) -> Tensor:
-        mlp = self.layers.mlp
-        return self.layers.ls2(self._linear(mlp.fc2, mlp.act(self._linear(mlp.fc1, self.layers.norm2(tokens)))))
+    def _mlp(self, tokens: Tensor, hooks: Hooks) -> Tensor:
+        mlp, normed = self.layers.mlp, self._norms(hooks)[1](tokens.float())
+        return self.layers.ls2(self._linear(mlp.fc2, mlp.act(self._linear(mlp.fc1, normed))))
 
-    def _linear(self, layer: nn.Linear, inputs: Tensor) -> Tensor:
+    def _linear(self, layer: nn.Linear, inputs: Tensor, change: Tensor | None = None) -> Tensor:
+        # Added before the weight is rounded, or a small change would be lost.
+        weight = layer.weight if change is None else layer.weight + change
         bias = None if layer.bias is None else layer.bias.to(self.dtype)
-        return F.linear(inputs.to(self.dtype), layer.weight.to(self.dtype), bias)
+        return F.linear(inputs.to(self.dtype), weight.to(self.dtype), bias)
 
 
 class FrozenBlock(Block):
@@ -63,19 +72,29 @@ class FrozenBlock(Block):
             type(layers.mlp.act) in (nn.GELU, GELU) and getattr(layers.mlp.act, "approximate", "none") == "none"
         )
 
-    def _qkv(self, tokens: Tensor) -> Tensor:
+    def _qkv(self, tokens: Tensor, hooks: Hooks) -> Tensor:
+        if hooks.norms or hooks.qkv_change is not None:
+            return super()._qkv(tokens, hooks)
         return self._to_qkv(self._standardise(tokens))
 
     def _project(self, mixed: Tensor) -> Tensor:
         return self._from_heads(mixed)
 
-    def _mlp(self, tokens: Tensor) -> Tensor:
+    def _mlp(self, tokens: Tensor, hooks: Hooks) -> Tensor:
+        if hooks.norms:
+            return super()._mlp(tokens, hooks)
         normed = self._standardise(tokens)
         hidden = self._expand.then_gelu(normed) if self._exact_gelu else self.layers.mlp.act(self._expand(normed))
         return self._contract(hidden)
 
     def _standardise(self, tokens: Tensor) -> Tensor:
         return F.layer_norm(tokens.to(self.dtype), tokens.shape[-1:], eps=self.layers.norm1.eps)
+
+
+def with_adapter(attended: Tensor, output: Tensor, hooks: Hooks) -> Tensor:
+    if hooks.beside_mlp:
+        output = output + hooks.beside_mlp(attended)
+    return hooks.after(output) if hooks.after else output
 
 
 def _weight_and_bias(layer: nn.Linear) -> tuple[Tensor, Tensor]:
@@ -94,16 +113,28 @@ def _before_scale(layer: nn.Linear, layer_scale: Any) -> tuple[Tensor, Tensor]:
     return weight * layer_scale.gamma[:, None], bias * layer_scale.gamma
 
 
-def attend(qkv: Tensor, heads: int, class_token_only: bool) -> Tensor:
+def attend(qkv: Tensor, heads: int, class_token_only: bool, prefix: tuple[Tensor, Tensor] | None = None) -> Tensor:
     """Self-attention from the joint projection [batch, tokens, 3 × width]."""
-    split = qkv.unflatten(-1, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    split = qkv.unflatten(-1, (3, heads, -1))
     # On the CPU the fused kernel is several times slower in bf16 than two products.
-    explicit = not qkv.is_cuda and qkv.dtype == torch.bfloat16
-    query, key, value = (split.contiguous() if explicit else split).unbind(0)
+    slow_when_fused = not qkv.is_cuda and qkv.dtype == torch.bfloat16
+    if slow_when_fused:
+        query, key, value = split.permute(2, 0, 3, 1, 4).contiguous().unbind(0)
+    else:
+        query, key, value = (part.transpose(1, 2) for part in split.unbind(2))
+    if prefix is not None:
+        key, value = _prefixed(prefix[0], key), _prefixed(prefix[1], value)
     if class_token_only:
         query = query[:, :, :1]
-    if explicit:
+    # cuDNN's fused kernel has given wrong outputs and NaN for a query of one token.
+    if slow_when_fused or (qkv.is_cuda and class_token_only):
         mixed = ((query * query.shape[-1] ** -0.5) @ key.mT).softmax(-1) @ value
     else:
         mixed = F.scaled_dot_product_attention(query, key, value)
     return mixed.transpose(1, 2).flatten(2)
+
+
+def _prefixed(prefix: Tensor, own: Tensor) -> Tensor:
+    batch, heads, _, head_width = own.shape
+    by_head = prefix.to(own.dtype).unflatten(-1, (heads, head_width)).transpose(1, 2)
+    return torch.cat([by_head.expand(batch, -1, -1, -1), own], 2)

@@ -1,6 +1,6 @@
 """Linear layers whose weights never change, prepared once for the device."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import torch
@@ -29,7 +29,7 @@ class PackedLinear(FrozenLinear):
         x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
         if device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
             return False
-        return dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+        return dtype in _packed_dtypes()
 
     @cached_property
     def packed(self) -> Tensor:
@@ -46,6 +46,34 @@ class PackedLinear(FrozenLinear):
         if inputs.requires_grad:
             return super().then_gelu(inputs)
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "gelu", [], "none")
+
+
+class RoundedLinear(FrozenLinear):
+    """For fp16 on a CPU, where few have it: rounds what goes in and out, and sums in fp32, as tensor cores do."""
+
+    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
+        kind = linear_for(weight.device, torch.float32)
+        self._in_fp32 = kind(weight.to(dtype), bias.to(dtype), torch.float32)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return self._in_fp32(inputs.float()).to(inputs.dtype)
+
+
+def linear_for(device: torch.device, dtype: torch.dtype) -> type[FrozenLinear]:
+    if device.type == "cpu" and dtype == torch.float16:
+        return RoundedLinear
+    return PackedLinear if PackedLinear.supports(device, dtype) else FrozenLinear
+
+
+@cache
+def _packed_dtypes() -> tuple[torch.dtype, ...]:
+    """The operators are private to torch, so they are tried first. Without them, plain products do the work."""
+    try:
+        packed = torch.ops.mkldnn._reorder_linear_weight(torch.ones(2, 2), 2)
+        torch.ops.mkldnn._linear_pointwise(torch.ones(2, 2), packed, torch.ones(2), "gelu", [], "none")
+        return (torch.float32, torch.bfloat16) if torch.ops.mkldnn._is_mkldnn_bf16_supported() else (torch.float32,)
+    except (AttributeError, RuntimeError):
+        return ()
 
 
 class _PackedProduct(torch.autograd.Function):

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from timm.models.vision_transformer import VisionTransformer
 
-from methods import Backbone
+from methods import Backbone, TunedViT
 
 GOLDEN = Path(__file__).parent / "numbers"
 ADAPTER_KEYS = ("down.weight", "down.bias", "up.weight", "up.bias")
@@ -36,7 +36,7 @@ class StoredImages:
 
     @torch.no_grad()
     def features(self, encoder=None):
-        return backbone()(self.images, encoder)
+        return encoder(self.images) if isinstance(encoder, TunedViT) else backbone()(self.images, encoder)
 
     def pixels(self, batch_size):
         return iter(self.images.split(batch_size))
@@ -44,7 +44,8 @@ class StoredImages:
     def subset(self, rows):
         return StoredImages(self.images[rows], self.labels[rows])
 
-    def batches(self, batch_size, stream="train"):
+    def batches(self, batch_size, stream="train", drop_last=False):
+        assert not drop_last or len(self) % batch_size == 0
         return list(zip(self.images.split(batch_size), self.labels.split(batch_size), strict=True))
 
 
@@ -54,7 +55,7 @@ def stored(split, start, stop):
 
 
 class StoredTask:
-    """Also its own monitor, which keeps the adapter phase's loss at each step."""
+    """Also its own monitor, which keeps the loss at each step: of the adapter phase, and by phase of all."""
 
     cuda_graphs = False
 
@@ -62,6 +63,7 @@ class StoredTask:
         self.index, self.classes, self.seed = index, range(4 * index, 4 * index + 4), seed
         self.images = stored("train", 48 * index, 48 * index + 48)
         self.monitor, self.losses = self, defaultdict(list)
+        self.phase_losses = defaultdict(lambda: defaultdict(list))
 
     def generator(self, stream, device="cpu"):
         return torch.Generator().manual_seed(10 * self.seed + self.index)
@@ -70,9 +72,12 @@ class StoredTask:
         self.phase = name
 
     def add_steps(self, terms, losses):
-        if self.phase == "adapter":
-            for term, values in zip(terms, losses.T.tolist(), strict=True):
-                self.losses[term] += values
+        for term, values in zip(terms, losses.T.tolist(), strict=True):
+            self.phase_losses[self.phase][term] += values
+        self.losses = self.phase_losses["adapter"]
+
+    def found_idle(self, parameters):
+        raise AssertionError(f"no gradient reached {list(parameters)}")
 
     def report(self, *ignored):
         pass
