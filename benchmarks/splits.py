@@ -1,6 +1,8 @@
-"""Class orders, and how classes are divided into tasks."""
+"""Class orders, how classes are divided into tasks, and how many training images each class keeps."""
 
 import re
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +11,7 @@ from benchmarks.errors import DataError
 
 
 class Split(NamedTuple):
-    """B<first>I<step>. A `first` of 0 means that the first task is like the others."""
+    """B<first>I<step>. A `first` of 0 means that the first task is like the others; a `step` of 0, that it is alone."""
 
     first: int
     step: int
@@ -17,10 +19,10 @@ class Split(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         match = re.fullmatch(r"b(?:ase)?[-_ ]?([0-9]{1,7})[-_, ]*i(?:nc)?[-_ ]?([0-9]{1,7})", text.strip().lower())
-        if not match or int(match[2]) == 0:
+        if not match or int(match[1]) == int(match[2]) == 0:
             raise DataError(
-                f"{text!r} is not a split. Write B<first>I<step> with a step of at least 1: "
-                "B0I10 is 10 classes in every task, and B50I10 is 50 and then 10 at a time"
+                f"{text!r} is not a split. Write B<first>I<step>, or each task's classes: B0I10 is 10 classes in "
+                "every task, B50I10 is 50 and then 10 at a time, and 102,67,31 is three uneven tasks"
             )
         first, step = int(match[1]), int(match[2])
         return cls(0 if first == step else first, step)
@@ -41,10 +43,42 @@ class Split(NamedTuple):
                 f"the split {self} starts with {first} classes, and the data has only {classes}; "
                 f"choose a smaller one, such as --split {self.default(classes)}"
             )
-        later = [range(start, min(start + self.step, classes)) for start in range(first, classes, self.step)]
-        return [range(first), *later]
+        if self.step == 0 and first < classes:
+            raise DataError(f"the split {self} is one task of {first} classes, and the data has {classes}")
+        return [range(*ends) for ends in pairwise([0, *range(first, classes, self.step or classes), classes])]
+
+
+class Uneven(NamedTuple):
+    sizes: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.sizes))
+
+    def tasks(self, classes: int) -> list[range]:
+        if sum(self.sizes) != classes:
+            raise DataError(f"the split {self} adds up to {sum(self.sizes)} classes, and the data has {classes}")
+        return [range(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
+
+
+def parse_split(typed: str | Sequence[int]) -> Split | Uneven:
+    """One number alone is refused, since it could count tasks or classes."""
+    text = typed if isinstance(typed, str) else ",".join(map(str, typed))
+    sizes = text.strip("[]() ").replace(",", " ").split()
+    if len(sizes) < 2 or not all(re.fullmatch("[0-9]{1,7}", size) for size in sizes):
+        return Split.parse(text)
+    if 0 in map(int, sizes):
+        raise DataError(f"the split {text} has a task with no class")
+    return Uneven(tuple(map(int, sizes)))
 
 
 def class_order(classes: int, seed: int | None) -> list[int]:
     """The field's convention: one permutation from NumPy's legacy generator. No seed keeps the sorted order."""
     return list(range(classes)) if seed is None else np.random.RandomState(seed).permutation(classes).tolist()
+
+
+def long_tail(counts: Sequence[int], ratio: float) -> list[int]:
+    """The largest counts within these that fall geometrically to `ratio` times the first. Large classes stay large."""
+    by_size = sorted(range(len(counts)), key=lambda rank: -counts[rank])
+    share = {rank: ratio ** (place / max(1, len(counts) - 1)) for place, rank in enumerate(by_size)}
+    head = min(counts[rank] / share[rank] for rank in by_size)
+    return [max(1, round(head * share[rank])) for rank in range(len(counts))]

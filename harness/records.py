@@ -8,6 +8,7 @@ import msgspec
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
+from harness.inputs.search import Tuning
 
 T = TypeVar("T")
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
@@ -33,6 +34,7 @@ class Published(msgspec.Struct, frozen=True):
     average_accuracy: float
     last_accuracy: float | None
     source: str
+    caveats: list[str] = []
 
 
 class Origin(msgspec.Struct, frozen=True, kw_only=True):
@@ -63,20 +65,6 @@ class Standing(StrEnum):
     UNTUNED = "untuned"
     """The defaults, or a recipe that is only a suggestion."""
     NO_SETTINGS = "no settings"
-
-
-class Tuning(msgspec.Struct, frozen=True, kw_only=True):
-    """The budget behind tuned settings, and the rule that chose them."""
-
-    trials: int
-    validation: float
-    rule: Literal["whole stream", "first tasks"] = "whole stream"
-    first_tasks: int | None = None
-
-    @property
-    def rule_text(self) -> str:
-        tasks = "the first task" if self.first_tasks == 1 else f"the first {self.first_tasks} tasks"
-        return f"the highest Ā on validation images over {tasks if self.first_tasks else 'the whole stream'}"
 
 
 class Scenario(msgspec.Struct, frozen=True, kw_only=True):
@@ -119,6 +107,10 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     family: str | None = None
     bound: bool = False
     all_at_once: bool = False
+    unnormalised: bool = False
+    """Raw pixels, as in the papers, went into other weights than theirs."""
+    known_as: str | None = None
+    """The published weights that local ones equal."""
 
     @property
     def settings_standing(self) -> Standing:
@@ -178,6 +170,8 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     base_classes: int | None = None
     """With `shots`: how many classes, from the start of the order, keep all their images."""
     imbalance: float | None = None
+    extends: str | None = None
+    """The hash of the run that `harness extend` started from."""
 
     @property
     def stream(self) -> tuple[object, ...]:
@@ -232,6 +226,8 @@ class Context(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     source_digest: str
     hardware: str
+    pixel_bits: int = 16
+    """How many bits of 16- and 32-bit images span black to white."""
 
 
 class Record(msgspec.Struct):

@@ -2,20 +2,24 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 from itertools import accumulate
 from pathlib import Path
 
 from harness.cli.flags.common import given
+from harness.errors import UsageError
 from harness.inputs.options import Options, Places
 from harness.inputs.values import convert
-from harness.records import Record
+from harness.records import Description, Record
 from harness.reports.formats import Table, print_table
-from harness.terminal import duration, listed
+from harness.terminal import counted, duration, listed
 
 
 def run(arguments: Namespace) -> None:
     options = convert(given(arguments, Options.__struct_fields__), Options, "")
+    if arguments.order_seed and options.class_order:
+        raise UsageError("--order-seed and --class-order both decide the class order; give one")
     from harness.engine import machine, runner
 
     machine.keep_freed_memory()
@@ -37,27 +41,49 @@ def _print_summary(record: Record, folder: Path) -> None:
     title = f"{description.headline}, scored on {record.identity.scored_on} images"
     print_table(Table("run", title, ["Task", "Classes", "Accuracy", "Top-5"], rows))
     forgetting = "n/a" if measured.forgetting is None else f"{measured.forgetting:.2f}"
+    average = "n/a" if description.all_at_once else f"{measured.average_accuracy:.2f}"
     print(
-        f"Ā {measured.average_accuracy:.2f}   A_B {measured.last_accuracy:.2f}   "
-        f"forgetting {forgetting}   time {duration(measured.seconds)}"
+        f"Ā {average}   A_B {measured.last_accuracy:.2f}   forgetting {forgetting}   time {duration(measured.seconds)}"
     )
-    if published := description.published:
-        figures = [("Ā", published.average_accuracy, measured.average_accuracy)]
-        figures += [("A_B", published.last_accuracy, measured.last_accuracy)] if published.last_accuracy else []
-        gaps = ", ".join(f"{symbol} {theirs:.2f} (gap {ours - theirs:+.2f})" for symbol, theirs, ours in figures)
-        print(f"Published: {gaps}, quoted from {published.source}")
-    if description.published_split == "counts":
-        print("Data: taken for the published split by its counts, not by a checksum")
-    origin = description.settings_origin
-    changed = f", with {listed(origin.changed)}" if origin.changed else ""
-    if description.untuned or changed:
-        print(f"Settings: {'untuned for this data; ' if description.untuned else ''}{origin.base}{changed}")
-    for note in filter(None, [origin.nearest and f"nearest recipe: {origin.nearest}", origin.profile]):
-        print(f"Settings: {note}")
-    if record.identity.edits:
-        print(f"Code: with edits to {', '.join(record.identity.edits)}")
-    for note in measured.notes:
-        print(f"Note: {note}")
-    for note in record.context.data_notes:
-        print(f"Data: {note}")
+    for line in [*_published_lines(record), *_settings_lines(description), *_other_lines(record)]:
+        print(line)
     print(f"Run: {folder}")
+
+
+def _published_lines(record: Record) -> Iterator[str]:
+    if published := record.description.published:
+        figures = [("Ā", published.average_accuracy, record.measured.average_accuracy)]
+        figures += [("A_B", published.last_accuracy, record.measured.last_accuracy)] if published.last_accuracy else []
+        gaps = ", ".join(f"{symbol} {theirs:.2f} (gap {ours - theirs:+.2f})" for symbol, theirs, ours in figures)
+        yield f"Published: {gaps}, quoted from {published.source}"
+        yield from (f"Published: {caveat}" for caveat in published.caveats)
+    if record.description.published_split == "counts":
+        yield "Data: taken for the published split by its counts, not by a checksum"
+
+
+def _settings_lines(description: Description) -> Iterator[str]:
+    origin = description.settings_origin
+    source = f"{origin.base}, with {listed(origin.changed)}" if origin.changed else origin.base
+    if description.untuned:
+        yield f"Settings: untuned for this data; {source}"
+    elif tuning := description.tuning:
+        yield f"Settings: {source}; tuned in {counted(tuning.trials, 'trial')}, for {tuning.rule_text}"
+    elif description.recipe or origin.changed:
+        yield f"Settings: {source}"
+    if origin.nearest:
+        yield f"Settings: nearest recipe: {origin.nearest}"
+    if origin.profile:
+        yield f"Settings: {origin.profile}"
+
+
+def _other_lines(record: Record) -> Iterator[str]:
+    if phrases := record.description.scenario.phrases():
+        yield f"Scenario: {'; '.join(phrases)}"
+    if statistics := record.identity.normalise:
+        yield "Pixels: normalised with the backbone's mean {} and deviation {}".format(*statistics)
+    if record.description.unnormalised:
+        yield "Pixels: not normalised, as in the papers. These are other weights, which may prefer --normalise backbone"
+    if record.identity.edits:
+        yield f"Code: with edits to {', '.join(record.identity.edits)}"
+    yield from (f"Note: {note}" for note in record.measured.notes)
+    yield from (f"Data: {note}" for note in record.context.data_notes)

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from benchmarks.files import digest_of
 from harness.errors import Problems, UsageError
 from harness.grids.file import Column, GridFile, Overrides, RowExtras, grid_path, read_column, read_grid_file, read_row
 from harness.grids.layers import OPTION_KEYS, Key, Layer, known_keys, settings_beneath
+from harness.grids.recipe_folder import RecipeFolder
 from harness.inputs.benches import shipped_spec
 from harness.inputs.names import choose
-from harness.inputs.options import PUBLISHED_ORDER_SEED, Options, is_method_file
+from harness.inputs.options import PUBLISHED_ORDER_SEED, WITHOUT_EFFECT, Options, is_method_file
 from harness.published import quoted_tables
 
 MAX_CELLS = 10_000
@@ -34,6 +35,7 @@ class Cell(NamedTuple):
     """What a bench or a flag put in place of the row's own values."""
     beneath_epochs: list[str]
     beneath_preset: list[str]
+    is_trial: bool = False
 
     @property
     def name(self) -> str:
@@ -47,6 +49,7 @@ class Row:
     common: Layer
     own: Layer
     extras: RowExtras
+    swept: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,10 +60,7 @@ class Grid:
     rows: dict[str, Row]
     """By title."""
     cells: list[Cell]
-
-    @property
-    def name(self) -> str:
-        return self.path.stem
+    name: str
 
     def select(self, wanted: list[str]) -> list[Cell]:
         names = dict.fromkeys([*self.rows, *(row.name for row in self.rows.values())])
@@ -99,28 +99,45 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
     rows = [variant for row in typed_rows for variant in _variants(row, path)]
     if repeated := _repeated([title for title, _ in rows]):
         raise UsageError(f"{path}: two rows are called {repeated!r}")
-    grid = Grid(path, file, overrides, dict(rows), [])
+    grid = Grid(path, file, overrides.with_effect(), dict(rows), [], path.stem)
+    flags, folder = Layer.of(overrides.options), _recipe_folder(grid, columns)
     for (title, row), column in itertools.product(rows, columns):
         with problems.noting(f"{path}: row {row.name!r}"):
-            grid.cells.extend(_cells(grid, title, column, draws))
-    if file.against:
-        with problems.noting(f"{path}: against"):
-            choose("row", file.against, grid.rows)
+            grid.cells.extend(_cells(grid, title, column, flags, folder, draws))
+    with problems.noting(str(path)):
+        file.check(path.parent, grid.rows, [column.title for column in columns])
     problems.raise_if_any()
     return grid
 
 
-def _cells(grid: Grid, title: str, column: Column, draws: list[tuple[int, int]]) -> Iterator[Cell]:
-    row, flags = grid.rows[title], Layer.of(grid.overrides.options)
+def _recipe_folder(grid: Grid, columns: list[Column]) -> RecipeFolder | None:
+    flag, typed = grid.overrides.recipe_folder, grid.overrides.recipe_folder or grid.file.recipe_folder
+    if typed is None:
+        return None
+    path = ((Path() if flag else grid.path.parent) / Path(typed).expanduser()).absolute()
+    folder = RecipeFolder(path, list(grid.rows), [column.title for column in columns])
+    if not any(folder.find(row, column.title) for row in grid.rows for column in columns):
+        raise UsageError(f"{typed} has no recipe file for a row of {grid.path}; `harness tune` writes them")
+    return folder
+
+
+def _cells(
+    grid: Grid, title: str, column: Column, flags: Layer, folder: RecipeFolder | None, draws: list[tuple[int, int]]
+) -> Iterator[Cell]:
+    row = grid.rows[title]
     layers, outer = [row.common, row.own, column.layer, flags], flags.over(column.layer)
     typed = outer.over(row.own.over(row.common)).options()
-    located = _located(typed, grid.path.parent, grid.overrides)
+    located, typed = _located(typed, grid.path.parent, grid.overrides), replace(typed, save_memory=False, track=None)
+    if folder and row.extras.tune and (file := folder.find(title, column.title)):
+        located = replace(located, recipe_file=str(file))
+        typed = replace(typed, recipe_file=f"{folder.path.name}/{file.name}")
     resources = digest_of([typed.bench, typed.max_per_class, typed.validation, typed.backbone_name])[:16]
+    overruled = {name: value for name, value in outer.replacing(row.own).items() if name not in WITHOUT_EFFECT}
     beneath = [settings_beneath(layers, key) for key in (Key("epochs", False), Key("preset", True))]
     for order_seed, seed in draws:
         definition = digest_of(msgspec.to_builtins(replace(typed, order_seed=order_seed, seed=seed)))[:16]
         options = replace(located, order_seed=order_seed, seed=seed)
-        yield Cell(title, column.title, options, definition, resources, outer.replacing(row.own), *beneath)
+        yield Cell(title, column.title, options, definition, resources, overruled, beneath[0], beneath[1])
 
 
 def _repeated(names: list[str]) -> str | None:
@@ -149,10 +166,11 @@ def _variants(row: Row, path: Path) -> Iterator[tuple[str, Row]]:
             and Key("epochs", True) in whole.values
         ):
             raise UsageError(f"{path}: row {row.name!r} sweeps epochs, so `set` cannot set it too")
-        label = ", ".join(f"{key.name}={value}" for key, value in chosen.values.items())
+        swept = {key.name: value for key, value in chosen.values.items()}
+        label = ", ".join(f"{name}={value}" for name, value in swept.items())
         yield (
             f"{row.name} ({label})" if label else row.name,
-            Row(row.name, row.common, chosen.over(row.own), row.extras),
+            Row(row.name, row.common, chosen.over(row.own), row.extras, swept),
         )
 
 
@@ -170,4 +188,5 @@ def _located(options: Options, folder: Path, overrides: Overrides) -> Options:
     backbone = None if "backbone" in overrides.options else options.backbone
     if backbone and (backbone.startswith(".") or Path(beside(backbone)).exists()):
         options = replace(options, backbone=beside(backbone))
-    return options
+    files = {key: getattr(options, key) for key in ("class_order", "recipe_file") if key not in overrides.options}
+    return replace(options, **{key: beside(name) for key, name in files.items() if name})

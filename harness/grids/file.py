@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,11 +13,20 @@ from harness.grids.layers import OPTION_KEYS, Layer, known_keys
 from harness.grids.presentation import GridLook, RowLook
 from harness.inputs.benches import shipped_spec
 from harness.inputs.names import choose
-from harness.inputs.options import Options, Seed
+from harness.inputs.options import WITHOUT_EFFECT, Name, Options, Positive, Seed, Share
+from harness.inputs.search import Space
 from harness.inputs.values import convert
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 
 SHIPPED_DIR = Path(__file__).resolve().parent / "shipped"
+
+
+class Budget(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What `harness tune` gives each row on each benchmark."""
+
+    trials: Annotated[int, msgspec.Meta(ge=1, le=1000)] | None = None
+    validation: Share = 0.2
+    first_tasks: Positive | None = None
 
 
 class GridFile(GridLook, frozen=True):
@@ -27,6 +36,9 @@ class GridFile(GridLook, frozen=True):
     order_seeds: list[Seed] | None = None
     seeds: list[Seed] | None = None
     common: dict[str, Any] = {}
+    tune: Budget | None = None
+    search: Space = {}
+    recipe_folder: Name | None = None
 
 
 class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -36,17 +48,24 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
     order_seeds: list[Seed] = []
     seeds: list[Seed] = []
     options: dict[str, Any] = {}
+    recipe_folder: Name | None = None
 
     def __bool__(self) -> bool:
         return self != Overrides()
 
     def under(self, newer: "Overrides") -> "Overrides":
         lists = (newer.benches or self.benches, newer.order_seeds or self.order_seeds, newer.seeds or self.seeds)
-        return Overrides(*lists, self.options | newer.options)
+        return Overrides(*lists, self.options | newer.options, newer.recipe_folder or self.recipe_folder)
+
+    def with_effect(self) -> "Overrides":
+        return replace(self, options={key: value for key, value in self.options.items() if key not in WITHOUT_EFFECT})
 
 
 class RowExtras(RowLook, frozen=True):
     """What a row may say besides the options of a run."""
+
+    tune: bool = True
+    search: Space = {}
 
 
 @dataclass(frozen=True)
@@ -58,7 +77,7 @@ class Column:
 def overrides_from(given: dict[str, Any]) -> Overrides:
     """From flags or keyword arguments, of which None is absent."""
     given = {key: value for key, value in given.items() if value is not None}
-    lists = {key: given.pop(key) for key in ("benches", "order_seeds", "seeds") if key in given}
+    lists = {key: given.pop(key) for key in ("benches", "order_seeds", "seeds", "recipe_folder") if key in given}
     named = known_keys(given, [key for key in OPTION_KEYS if key != "method"])
     typed = convert(named | {"method": "", "bench": ""}, Options, "")
     return convert(lists | {"options": {key: getattr(typed, key) for key in named}}, Overrides, "")
@@ -103,4 +122,5 @@ def read_column(given: Any, folder: Path) -> Column:
     elif path.suffix.lower() in SUFFIXES and path.is_file():
         spec = read_yaml(path, Spec)
     title = spec.title or spec.name if spec else Path(reference).stem or reference
-    return Column(str(options.pop("title", None) or f"{title} {options.get('split') or ''}".strip()), Layer.of(options))
+    own_title, layer = options.pop("title", None), Layer.of(options)
+    return Column(str(own_title or f"{title} {layer.plain().get('split') or ''}".strip()), layer)

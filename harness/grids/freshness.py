@@ -23,6 +23,7 @@ from harness.inputs.code import code_digest, sources_code
 from harness.inputs.options import PROFILES, Options, is_method_file
 from harness.inputs.recipes import recipe_paths
 from harness.inputs.shipped_code import ROOT, SEAL, current_digests
+from harness.inputs.yamlfile import SUFFIXES
 from harness.records import PROTOCOL_VERSION, Record
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Freshness:
     def __init__(self, out: Path) -> None:
         self._out = out
         self._ours, self._file, self._planner = cache(_our_files), cache(_file_digest), cache(self._new_planner)
+        self._bench_files = cache(_bench_files)
 
     def stamped(self, entry: Entry, cell: Cell, plan: "Plan") -> Entry:
         """The entry, with what lets a later report see that nothing has changed."""
@@ -67,19 +69,21 @@ class Freshness:
 
     def _planned_again(self, entry: Entry, cell: Cell, record: Record) -> Entry | None:
         from harness.grids.survey import plan_cell
+        from harness.planning.plan import Contents
 
         stored, described, options = record.identity, entry.description, cell.options
         planner, copies = self._planner(stored.device, described.bench)
         precision: Any = stored.precision if options.precision == "auto" else options.precision
         backbone = described.backbone if options.backbone else None
         plan = plan_cell(planner, cell._replace(options=replace(options, precision=precision, backbone=backbone)))
-        classes = len(stored.class_order)
-        texts = copies.equal_to(plan.entry)
-        if all(plan.identity(classes, stored.data_digest, stored.weights_digest, text) != stored for text in texts):
+        names = [name for _, name in sorted(zip(stored.class_order, record.context.class_names, strict=True))]
+        contents = Contents(names, stored.data_digest, stored.weights_digest, stored.normalise)
+        if options.normalise == "backbone" and not stored.normalise:
             return None
-        return self.stamped(
-            replace(entry, description=plan.description(classes, described.published_split)), cell, plan
-        )
+        if all(plan.identity(contents, text) != stored for text in copies.equal_to(plan.entry)):
+            return None
+        description = plan.description(len(names), described.published_split, described.known_as)
+        return self.stamped(replace(entry, description=description), cell, plan)
 
     def _new_planner(self, device: str, bench_name: str) -> tuple[Any, Any]:
         import torch
@@ -98,8 +102,18 @@ class Freshness:
     def _inputs(self, options: Options, files: list[str]) -> str:
         method = Path(options.method).resolve()
         theirs = [method, *(method.parent / name for name in files)] if is_method_file(options.method) else []
-        theirs += [Path(options.bench)] if options.bench.lower().endswith((".yaml", ".yml")) else []
+        theirs += [Path(name) for name in (options.recipe_file, options.class_order) if name]
+        theirs += self._bench_files(options.bench)
         return digest_of([self._ours(), method.name, [self._file(path) for path in theirs]])[:16]
+
+
+def _bench_files(reference: str) -> list[Path]:
+    if not reference.lower().endswith(SUFFIXES):
+        return []
+    with suppress(UsageError):
+        if order := find_bench(reference).spec.class_order:
+            return [Path(reference), Path(order)]
+    return [Path(reference)]
 
 
 def _our_files() -> str:

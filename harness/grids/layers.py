@@ -16,6 +16,8 @@ OPTION_KEYS = [name for name in Options.__struct_fields__ if name not in ("bench
 
 def known_keys(given: dict[str, Any], known: list[str]) -> dict[str, Any]:
     hint = "A method's settings go under `set`; seeds and benches are lists at the top."
+    if any(str(key).isdecimal() for key in given):
+        hint = "Between braces, write a list in square brackets, as in `split: [102, 67, 31]`."
     named = {choose("key", key, known, hint): value for key, value in given.items()}
     if len(named) < len(given):
         raise UsageError(f"a key is repeated among {', '.join(given)}")
@@ -38,6 +40,8 @@ class Layer:
     @staticmethod
     def of(options: dict[str, Any]) -> "Layer":
         settings = {Key(name, True): value for name, value in (options.get("set") or {}).items()}
+        if "split" in options:
+            options = options | {"split": _splits(options["split"])}
         return Layer({Key(name, False): value for name, value in options.items() if name != "set"} | settings)
 
     def over(self, lower: "Layer") -> "Layer":
@@ -71,6 +75,13 @@ class Layer:
         """Those of its values that take the place of other ones in `lower`."""
         pairs = ((key.name, self.get(key.name), value) for key, value in lower.values.items())
         return {name: ours for name, ours, theirs in pairs if ours is not None and not _same(ours, theirs)}
+
+
+def _splits(typed: Any) -> Any:
+    """A list of numbers is one uneven split, and no sweep."""
+    if not isinstance(typed, list | tuple):
+        return typed
+    return ",".join(map(str, typed)) if typed and all(str(n).isdecimal() for n in typed) else [*map(_splits, typed)]
 
 
 def _same(first: Any, second: Any) -> bool:

@@ -46,7 +46,8 @@ def manifest_path(out: str, grid_name: str) -> Path:
 
 def slot_of(cell: Cell, overrides: Overrides) -> str:
     """A cell's place in its table, which stays when the file is edited."""
-    return f"{cell.name} {digest_of(overrides.options)[:8]}" if overrides.options else cell.name
+    changes = overrides.options | ({"recipe_folder": overrides.recipe_folder} if overrides.recipe_folder else {})
+    return f"{cell.name} {digest_of(changes)[:8]}" if changes else cell.name
 
 
 def read_manifest(path: Path, grid_file: Path) -> Manifest:

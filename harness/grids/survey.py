@@ -69,8 +69,11 @@ class Surveyed:
         elif counts:
             cap = plan.options.max_per_class or counts.train + counts.test
             train, test = (min(cap, images / counts.classes) for images in (counts.train, counts.test))
-            tasks = plan.split(counts.classes).tasks(counts.classes)
-            sizes = [TaskSize(len(task), train * len(task), test * len(task)) for task in tasks]
+            later = min(train, plan.stream.shots or train)
+            sizes = [
+                TaskSize(len(task), (later if task.start else train) * len(task), test * len(task))
+                for task in plan.stream.tasks(counts.classes)
+            ]
         else:
             return None
         return work_by_task(plan.entry.method, plan.settings, sizes)
@@ -138,6 +141,9 @@ class Surveyor:
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:
         job = make_job(plan, self._resources, self._copies)
+        # A trial that diverged has its answer, and would only diverge again.
+        if finished_record(job, job.folder) or (cell.is_trial and (job.folder / records.DIVERGED).exists()):
+            return Surveyed(cell, plan, State.DONE, job)
         started = {State.FAILED: records.FAILURE, State.STARTED: records.CHECKPOINT}
         state = next((state for state, file in started.items() if (job.folder / file).exists()), State.MISSING)
-        return Surveyed(cell, plan, State.DONE if finished_record(job, job.folder) else state, job)
+        return Surveyed(cell, plan, state, job)

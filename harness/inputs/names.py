@@ -10,11 +10,15 @@ from harness.errors import UsageError
 def choose(kind: str, name: str, known: Iterable[str], hint: str = "") -> str:
     """The known name that `name` spells. Case and punctuation count only where they tell two names apart."""
     known = list(known)
-    for same in (str, lambda text: "".join(text.lower().split()), spelling):
+    for same in (str, lambda text: "".join(text.lower().split()), spelling, _either_english):
         matches = [candidate for candidate in known if same(candidate) == same(name)]
         if len(matches) == 1:
             return matches[0]
     raise unknown(kind, name, known, hint)
+
+
+def _either_english(name: str) -> str:
+    return spelling(name).replace("ize", "ise")
 
 
 def unknown(kind: str, name: str, known: list[str], hint: str = "") -> UsageError:

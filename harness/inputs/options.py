@@ -9,6 +9,10 @@ from benchmarks.spec import spelling
 PUBLISHED_ORDER_SEED = 1993
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Share = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+WITHOUT_EFFECT = ("save_memory", "track")
+"""The options that change no result."""
 
 
 class Profile(NamedTuple):
@@ -21,22 +25,29 @@ PROFILES = {
     "paper": Profile("vit_base_patch16_224.augreg_in21k", 224, None),
     "cpu": Profile("facebook/dinov2-small", 84, 5),
 }
+PAPERS_BACKBONES = ("vit_base_patch16_224.augreg_in21k", "vit_base_patch16_224.augreg_in21k_ft_in1k")
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     method: str
     bench: str
-    split: Name | None = None
+    split: Name | list[int] | None = None
     order_seed: Seed = PUBLISHED_ORDER_SEED
     seed: Seed = 1
     profile: Literal["paper", "cpu"] = "paper"
     backbone: Name | None = None
     image_size: Annotated[int, msgspec.Meta(ge=1, le=1024)] | None = None
     recipe: Name | None = None
+    recipe_file: Name | None = None
     epochs: Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None = None
     set: dict[str, Any] = {}
-    max_per_class: Annotated[int, msgspec.Meta(ge=1)] | None = None
-    validation: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    max_per_class: Positive | None = None
+    validation: Share | None = None
+    class_order: Name | None = None
+    shots: Positive | None = None
+    imbalance: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    first_tasks: Positive | None = None
+    normalise: Literal["none", "backbone"] = "none"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     compile: bool = False
     cuda_graphs: bool = False

@@ -1,4 +1,4 @@
-"""The YAML file beside a method, and the order in which its values and the user's are laid over each other."""
+"""Recipe files, and the order in which their values and the user's are laid over each other."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from benchmarks.files import as_text
 from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.inputs.benches import Bench, shipped_spec
 from harness.inputs.names import choose
 from harness.inputs.options import PROFILES, Options
-from harness.inputs.search import Space
+from harness.inputs.search import Space, Tuning
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 
 Values = dict[str, Any]
@@ -20,17 +21,20 @@ Values = dict[str, Any]
 NO_RECIPE = "defaults"
 
 
-class Recipe(msgspec.Struct, frozen=True):
-    source: str
+class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
+    source: str = ""
     nearest: str | None = None
     """Why this is only the nearest to the recipe behind the published figure."""
     suggested: bool = False
     """Nobody has tuned or published these settings for this benchmark."""
+    tuned: Tuning | None = None
     settings: Values = {}
     inherited_from: str | None = None
 
 
-class RecipeFile(msgspec.Struct, frozen=True):
+class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True):
+    method: str = ""
+    """The one that a user's file was made for."""
     recipes: dict[str, Recipe] = {}
     profiles: dict[str, Recipe] = {}
     presets: dict[str, Values] = {}
@@ -66,14 +70,27 @@ class RecipeFile(msgspec.Struct, frozen=True):
         )
 
 
+class Found(NamedTuple):
+    name: str
+    recipe: Recipe
+    is_for_this_bench: bool
+
+
 class Layers(NamedTuple):
     """Later ones win. `--epochs` lies between the preset and `given`."""
 
-    recipe_name: str | None
-    recipe: Recipe | None
+    methods: Found | None
+    """From the file beside the method."""
     profile: Recipe | None
+    users: Found | None
     preset: Values
     given: Values
+    users_file: str | None
+    search: Space
+
+    @property
+    def deciding(self) -> Found | None:
+        return self.users or self.methods
 
 
 def recipe_paths(method_path: Path) -> list[Path]:
@@ -96,27 +113,43 @@ def read_recipes(path: Path) -> RecipeFile:
     return replace(file, recipes=recipes, profiles=profiles)
 
 
-def layers_for(options: Options, bench: Bench, file: RecipeFile) -> Layers:
+def layers_for(options: Options, bench: Bench, method: str, file: RecipeFile, users: RecipeFile) -> Layers:
+    """In the user's file, the benchmark's own recipe comes before one that `--recipe` borrows."""
+    wanted = None
     if options.recipe:
-        name = choose(
-            f"recipe of {options.method}", _canonical(options.recipe), dict.fromkeys([*file.recipes, NO_RECIPE])
-        )
-    else:
-        name = _own_recipe(bench, file)
-    preset = options.preset and choose(f"preset of {options.method}", options.preset, file.presets)
+        hint = "A file of recipes is given as --recipe-file." if options.recipe.lower().endswith(SUFFIXES) else ""
+        known = dict.fromkeys([*file.recipes, *users.recipes, NO_RECIPE])
+        wanted = choose(f"recipe of {options.method}", _canonical(options.recipe), known, hint)
+    # A folder that happens to be called cub is not the benchmark.
+    own = [name for name in _names_for(bench, file) if not (bench.kind == "images" and shipped_spec(name))]
+    name = wanted if wanted in (*file.recipes, NO_RECIPE) else next(iter(own), None)
+    presets = file.presets | users.presets
+    preset = options.preset and choose(f"preset of {options.method}", options.preset, presets)
     return Layers(
-        name if name in file.recipes else None,
-        file.recipes.get(name),
-        file.profiles.get(options.profile),
-        file.presets.get(preset or "", {}),
+        Found(name, file.recipes[name], name in own) if name in file.recipes else None,
+        (file.profiles | users.profiles).get(options.profile),
+        _users_recipe(users, bench, wanted, method),
+        presets.get(preset or "", {}),
         {key: value for key, value in options.set.items() if spelling(key) != "preset"},
+        as_text(Path(options.recipe_file).name) if options.recipe_file else None,
+        users.search or file.search,
     )
 
 
-def _own_recipe(bench: Bench, file: RecipeFile) -> str:
-    own = [name for name in file.recipes if spelling(name) in bench.spec.spellings]
-    # A folder that happens to be called cub is not the benchmark.
-    return own[0] if own and not (bench.kind == "images" and shipped_spec(own[0])) else ""
+def _users_recipe(file: RecipeFile, bench: Bench, borrowed: str | None, method: str) -> Found | None:
+    own = _names_for(bench, file)
+    name = own[0] if own else borrowed
+    if name not in file.recipes:
+        return None
+    recipe = file.recipes[name]
+    if file.method and spelling(Path(file.method).stem) != spelling(method):
+        recipe = replace(recipe, inherited_from=file.method)
+    return Found(name, recipe, bool(own))
+
+
+def _names_for(bench: Bench, file: RecipeFile) -> list[str]:
+    spellings = bench.spec.spellings | {spelling(_canonical(bench.spec.name))}
+    return sorted((name for name in file.recipes if spelling(name) in spellings), key=lambda n: n != bench.spec.name)
 
 
 def _canonical(name: str) -> str:

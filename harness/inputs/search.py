@@ -1,4 +1,4 @@
-"""The values that `harness tune` may try for a setting."""
+"""The values that `harness tune` may try for a setting, and what it says of the ones that it chose."""
 
 from typing import Any, Literal
 
@@ -24,3 +24,17 @@ class Range(msgspec.Struct, frozen=True):
 
 Space = dict[str, Range]
 """By the settings' names, as they were typed."""
+
+
+class Tuning(msgspec.Struct, frozen=True, kw_only=True):
+    """The budget behind tuned settings, and the rule that chose them."""
+
+    trials: int
+    validation: float
+    rule: Literal["whole stream", "first tasks"] = "whole stream"
+    first_tasks: int | None = None
+
+    @property
+    def rule_text(self) -> str:
+        tasks = "the first task" if self.first_tasks == 1 else f"the first {self.first_tasks} tasks"
+        return f"the highest Ā on validation images over {tasks if self.first_tasks else 'the whole stream'}"

@@ -45,6 +45,8 @@ def _coerce(value: Any, info: types.Type, path: str, noun: str) -> Any:
             if (text := str(value).strip().lower()) not in _BOOLEANS:
                 raise UsageError(f"{path} must be true or false, not {value!r}")
             return _BOOLEANS[text]
+        case types.StrType() if isinstance(value, list | tuple | dict):
+            raise UsageError(f"{path} must be one piece of text, not {str(value)[:60]}")
         case types.StrType(min_length=None) if value is None:
             return ""
         case types.StrType(min_length=1) if value == "":

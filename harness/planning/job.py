@@ -10,9 +10,10 @@ from benchmarks.library import counts_of
 from harness.errors import Problems, UsageError
 from harness.inputs.code import Sources, text_digest
 from harness.planning.method_copies import Copies
-from harness.planning.plan import Plan
+from harness.planning.plan import Contents, Plan
 from harness.planning.resources import Data, Resources, Weights
 from harness.records import Description, Identity
+from methods.vit.known import pixel_statistics, published_name
 
 _HASH_LENGTH = 12
 
@@ -26,23 +27,30 @@ class Job:
     out: Path
 
     @cached_property
-    def scored(self) -> Dataset:
+    def _whole(self) -> Dataset:
+        """Before the scenario thins it out, which may depend on the class order."""
         fraction = self.plan.options.validation
         return self.data.dataset.for_validation(fraction) if fraction else self.data.dataset
 
+    @cached_property
+    def scored(self) -> Dataset:
+        stream = self.plan.stream
+        is_cut = stream.shots or stream.imbalance or stream.first_tasks
+        return stream.cut(self._whole, self.identity.class_order) if is_cut else self._whole
+
     @property
     def class_count(self) -> int:
-        return len(self.scored.class_names)
+        return len(self._whole.class_names)
 
     @cached_property
     def tasks(self) -> list[range]:
-        return self.plan.split(self.class_count).tasks(self.class_count)
+        return self.plan.stream.tasks(self.class_count)
 
     @cached_property
     def identity(self) -> Identity:
-        return self.plan.identity(
-            self.class_count, self.scored.digest, self.weights.digest, text_digest(self.method_text)
-        )
+        statistics = pixel_statistics(self.weights.files) if self.plan.options.normalise == "backbone" else None
+        contents = Contents(self._whole.class_names, self._whole.digest, self.weights.digest, statistics)
+        return self.plan.identity(contents, text_digest(self.method_text))
 
     @cached_property
     def hash(self) -> str:
@@ -50,13 +58,14 @@ class Job:
 
     @cached_property
     def description(self) -> Description:
-        return self.plan.description(self.class_count, self.data.match)
+        name = published_name(self.weights.files)
+        return self.plan.description(self.class_count, self.data.match, None if name == self.plan.backbone else name)
 
     def data_notes(self) -> list[str]:
         notes, spec = list(self.scored.notes), self.plan.bench.spec
         if spec.counts and not self.data.match and self.plan.options.max_per_class is None:
             notes.append(f"not the published split: it has {counts_of(self.data.dataset)}, against {spec.counts}")
-        if untested := self.scored.untested_classes():
+        if untested := self._whole.untested_classes():
             notes.append(f"classes with no image to score: {', '.join(untested)}")
         return notes
 
@@ -66,7 +75,8 @@ class Job:
         description, short = self.description, self.hash[:_HASH_LENGTH]
         names = (self.identity.method, description.bench, description.split)
         words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in names]
-        preferred = self.out / "-".join([*words, f"o{description.order_seed}", f"s{self.identity.seed}", short])
+        order = "ofile" if description.scenario.order_file else f"o{description.order_seed}"
+        preferred = self.out / "-".join([*words, order, f"s{self.identity.seed}", short])
         return preferred if preferred.exists() else min(self.out.glob(f"*-{short}"), default=preferred)
 
 
@@ -87,6 +97,6 @@ def make_job(plan: Plan, resources: Resources, copies: Copies) -> Job:
     if not any(sample.label in first_classes for sample in job.scored.test):
         raise UsageError(
             "no class of the first task has an image to score, so it would have no accuracy. "
-            "Add images, or choose another --split or --order-seed"
+            "Add images, or choose another split or class order"
         )
     return job

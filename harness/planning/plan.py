@@ -1,29 +1,40 @@
 """All that can be settled about a run without its data or weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
 import torch
-from msgspec.structs import replace
 
 from benchmarks.files import as_text
 from benchmarks.library import Match
-from benchmarks.spec import spelling
-from benchmarks.splits import Split, class_order
+from benchmarks.splits import Split, Uneven, class_order
 from harness.errors import Problems, UsageError
 from harness.inputs.benches import Bench, find_bench
-from harness.inputs.options import PROFILES, PUBLISHED_ORDER_SEED, Options
-from harness.inputs.recipes import Layers, RecipeFile, layers_for
+from harness.inputs.options import PAPERS_BACKBONES, PROFILES, PUBLISHED_ORDER_SEED, Options
+from harness.inputs.recipes import Layers, RecipeFile, layers_for, read_recipes
 from harness.planning.devices import choose_precision
 from harness.planning.settings import build_settings, edits_of, find_method, recipes_of, resolve_settings
-from harness.published import published_figure
-from harness.records import PROTOCOL_VERSION, Description, Identity, Origin, Published
+from harness.planning.standing import origin_of, standing_of
+from harness.planning.stream import Stream
+from harness.published import comparable_figure
+from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation, Published, Scenario, Standing
 from methods import Settings
 from methods.core.registry import Entry
 from methods.core.settings import deciding_values
 from methods.vit.loading import empty_vit
 from methods.vit.sources import canonical_name, timm_config
+
+
+class Contents(NamedTuple):
+    """What a run's identity takes from its data and weights."""
+
+    class_names: Sequence[str]
+    data_digest: str
+    weights_digest: str
+    normalise: Normalisation | None
 
 
 @dataclass(frozen=True)
@@ -34,52 +45,56 @@ class Plan:
     layers: Layers
     settings: Settings
     bench: Bench
+    stream: Stream
     backbone: str
     device: torch.device
     precision: str
 
-    def split(self, classes: int) -> Split:
-        text = self.options.split or self.bench.spec.split
-        return Split.parse(text) if text else Split.default(classes)
+    def split(self, classes: int) -> Split | Uneven:
+        return self.stream.split(classes)
 
     def class_order(self, classes: int) -> list[int]:
-        return class_order(classes, self.options.order_seed if self.bench.spec.shuffle_classes else None)
+        """As its seed draws it. `stream.class_order` also follows a file."""
+        return class_order(classes, self.stream.order_seed)
 
     @property
-    def has_own_recipe(self) -> bool:
-        name = self.layers.recipe_name
-        borrowed = self.bench.kind == "images" and self.options.recipe
-        inherited = self.layers.recipe and self.layers.recipe.inherited_from
-        return name is not None and spelling(name) in self.bench.spec.spellings and not (borrowed or inherited)
+    def standing(self) -> Standing:
+        return standing_of(self.entry, self.bench, self.layers)
 
     @property
     def untuned(self) -> bool:
-        return not self.has_own_recipe and bool(self.settings.__struct_fields__)
+        return self.standing in (Standing.UNTUNED, Standing.BORROWED)
 
-    def identity(self, classes: int, data_digest: str, weights_digest: str, method_digest: str | None) -> Identity:
-        options = self.options
+    def identity(self, contents: Contents, method_digest: str | None) -> Identity:
+        options, classes = self.options, len(contents.class_names)
         return Identity(
             method=self.entry.name,
             method_version=self.entry.version,
             method_digest=method_digest,
             protocol_version=PROTOCOL_VERSION,
             settings=deciding_values(self.settings),
-            data_digest=data_digest,
+            data_digest=contents.data_digest,
             scored_on="validation" if options.validation else "test",
-            task_sizes=[len(task) for task in self.split(classes).tasks(classes)],
-            class_order=self.class_order(classes),
+            task_sizes=[len(task) for task in self.stream.tasks(classes)],
+            class_order=self.stream.class_order(contents.class_names),
             seed=options.seed,
-            weights_digest=weights_digest,
+            weights_digest=contents.weights_digest,
             image_size=options.image_side,
             precision=self.precision,
             device=self.device.type,
             compile=options.compile,
             cuda_graphs=options.cuda_graphs,
             edits=self.edits,
+            normalise=contents.normalise if options.normalise == "backbone" else None,
+            shots=self.stream.shots,
+            base_classes=self.stream.base_classes(classes),
+            imbalance=self.stream.imbalance,
         )
 
-    def description(self, classes: int, match: Match | None) -> Description:
-        split, origin = self.split(classes), self.origin()
+    def description(self, classes: int, match: Match | None, known_as: str | None = None) -> Description:
+        """`known_as` names the published weights that the backbone's files were found to equal."""
+        split, standing, found = self.split(classes), self.standing, self.layers.deciding
+        origin = origin_of(self.entry, self.options, self.layers, standing)
         notes = [origin.base] if self.untuned else [f"nearest recipe: {origin.nearest}"] if origin.nearest else []
         return Description(
             method_title=self.entry.title,
@@ -89,44 +104,41 @@ class Plan:
             split=str(split),
             order_seed=self.options.order_seed,
             backbone=self.backbone,
-            recipe=self.layers.recipe_name,
+            recipe=found.name if found else None,
             untuned=self.untuned,
             recipe_notes=[*notes, origin.profile] if origin.profile else notes,
             published_split=match if self.bench.kind == "shipped" else None,
-            published=self.published(split) if match else None,
+            published=self.published(split, known_as) if match else None,
             origin=origin,
+            standing=standing,
+            tuning=found.recipe.tuned if found and standing == Standing.TUNED else None,
+            scenario=self.stream.scenario,
+            family=getattr(self.entry, "family", None),
+            bound=getattr(self.entry, "bound", False),
+            all_at_once=self.stream.all_at_once,
+            unnormalised=self.options.normalise == "none" and (known_as or self.backbone) not in PAPERS_BACKBONES,
+            known_as=known_as,
         )
 
-    def origin(self) -> Origin:
-        layers, recipe = self.layers, self.layers.recipe
-        base = f"the {layers.recipe_name} recipe" if recipe else "default settings"
-        unchanged = resolve_settings(
-            self.entry, replace(self.options, epochs=None), layers._replace(preset={}, given={})
-        )
-        before, after = deciding_values(unchanged), deciding_values(self.settings)
-        return Origin(
-            base=f"{base} of {recipe.inherited_from}" if recipe and recipe.inherited_from else base,
-            nearest=recipe.nearest if recipe and not self.untuned else None,
-            profile=f"{self.options.profile} profile: {layers.profile.source}" if layers.profile else None,
-            changed={name: value for name, value in after.items() if name not in before or before[name] != value},
-        )
-
-    def published(self, split: Split) -> Published | None:
+    def published(self, split: Split | Uneven, known_as: str | None = None) -> Published | None:
         """The figure that this run may be set against, provided that the data is the published split."""
-        options, spec, recipe, paper = self.options, self.bench.spec, self.layers.recipe, PROFILES["paper"]
+        options, found, paper = self.options, self.layers.methods, PROFILES["paper"]
         comparable = (
-            recipe is not None
-            and self.has_own_recipe
+            found is not None
+            and found.is_for_this_bench
+            and self.standing in (Standing.PUBLISHED, Standing.NEAREST, Standing.NO_SETTINGS)
+            and self.settings == build_settings(self.entry, found.recipe.settings)
             and self.bench.kind == "shipped"
             and not (self.entry.files or self.edits)
-            and (self.backbone, options.image_side) == (paper.backbone, paper.image_size)
-            and (options.order_seed == PUBLISHED_ORDER_SEED or not spec.shuffle_classes)
-            and options.validation is None
-            and options.max_per_class is None
-            and self.settings == build_settings(self.entry, recipe.settings)
+            and (known_as or self.backbone, options.image_side) == (paper.backbone, paper.image_size)
+            and self.stream.order_seed in (PUBLISHED_ORDER_SEED, None)
+            and self.stream.scenario == Scenario()
+            and (options.validation, options.max_per_class, options.normalise) == (None, None, "none")
         )
-        found = comparable and published_figure(self.entry.title, spec.name, str(split), spec.split)
-        return Published(found[0].average, found[0].last, found[1]) if found else None
+        figure = comparable_figure(self.entry.name, self.bench.spec.name, str(split)) if comparable else None
+        if figure is None or figure.average is None:
+            return None
+        return Published(figure.average, figure.last, figure.source, figure.caveats)
 
 
 class Planner:
@@ -135,7 +147,7 @@ class Planner:
     def __init__(self, device: torch.device, find_bench: Callable[[str], Bench] = find_bench) -> None:
         self.device = device
         self.bench, self.backbone = cache(find_bench), cache(_check_backbone)
-        self._method = cache(_method_with_recipes)
+        self._method, self._users_recipes = cache(_method_with_recipes), cache(_users_recipes)
 
     def plan(self, options: Options) -> Plan:
         problems, entry, bench = Problems(), None, None
@@ -145,11 +157,11 @@ class Planner:
             bench = self.bench(options.bench)
         with problems.noting():
             if entry and bench:
-                layers = layers_for(options, bench, recipes)
+                layers = layers_for(options, bench, entry.name, recipes, self._users_recipes(options.recipe_file))
                 settings = resolve_settings(entry, options, layers)
         with problems.noting():
-            if split := options.split or (bench and bench.spec.split):
-                Split.parse(split)
+            if bench:
+                stream = Stream.of(options, bench.spec, bool(entry and getattr(entry.method, "all_at_once", False)))
         with problems.noting():
             backbone = self.backbone(options.backbone_name, options.image_side)
         with problems.noting():
@@ -158,12 +170,16 @@ class Planner:
         problems.raise_if_any()
         assert entry and bench
         precision = choose_precision(options.precision, self.device)
-        return Plan(options, entry, edits, layers, settings, bench, backbone, self.device, precision)
+        return Plan(options, entry, edits, layers, settings, bench, stream, backbone, self.device, precision)
 
 
 def _method_with_recipes(reference: str) -> tuple[Entry, dict[str, str], RecipeFile]:
     entry = find_method(reference)
     return entry, edits_of(entry), recipes_of(entry)
+
+
+def _users_recipes(file: str | None) -> RecipeFile:
+    return read_recipes(Path(file).expanduser()) if file else RecipeFile()
 
 
 def _check_backbone(name: str, image_size: int) -> str:

@@ -66,9 +66,10 @@ def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, 
 def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:
     return build_settings(
         entry,
-        layers.recipe.settings if layers.recipe else {},
+        layers.methods.recipe.settings if layers.methods else {},
         every_epoch_setting(entry, PROFILES[options.profile].epochs),
         layers.profile.settings if layers.profile else {},
+        layers.users.recipe.settings if layers.users else {},
         layers.preset,
         every_epoch_setting(entry, options.epochs),
         layers.given,

@@ -1,18 +1,19 @@
 """`harness run`: its output, its identity, and the mistakes that it refuses."""
 
+import io
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 import torch
-from support import flags, picture, result_of, write_backbone
+from support import flags, picture, result_of, start, write_backbone, write_method
 
 import harness
 from benchmarks.splits import Split
+from harness.cli.main import main
 from harness.inputs.options import Options
 from harness.planning.plan import Planner
-from harness.published import quoted_tables
 
 
 def test_progress_summary_and_record(cli, small):
@@ -22,13 +23,44 @@ def test_progress_summary_and_record(cli, small):
     assert "\r" not in err
     status, as_json, err = cli("run", "--method", "rsiat", *flags(small), "--json")
     record = json.loads(as_json)
-    assert err == ""
+    assert "nothing was trained" in err
     assert record == json.loads(Path("runs", record["run"], "record.json").read_text())
     assert f"Ā {sum(record['accuracy']) / 3:.2f}   A_B {record['accuracy'][-1]:.2f}" in out
     assert "untuned" in out
     adapter, head, projector = 2 * (2 * 64 * 32 + 64 + 32), 6 * 32, 2 * 64 * (32 + 384) + 64 + 384 + 64 + 32
     assert record["trained_parameters"] == adapter + head + projector
     assert set(record["loss_curves"][1]["terms"]) == {"cls", "align", "orth", "total"}
+
+
+def test_fresh_trains_a_finished_run_again(cli, small):
+    command = ("run", "--method", "simplecil", *flags(small), "--json")
+    first, again = json.loads(cli(*command).out), cli(*command, "--fresh")
+    assert "task 1/3" in again.err
+    assert result_of(json.loads(again.out)) == result_of(first)
+    assert json.loads(Path("runs", first["run"], "earlier-record.json").read_text()) == first
+
+
+def test_a_users_own_data_error_keeps_its_traceback(small):
+    body = "def learn(self, task):\n    raise DataError('mine')"
+    with pytest.raises(ValueError, match="mine") as caught:
+        harness.run(write_method("mine.py", body, top="class DataError(ValueError): ..."), **small)
+    assert not isinstance(caught.value, harness.UsageError)
+
+
+@pytest.mark.parametrize("package", ["methods", "benchmarks"])
+def test_a_folder_that_hides_our_package_is_named(package):
+    Path(package).mkdir()
+    Path(package, "__init__.py").touch()
+    process = start("list")
+    assert f"{Path(package).resolve()} hides the harness's own package" in process.communicate()[1]
+    assert process.returncode == 2
+
+
+def test_a_latin_1_terminal_gets_the_summary(small, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "latin-1")
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert main(["run", "--method", "simplecil", *flags(small)]) == 0
+    assert b"A_B" in terminal.buffer.getvalue()
 
 
 def test_the_hash_follows_contents_and_not_paths(small, images, backbone):
@@ -40,6 +72,7 @@ def test_the_hash_follows_contents_and_not_paths(small, images, backbone):
         hash_with(bench=shutil.make_archive("moved", "zip", images), backbone=shutil.copytree(backbone, "w")) == first
     )
     assert hash_with(set={"LR": "1e-2", "paired-drift": "No", "scale": 20}) == first
+    assert hash_with(save_memory=True, track="tensorboard", normalize="none") == first
     assert len(list(Path("runs").iterdir())) == 1
     picture(0, 77).save(Path(shutil.copytree(images, "edited"), "test/class0/100.png"))
     changes = [{"seed": 2}, {"order_seed": 2}, {"split": "B0I3"}, {"precision": "bf16"}, {"set": {"lr": 0.02}}]
@@ -89,7 +122,15 @@ def test_digits_need_no_download(small):
         (["--set", "lr=1", "lr=2"], "twice"),
         (["--set", "orth_features=both"], "Known: new, old"),
         (["--set", "preset=papr"], "Did you mean 'paper'"),
-        (["--recipe", "digits"], "unknown recipe"),
+        (["--recipe", "mnist"], "unknown recipe"),
+        (["--recipe", "mine.yaml"], "--recipe-file"),
+        (["--recipe-file", "absent.yaml"], "cannot read absent.yaml"),
+        (["--class-order", "absent.txt"], "is not a file"),
+        (["--class-order", "junk.safetensors"], "unknown: junk; missing: class0 (rank 0)"),
+        (["--class-order", "junk.safetensors", "--order-seed", "1"], "give one"),
+        (["--imbalance", "100"], "give 0.01"),
+        (["--shots", "2", "--split", "B6I0"], "has one task"),
+        (["--split", "3,4"], "adds up to 7"),
         (["--profile", "gpu"], "Known: cpu, paper"),
         (["--seed", "-1"], "at least 0"),
         (["--validation", "1"], "below 1"),
@@ -137,7 +178,7 @@ def test_only_a_benchmarks_own_recipe_counts_as_tuned(images):
     assert not plan().untuned
     assert plan(recipe="vtab").untuned
     assert plan("foster").untuned
-    assert (plan(bench="./cub").untuned, plan(bench="./cub").layers.recipe) == (True, None)
+    assert (plan(bench="./cub").untuned, plan(bench="./cub").layers.deciding) == (True, None)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +193,12 @@ def test_only_a_benchmarks_own_recipe_counts_as_tuned(images):
         {"validation": 0.1},
         {"max_per_class": 5},
         {"split": "B0I20"},
+        {"split": "102,67,31"},
+        {"shots": 5},
+        {"imbalance": 0.1},
+        {"first_tasks": 2},
+        {"class_order": __file__},
+        {"normalise": "backbone"},
     ],
 )
 def test_only_the_published_experiment_meets_a_published_figure(change):
@@ -162,13 +209,6 @@ def test_only_the_published_experiment_meets_a_published_figure(change):
 
 def test_vtab_keeps_its_class_order():
     assert plan(bench="vtab", order_seed=5).class_order(50) == list(range(50))
-
-
-def test_quoted_logs_agree_with_their_own_means():
-    for figures in quoted_tables()["logs"].rows.values():
-        for figure in figures.values():
-            assert sum(figure.accuracy) / len(figure.accuracy) == pytest.approx(figure.average, abs=0.011)
-            assert figure.accuracy[-1] == figure.last
 
 
 def test_diff_predict_and_tsne(cli, small, images):

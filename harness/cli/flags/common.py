@@ -7,16 +7,23 @@ from harness.errors import UsageError
 
 _EXPERIMENT_FLAGS = {
     "--profile": ("NAME", "paper (the default: ViT-B/16 at 224 px) or cpu (DINOv2-small at 84 px, 5 epochs)"),
-    "--split": ("B0I10", "classes in the first and in each later task"),
+    "--split": ("B0I10|102,67,31", "classes in the first and in each later task, or in each task"),
+    "--class-order": ("FILE", "the classes' names or ranks, one a line or as a Python list"),
+    "--shots": ("K", "training images per class in the tasks after the first"),
+    "--imbalance": ("R", "long-tailed training counts, with the smallest class R times the largest"),
+    "--first-tasks": ("N", "stop after this many tasks"),
     "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face ViT or DINOv2, or a checkpoint"),
     "--image-size": ("N", "pixels a side"),
+    "--normalise": ("none|backbone", "backbone uses the weights' own mean and deviation; the papers use none"),
     "--recipe": ("BENCH", "use this benchmark's settings"),
+    "--recipe-file": ("FILE", "your own settings for each benchmark, such as `harness tune` writes"),
     "--epochs": ("N", "the epochs of every task"),
-    "--max-per-class": ("N", "use at most N training and N test images a class"),
+    "--max-per-class": ("N", "use at most N training and N test images per class"),
     "--validation": ("FRACTION", "hold out this share of the training images, and score on them alone"),
     "--precision": ("auto|fp32|bf16|fp16", "of the backbone; auto takes bf16 where the hardware has it"),
     "--track": ("tensorboard|wandb", "also send losses and accuracies there"),
 }
+_ALSO_SPELT = {"--normalise": ["--normalize"]}
 SWITCHES = {
     "--save-memory": "compute activations again instead of keeping them; slower, with the same result",
     "--compile": "compile the ViT's blocks; not yet measured on a GPU",
@@ -42,7 +49,8 @@ def add_options(parser: Any, *only: str) -> None:
         elif flag in SWITCHES:
             parser.add_argument(flag, action="store_true", default=None, help=SWITCHES[flag])
         else:
-            parser.add_argument(flag, metavar=_EXPERIMENT_FLAGS[flag][0], help=_EXPERIMENT_FLAGS[flag][1])
+            metavar, summary = _EXPERIMENT_FLAGS[flag]
+            parser.add_argument(flag, *_ALSO_SPELT.get(flag, ()), metavar=metavar, help=summary)
 
 
 def add_places(parser: Any, *flags: str) -> None:

@@ -18,6 +18,7 @@ def add_commands(commands: Any) -> None:
         changes.add_argument("--order-seeds", metavar="N,N", help="in place of the grid's")
         changes.add_argument("--seeds", metavar="N,N", help="in place of the grid's")
         add_options(changes)
+        changes.add_argument("--recipe-folder", metavar="DIR", help="a recipe file for each row, from `harness tune`")
         add_places(command, "--out")
     add_launch_flags(grid)
     published = add_command(commands, "published", "reports", "show the published tables, marked as quoted")

@@ -1,0 +1,150 @@
+"""Class orders from files, uneven tasks, shots and long tails."""
+
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+import pytest
+import torch
+from support import flags, result_of, write_images, write_method
+
+import harness
+from harness.inputs.class_order import read_class_order
+from harness.inputs.options import Options
+from harness.planning.job import make_job
+from harness.planning.method_copies import Copies
+from harness.planning.plan import Planner
+from harness.planning.resources import Resources
+
+NAMES = ["Red apple", "café", "hen's egg", "tench, Tinca (fish)"]
+LINES = "café\ntench, Tinca (fish)\nRed apple\nhen's egg\n"
+
+
+def order_of(text, names=NAMES):
+    Path("order.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_class_order(Path("order.txt"), names)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LINES,
+        "\ufeff# Ours\r\n" + LINES.replace("\n", " \r\n\r\n"),
+        LINES.encode("utf-16"),
+        LINES.upper().replace("RED APPLE", "red_apple"),
+        unicodedata.normalize("NFD", LINES),
+        "".join(f'"{line}",\n' for line in LINES.splitlines()),
+        repr(LINES.splitlines()),
+        "order = [\n" + "".join(f"    {line!r},  # a class\n" for line in LINES.splitlines()) + "]\n",
+        "1\n3\n0\n2",
+        "1, 3, 0, 2\n",
+        "1 3 0 2",
+        "[1, 3, 0, 2]",
+        "(1, 3, 0, 2)",
+        "[1 3\n 0 2]",
+        "[[1, 3], [0, 2]]",
+        "array([1, 3, 0, 2], dtype=int32)",
+        "[np.int64(1), np.int64(3), np.int64(0), np.int64(2)]",
+        "class_order:\n  - 1\n  - 3\n  - 0\n  - 2\n",
+    ],
+)
+def test_order_files_as_people_write_them(text):
+    assert order_of(text) == [1, 3, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1\n3\n0", "missing: hen's egg (rank 2)"),
+        ("1\n3\n0\n2\n1", "repeated: café (rank 1)"),
+        (LINES.replace("café", "tea"), "unknown: tea; missing: café"),
+        ("[1, 2, 3, 4]", "unknown: 4 (ranks run from 0 to 3)"),
+        ("[1, 3, 0, -2]", "unknown: -2"),
+        ("", "missing: Red apple"),
+        (LINES.encode("latin-1"), "not UTF-8"),
+    ],
+)
+def test_a_faulty_order_names_the_class(text, expected):
+    with pytest.raises(harness.UsageError, match=r"order\.txt") as caught:
+        order_of(text)
+    assert expected in str(caught.value)
+
+
+def test_numbers_that_could_be_names_or_ranks_are_never_guessed():
+    names, numbers = sorted(map(str, range(11))), list(range(11))
+    with pytest.raises(harness.UsageError, match="`names:` or `ranks:`"):
+        order_of(str(numbers), names)
+    assert order_of(f"ranks: {numbers}", names) == numbers
+    by_name = [0, 1, 3, 4, 5, 6, 7, 8, 9, 10, 2]
+    assert order_of("Names:\n" + "\n".join(map(str, numbers)), names) == by_name
+    assert order_of(str([str(number) for number in numbers]), names) == by_name
+
+
+def test_an_order_file_equals_the_seed_that_draws_it(small):
+    seeded = harness.run("simplecil", **small, order_seed=3)
+    Path("order.txt").write_text("\n".join(seeded["class_names"]))
+    listed = harness.run("simplecil", **small, class_order="order.txt", out="again")
+    assert result_of(listed) == result_of(seeded)
+    assert listed["scenario"]["order_file"] == "order.txt"
+
+
+def job_of(small, method="simplecil", **changes):
+    options = {**small, "bench": str(small["bench"]), "backbone": str(small["backbone"])} | changes
+    plan = Planner(torch.device("cpu")).plan(Options(method=str(method), **options))
+    return make_job(plan, Resources(None, print), Copies("runs"))
+
+
+def training_counts(job):
+    counts = Counter(sample.label for sample in job.scored.train)
+    return [counts[rank] for rank in job.identity.class_order]
+
+
+def test_shots_thin_the_later_tasks_and_leave_the_test_set(small):
+    whole, two, three = (job_of(small, split="3,2,1", shots=shots) for shots in (None, 2, 3))
+    assert training_counts(two) == [5, 5, 5, 2, 2, 2]
+    assert two.scored.test == whole.scored.test
+    assert set(two.scored.train) < set(three.scored.train)
+    assert len({whole.hash, two.hash, three.hash}) == 3
+    assert "fewer training images than the 9 shots: 4" in job_of(small, shots=9).data_notes()[0]
+
+
+def test_imbalance_keeps_the_same_images_in_every_order(small):
+    bench = str(write_images(Path("many"), classes=3, train=16, test=2))
+    first, second = (job_of(small, bench=bench, imbalance=0.25, order_seed=seed) for seed in (1, 3))
+    assert sorted(training_counts(first)) == [4, 8, 16]
+    assert (first.scored.train, len(first.scored.test)) == (second.scored.train, 6)
+
+
+def test_a_method_that_learns_all_at_once_gets_one_task_of_the_same_images(small):
+    joint = write_method("joint.py", "all_at_once = True")
+    assert job_of(small, joint, split="B0I50").hash == job_of(small, joint, split="4,2").hash
+    few = job_of(small, joint, shots=1)
+    assert (few.identity.task_sizes, few.scored.train) == ([6], job_of(small, shots=1).scored.train)
+    assert few.hash != job_of(small, joint, shots=1, split="4,2").hash
+
+
+def test_the_first_tasks_equal_the_start_of_the_whole_run(small):
+    whole, start = harness.run("ssiat", **small), harness.run("ssiat", **small, first_tasks=2)
+    assert (start["accuracy"], start["train_images"], start["test_images"]) == (whole["accuracy"][:2], 20, 12)
+
+
+def test_a_scenario_is_the_same_from_flags_a_benchmark_file_and_a_grid(cli, small, images):
+    Path("sub").mkdir()
+    Path("sub/order.txt").write_text("[5, 4, 3, 2, 1, 0]")
+    scenario = "split: [3, 2, 1], class_order: order.txt, shots: 2, imbalance: 0.4"
+    Path("sub/bench.yaml").write_text(f"{{name: mine, path: {images}, {scenario}}}")
+    Path("sub/grid.yaml").write_text(
+        f"benches: [bench.yaml, {{bench: {images}, {scenario}}}]\n"
+        f"rows: {{A: {{method: simplecil, backbone: {small['backbone']}, image_size: 32, precision: fp32}}}}"
+    )
+    typed = small | {"split": "3,2,1", "class_order": "sub/order.txt", "shots": 2, "imbalance": 0.4}
+    out = cli("run", "--method", "simplecil", *flags(typed)).out
+    assert "Scenario: the class order of order.txt; 2-shot after the first task; long-tailed" in out
+    assert "of which 0 are to do" in cli("grid", "sub/grid.yaml", "--no-figures").err
+    assert harness.load_records(grid="sub/grid.yaml")["class_order"].tolist() == [[5, 4, 3, 2, 1, 0]] * 2
+
+    Path("sub/order.txt").write_text("\n".join(f"class{rank}" for rank in (5, 4, 3, 2, 1, 0)))
+    assert len(harness.load_records(grid="sub/grid.yaml")) == 2
+    Path("sub/order.txt").write_text("[4, 5, 3, 2, 1, 0]")
+    with pytest.warns(UserWarning, match="stale"):
+        assert harness.load_records(grid="sub/grid.yaml").empty
