@@ -68,8 +68,6 @@ def build_vit(config: dict[str, Any], image_size: int) -> Any:
         raise SetupError(f"timm cannot build the ViT that its config.json describes: {error}") from error
     if type(vit) not in (VisionTransformer, Eva):
         raise SetupError(f"timm builds it as a {type(vit).__name__}; only VisionTransformer and Eva are supported")
-    if not _is_plain(vit):
-        raise SetupError("only a plain ViT with a class token, LayerNorm and a two-layer MLP is supported")
     patch = vit.patch_embed.patch_size[0]
     if image_size % patch:
         below = max(patch, image_size - image_size % patch)
@@ -115,10 +113,3 @@ def _fill(vit: Any, tensors: Tensors) -> None:
         if tensor.shape != expected[name].shape:
             raise SetupError(f"its tensor {name} has shape {list(tensor.shape)}, not {list(expected[name].shape)}")
     vit.load_state_dict(tensors, assign=True)
-
-
-def _is_plain(vit: Any) -> bool:
-    block = vit.blocks[0]
-    if type(vit) is not VisionTransformer or vit.global_pool != "token" or type(block.mlp).__name__ != "Mlp":
-        return False
-    return isinstance(block.attn.q_norm, torch.nn.Identity) and isinstance(vit.norm, torch.nn.LayerNorm)
