@@ -1,0 +1,2 @@
+title: Finetune
+family: Bounds

@@ -1,0 +1,2 @@
+title: Joint
+family: Bounds
