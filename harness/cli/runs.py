@@ -31,10 +31,10 @@ def run(arguments: Namespace) -> None:
     if arguments.json:
         sys.stdout.buffer.write(record.to_json())
     else:
-        _print_summary(record, folder)
+        print_summary(record, folder)
 
 
-def _print_summary(record: Record, folder: Path) -> None:
+def print_summary(record: Record, folder: Path) -> None:
     description, measured = record.description, record.measured
     stages = zip(accumulate(record.identity.task_sizes), measured.accuracy, measured.top5_accuracy, strict=True)
     rows = [[str(task), str(seen), f"{top1:.2f}", f"{top5:.2f}"] for task, (seen, top1, top5) in enumerate(stages, 1)]

@@ -105,7 +105,7 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
         with problems.noting(f"{path}: row {row.name!r}"):
             grid.cells.extend(_cells(grid, title, column, flags, folder, draws))
     with problems.noting(str(path)):
-        file.check(path.parent, grid.rows, [column.title for column in columns])
+        file.check(path.parent, grid.rows, None if overrides.benches else [column.title for column in columns])
     problems.raise_if_any()
     return grid
 

@@ -113,8 +113,8 @@ class Plan:
             standing=standing,
             tuning=found.recipe.tuned if found and standing == Standing.TUNED else None,
             scenario=self.stream.scenario,
-            family=getattr(self.entry, "family", None),
-            bound=getattr(self.entry, "bound", False),
+            family=self.entry.family,
+            bound=self.entry.bound,
             all_at_once=self.stream.all_at_once,
             unnormalised=self.options.normalise == "none" and (known_as or self.backbone) not in PAPERS_BACKBONES,
             known_as=known_as,
@@ -161,12 +161,14 @@ class Planner:
                 settings = resolve_settings(entry, options, layers)
         with problems.noting():
             if bench:
-                stream = Stream.of(options, bench.spec, bool(entry and getattr(entry.method, "all_at_once", False)))
+                stream = Stream.of(options, bench.spec, bool(entry and entry.method.all_at_once))
         with problems.noting():
             backbone = self.backbone(options.backbone_name, options.image_side)
         with problems.noting():
             if options.cuda_graphs and self.device.type != "cuda":
                 raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
+            if options.cuda_graphs and options.save_memory:
+                raise UsageError("--cuda-graphs and --save-memory do not work together; leave one out")
         problems.raise_if_any()
         assert entry and bench
         precision = choose_precision(options.precision, self.device)

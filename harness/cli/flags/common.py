@@ -42,8 +42,8 @@ def add_command(commands: Any, name: str, module: str, summary: str, function: s
     return parser
 
 
-def add_options(parser: Any, *only: str) -> None:
-    for flag in only or (*_EXPERIMENT_FLAGS, "--set", *SWITCHES):
+def add_options(parser: Any, *only: str, but: tuple[str, ...] = ()) -> None:
+    for flag in only or [flag for flag in (*_EXPERIMENT_FLAGS, "--set", *SWITCHES) if flag not in but]:
         if flag == "--set":
             parser.add_argument(flag, nargs="+", action="extend", metavar="KEY=VALUE", help="settings of the method")
         elif flag in SWITCHES:

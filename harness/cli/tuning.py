@@ -1,0 +1,79 @@
+"""`harness tune`."""
+
+from argparse import Namespace
+
+from harness.cli.grids import estimate_notes, interruptible, slurm_of
+from harness.cli.reports import check_report_flags, conclude, overrides_of
+from harness.engine.machine import keep_freed_memory
+from harness.errors import RunError
+from harness.grids.survey import State
+from harness.inputs.options import Places
+from harness.reports.formats import Table, print_table
+from harness.terminal import counted, duration, listed, say
+from harness.tuning.tuner import Estimates, Tuner
+from harness.tuning.winners import TRIALS_FILE, Scored, tuning_of
+
+
+def tune(arguments: Namespace) -> None:
+    keep_freed_memory()
+    places, devices = Places(data_dir=arguments.data_dir, out=arguments.out), arguments.devices.split(",")
+    overrides, slurm = overrides_of(arguments), slurm_of(arguments)
+    tuner = Tuner(arguments.grid, overrides, arguments.trials, arguments.only, places, devices, slurm, say)
+    check_report_flags(arguments, tuner.grid)
+    if arguments.dry_run:
+        return _print_preview(tuner)
+    with interruptible():
+        chosen = tuner.choose(arguments.insist)
+        problems = chosen.problems
+        if chosen.results:
+            _print_winners(tuner, chosen.results)
+            problems += tuner.test(chosen, arguments.insist)
+            tested = {"recipe_folder": str(tuner.folder.path), "validation": None, "first_tasks": None}
+            conclude(Namespace(**vars(arguments) | tested))
+    if problems:
+        raise RunError("\n".join(problems))
+
+
+def _rule(tuner: Tuner) -> str:
+    tuning = tuning_of(tuner.budget, tuner.budget.trials or 0)
+    return (
+        f"Rule: {tuning.rule_text}, among {counted(tuning.trials, 'trial')}. "
+        f"{100 * tuning.validation:g}% of the training images are held out for it. Trial 1 is the row's recipe."
+    )
+
+
+def _print_winners(tuner: Tuner, results: list[Scored]) -> None:
+    rows = []
+    for result in results:
+        contest, winner, scores = result.contest, result.winner, result.scores
+        accuracies = ["diverged" if each.accuracy is None else f"{each.accuracy:.2f}" for each in (scores[0], winner)]
+        trial = f"{winner.trial.number} of {len(scores)}"
+        time = duration(sum(score.seconds for score in scores))
+        rows.append([contest.row, contest.column, listed(contest.values(winner.trial)), trial, *accuracies, time])
+    notes = [_rule(tuner)]
+    if diverged := sum(score.accuracy is None for result in results for score in result.scores):
+        notes.append(f"{counted(diverged, 'trial')} diverged and lost.")
+    header = ["Row", "Benchmark", "Chosen", "Trial", "Ā of trial 1", "Ā of chosen", "Time"]
+    print_table(Table("winners", f"{tuner.grid.name}: on validation images", header, rows, notes, text_columns=3))
+    print(f"Recipes, with every trial in {TRIALS_FILE}: {tuner.folder.path}", flush=True)
+
+
+def _print_preview(tuner: Tuner) -> None:
+    trials, tests = tuner.preview()
+    by_cell, rows = {item.cell.definition: (item, seconds) for item, seconds in trials}, []
+    for contest in tuner.contests:
+        own = [by_cell[trial.cell.definition] for trial in contest.trials]
+        done = sum(item.state == State.DONE for item, _ in own)
+        rows.append([contest.row, contest.column, ", ".join(contest.searched), str(len(own)), str(done), _total(own)])
+    notes = [
+        _rule(tuner),
+        f"Trials: {len(trials):,}, with {_total(trials)} to go. Test runs: {len(tests):,}, with {_total(tests)}.",
+        *estimate_notes(trials + tests),
+    ]
+    header = ["Row", "Benchmark", "Searched", "Trials", "Done", "Estimate"]
+    print_table(Table("preview", f"{tuner.grid.name}: dry run", header, rows, notes, text_columns=3))
+
+
+def _total(estimates: Estimates) -> str:
+    seconds = [seconds for _, seconds in estimates if seconds is not None]
+    return duration(sum(seconds)) if len(seconds) == len(estimates) else "an unknown time"
