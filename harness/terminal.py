@@ -1,7 +1,26 @@
 """Messages on stderr, and quantities in words."""
 
+import codecs
+import io
 import sys
 from collections.abc import Mapping, Sequence
+
+# One character each, so that tables stay aligned.
+_LOOK_ALIKES = dict(zip("Ā†‡–—−×±’“”", 'A+#---x~\'""', strict=True))
+
+
+def suit_any_encoding() -> None:
+    """Where the terminal lacks a character, our own symbols get a look-alike, and all else is spelt as an escape."""
+
+    def substitute(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        character = error.object[error.start]
+        return _LOOK_ALIKES.get(character, ascii(character)[1:-1]), error.start + 1
+
+    codecs.register_error("look-alike", substitute)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="look-alike")
 
 
 def say(message: str) -> None:

@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -13,12 +14,14 @@ from torch import Tensor
 from harness.checking.miniature import IMAGE_SIZE, tiny_vit
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from harness.engine.content import content_digest
+from harness.engine.features import FeatureCache
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
 from methods import Backbone
 from methods.core.errors import NonFiniteError
+from methods.vit.backbone import ALTERED, Encoder
 
 SCORES = "scores are finite and cover the seen classes"
 BATCH = "an image's scores don't depend on its batch or its order"
@@ -26,22 +29,28 @@ STATE = "scoring changes no state"
 BACKBONE = "the frozen backbone is untouched"
 RESTORE = "a restored method equals the saved one"
 SEED = "one seed gives one result"
-RULES = (SCORES, BATCH, STATE, BACKBONE, RESTORE, SEED)
+CACHE = "cached features equal fresh ones"
+GRADIENTS = "every trained parameter gets a gradient"
+SAVE_MEMORY = "--save-memory gives the same result"
+RULES = (SCORES, BATCH, STATE, BACKBONE, RESTORE, SEED, CACHE, GRADIENTS, SAVE_MEMORY)
 NOT_CHECKED = "not checked until the other failure is mended"
 
 
-def check_contract(new_learner: Callable[[], Learner]) -> dict[str, str | None]:
-    """For each rule, how it was broken, or None."""
+def check_contract(new_learner: Callable[..., Learner]) -> dict[str, str | None]:
+    """For each rule, how it was broken, or None. `new_learner` may be given `save_memory`."""
     with tempfile.TemporaryDirectory() as folder:
         check = _Check(new_learner, Path(folder))
         with check.under(SCORES):
             check.first_run()
-        if SCORES in check.broken:
+        if not check.first_run_ended:
             return {rule: check.broken.get(rule, NOT_CHECKED) for rule in RULES}
         with check.under(SEED):
             check.second_run()
         with check.under(RESTORE):
             check.restored_runs()
+        with check.under(SAVE_MEMORY):
+            if new_learner.__class__.__name__ == "partial":
+                check.run_saving_memory()
     return {rule: check.broken.get(rule) for rule in RULES}
 
 
@@ -65,10 +74,10 @@ def restore(learner: Learner, path: Path, tasks_done: int) -> Learner:
 
 
 class _Check:
-    def __init__(self, new_learner: Callable[[], Learner], folder: Path) -> None:
+    def __init__(self, new_learner: Callable[..., Learner], folder: Path) -> None:
         self._new_learner, self._folder = new_learner, folder
         self._scores: list[Tensor] = []
-        self._scoring_repeats = True
+        self._scoring_repeats, self.first_run_ended = True, False
         self.broken: dict[str, str] = {}
 
     @contextmanager
@@ -77,13 +86,18 @@ class _Check:
             yield
         except (RunError, NonFiniteError) as error:
             self.broken.setdefault(rule, str(error))
-        except Exception:
-            self.broken.setdefault(rule, traceback.format_exc().rstrip())
+        except Exception as error:
+            if error.args == (ALTERED,):
+                self.broken.setdefault(BACKBONE, ALTERED)
+            else:
+                self.broken.setdefault(rule, traceback.format_exc().rstrip())
 
     def first_run(self) -> None:
         learner = self._new_learner()
         for task in range(1, len(learner.sequence.tasks) + 1):
-            learner.learn_next_task(unwatched(learner.backbone.device))
+            learner.learn_next_task(monitor := unwatched(learner.backbone.device))
+            if monitor.idle:
+                self.broken.setdefault(GRADIENTS, f"in task {task}, {monitor.idle[0]}")
             before = _parts(learner)
             self._scores.append(learner.score_seen_classes().scores)
             after = _parts(learner)
@@ -97,6 +111,7 @@ class _Check:
             self.broken[BACKBONE] = "its weights or layers changed; a method that tunes them takes backbone.copy()"
         elif {id(p) for p in learner.method.parameters()} & {id(p) for p in learner.backbone.vit.parameters()}:
             self.broken[BACKBONE] = "its weights are among the method's own; keep the backbone, not backbone.vit"
+        self.first_run_ended = True
 
     def _check_batches(self, learner: Learner, task: int) -> None:
         if STATE not in self.broken and not torch.equal(learner.score_seen_classes().scores, self._scores[-1]):
@@ -117,14 +132,38 @@ class _Check:
                 self.broken.setdefault(BATCH, f"after task {task}, scoring {how} moved a score by {gap:.3g}")
 
     def second_run(self) -> None:
-        for task, (first, second) in enumerate(zip(self._scores, finish(self._new_learner()), strict=True), 1):
+        learner = self._new_learner()
+        with self._comparing_features(learner):
+            scores = finish(learner)
+        for task, (first, second) in enumerate(zip(self._scores, scores, strict=True), 1):
             if not torch.equal(first, second):
                 self.broken.setdefault(
                     SEED, f"two runs differ after task {task}; draw from task.generator(name) or the global generators"
                 )
 
+    @contextmanager
+    def _comparing_features(self, learner: Learner) -> Iterator[None]:
+        """Computes anew whatever the method asks of a cache, in learning and in scoring."""
+        ask = FeatureCache.features
+
+        def ask_twice(cache: FeatureCache, encoder: Encoder, rows: np.ndarray) -> Tensor:
+            cached = ask(cache, encoder, rows)
+            with torch.random.fork_rng([]):
+                fresh = ask(FeatureCache(cache.samples, cache.loader, learner.backbone), encoder, rows)
+            if len(rows) and (gap := (cached - fresh).abs().max()) > 1e-4 * fresh.abs().max():
+                name = "the plain backbone" if encoder is None else type(encoder).__name__
+                self.broken.setdefault(
+                    CACHE,
+                    f"in task {learner.tasks_done}, the cached features of {name} differ from fresh ones by {gap:.3g}. "
+                    "It reads something that it does not hold, such as a global; make that an attribute or a buffer",
+                )
+            return cached
+
+        with patch.object(FeatureCache, "features", ask_twice):
+            yield
+
     def restored_runs(self) -> None:
-        if STATE in self.broken or not self._scoring_repeats:
+        if self.broken.keys() & {STATE, CACHE} or not self._scoring_repeats:
             self.broken.setdefault(RESTORE, NOT_CHECKED)
         hint = "keep all state in parameters and buffers, or add it in state() and restore()"
         for task, saved in enumerate(self._scores, 1):
@@ -135,6 +174,15 @@ class _Check:
                 self.broken[RESTORE] = f"restored after task {task}, it scores differently; {hint}"
             elif SEED not in self.broken and not all(map(torch.equal, finish(learner), self._scores[task:])):
                 self.broken[RESTORE] = f"restored after task {task}, it goes on to learn differently; {hint}"
+
+    def run_saving_memory(self) -> None:
+        if SEED in self.broken or STATE in self.broken:
+            self.broken[SAVE_MEMORY] = NOT_CHECKED
+        elif not all(map(torch.equal, finish(self._new_learner(save_memory=True)), self._scores)):
+            self.broken[SAVE_MEMORY] = (
+                "the scores differ. With it, each hook runs again in the backward pass, so a hook must change nothing, "
+                "and draw only from the global generator"
+            )
 
 
 def _parts(learner: Learner) -> dict[str, str]:

@@ -61,7 +61,8 @@ def miniature_learner(
     dtype: torch.dtype = torch.float32,
     overlap: bool | None = None,
     cuda_graphs: bool = False,
+    save_memory: bool = False,
 ) -> Learner:
-    backbone = Backbone(tiny_vit(), device, dtype)
+    backbone = Backbone(tiny_vit(), device, dtype, save_memory=save_memory)
     loader = Loader(SyntheticImages(), IMAGE_SIZE, backbone.device, overlap)
     return Learner(entry.method, settings, backbone, sequence or synthetic_sequence(), loader, 1, cuda_graphs)

@@ -3,16 +3,19 @@
 import textwrap
 from argparse import Namespace
 
-from harness import api
 from harness.cli.flags.common import given
 
 
 def check(arguments: Namespace) -> int:
     from harness.checking.contract import NOT_CHECKED
+    from harness.checking.rules import Skipped, check_method
 
-    outcomes = api.check(arguments.method, **given(arguments, ("set",)))
+    outcomes = check_method(
+        arguments.method, given(arguments, ("set",)).get("set", {}), getattr(arguments, "quick", True)
+    )
     for rule, problem in outcomes.items():
-        print(f"{'ok' if problem is None else 'skipped' if problem == NOT_CHECKED else 'FAILED':8}{rule}")
-        if problem:
+        skipped = problem == NOT_CHECKED or isinstance(problem, Skipped)
+        print(f"{'ok' if problem is None else 'skipped' if skipped else 'FAILED':8}{rule}")
+        if problem is not None:
             print(textwrap.indent(problem, " " * 10))
     return int(any(outcomes.values()))

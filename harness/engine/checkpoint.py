@@ -1,8 +1,11 @@
 """One safetensors file: the method's tensors, with everything else as JSON in its metadata."""
 
+import errno
 import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
+from shlex import quote
 from typing import Any, NamedTuple
 
 import msgspec
@@ -50,12 +53,22 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     metadata = {"format": str(FORMAT), "hash": checkpoint.run_hash, "values": values, "history": history}
     try:
         with replacing(path) as temporary:
+            # safetensors puts a file of mode 0600 in its place, whatever the umask.
+            temporary.touch()
+            usual_mode = temporary.stat().st_mode
             safetensors.torch.save_file(tensors, temporary, metadata | {"checksum": _checksum(tensors, metadata)})
+            with suppress(OSError):  # some file systems have no modes
+                temporary.chmod(usual_mode)
     except safetensors.SafetensorError as error:
         raise OSError(str(error)) from error
 
 
 def load_checkpoint(path: Path, run_hash: str) -> Checkpoint:
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        hint = f". Its owner can allow it with: chmod +r {quote(str(path))}" if error.errno == errno.EACCES else ""
+        raise RunError(f"cannot read the checkpoint {path}: {error.strerror}{hint}") from None
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = dict(file.metadata() or {})

@@ -15,6 +15,7 @@ from pathlib import Path
 import torch
 
 import harness
+from harness.terminal import counted
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -61,8 +62,7 @@ def peak_memory(device: torch.device) -> int:
 def hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    threads = torch.get_num_threads()
-    return f"{_proc_field('cpuinfo', 'model name') or platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+    return f"{_proc_field('cpuinfo', 'model name') or platform.machine()}, {counted(torch.get_num_threads(), 'thread')}"
 
 
 def _proc_field(file: str, field: str) -> str | None:

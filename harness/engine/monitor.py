@@ -36,8 +36,10 @@ class TaskMonitor:
         clock: Clock,
         show: Callable[[str], None] = silence,
         say: Callable[[str], None] = silence,
+        epoch_ended: Callable[[LossCurve, int], None] = lambda curve, epoch: None,
     ) -> None:
         self._task, self._history, self._clock, self._show, self._say = task, history, clock, show, say
+        self._epoch_ended = epoch_ended
         self._trained: dict[int, Tensor] = {}
         self.idle: list[str] = []
 
@@ -72,6 +74,7 @@ class TaskMonitor:
             values = self._losses.get(term)
             curve = self._curve.terms.setdefault(term, [None] * self._epoch)
             curve.append(float(f"{fmean(values):.6g}") if values else None)
+        self._epoch_ended(self._curve, self._epoch)
         self._losses.clear()
         self._epoch += 1
 

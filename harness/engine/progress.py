@@ -12,6 +12,7 @@ from methods.vit.backbone import PassCounter
 
 _SECONDS_BETWEEN_LINES = 10.0
 _SECONDS_BETWEEN_REDRAWS = 0.2
+_CLEAR_LINE = "\r\x1b[K"
 
 
 class Progress:
@@ -22,9 +23,9 @@ class Progress:
 
     def say(self, message: str, on_screen: bool = True) -> None:
         if on_screen and not self._quiet:
-            print("\r\x1b[K" * self._redraws + message, file=sys.stderr, flush=True)
+            print(_CLEAR_LINE + message if self._redraws else message, file=sys.stderr, flush=True)
         # A full disk is reported where it matters, at the checkpoint.
-        with suppress(OSError), self._log.open("a", encoding="utf-8") as file:
+        with suppress(OSError), self._log.open("a", encoding="utf-8", errors="backslashreplace") as file:
             print(message, file=file)
 
     def start(self, passes_by_task: Sequence[float], tasks_done: int, counter: PassCounter) -> None:
@@ -42,7 +43,7 @@ class Progress:
         if self._redraws and now - self._redrawn_at >= _SECONDS_BETWEEN_REDRAWS:
             self._redrawn_at = now
             line = self._line(status)[: shutil.get_terminal_size().columns - 1]
-            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+            print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
     def end_task(self, result: str) -> None:
         self.say(self._line(result, task_finished=True))

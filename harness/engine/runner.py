@@ -1,25 +1,31 @@
 """One run in its folder: starts it, resumes it, or finds it finished."""
 
-import traceback
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
+import torch
+from msgspec import to_builtins
 from msgspec.structs import replace
 
-from benchmarks.files import remove_unfinished, write_atomically
+from benchmarks.files import write_atomically
 from harness import records
 from harness.engine import machine
+from harness.engine.audience import Audience
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, state_bytes
+from harness.engine.compiling import compiling
+from harness.engine.guards import locked, noting_failure, saving
 from harness.engine.history import History
 from harness.engine.learner import Learner, TaskSequence
+from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
 from harness.engine.monitor import Clock, TaskMonitor
 from harness.engine.progress import Progress
+from harness.engine.trackers import TRACKERS, tracker_names
 from harness.engine.work import TaskSize, work_by_task
-from harness.errors import Problems, RunError, UsageError
+from harness.errors import Problems
 from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
 from harness.planning.job import Job, make_job
@@ -29,39 +35,70 @@ from harness.planning.resources import Resources
 from harness.records import Record
 from harness.terminal import say, silence
 from methods import Backbone
-from methods.core.errors import NonFiniteError
 from methods.vit.loading import load_vit
 
 
-def run(options: Options, places: Places, quiet: bool = False, fresh: bool = False) -> tuple[Record, Path]:
+def run(
+    options: Options, places: Places, quiet: bool = False, fresh: bool = False, listeners: Sequence[Listener] = ()
+) -> tuple[Record, Path]:
     problems, device, tell = Problems(), find_device("cpu"), silence if quiet else say
     with problems.noting():
         device = find_device(places.device)
     with problems.noting():
         plan = Planner(device).plan(options)
+    with problems.noting():
+        tracker_names(options.track)
     problems.raise_if_any()
     resources = Resources(places.data_dir, tell)
     job = make_job(plan, resources, Copies(places.out))
     if not fresh and (record := finished_record(job, job.folder)):
         tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
+        tell_again(job, record, [*_trackers(job), *listeners], tell)
         return record, job.folder
-    return run_job(job, resources, job.folder, quiet, fresh), job.folder
+    return run_job(job, resources, job.folder, quiet, fresh, listeners), job.folder
 
 
-def run_job(job: Job, resources: Resources, folder: Path, quiet: bool, fresh: bool = False) -> Record:
-    plan, progress = job.plan, Progress(folder / records.LOG, quiet)
+def run_job(
+    job: Job, resources: Resources, folder: Path, quiet: bool, fresh: bool = False, listeners: Sequence[Listener] = ()
+) -> Record:
+    plan, progress, listeners = job.plan, Progress(folder / records.LOG, quiet), [*_trackers(job), *listeners]
     machine.use_device(plan.device)
     machine.reset_peak_memory(plan.device)
-    vit = load_vit(job.weights.files, plan.options.image_side)
+    notes: list[str] = []
+    vit = load_vit(job.weights.files, plan.options.image_side, notes.append)
     loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
-    with _locked(folder, progress):
+    with locked(folder, progress.say):
         if fresh:
             _start_over(folder)
         elif record := finished_record(job, folder):
+            tell_again(job, record, listeners, progress.say)
             return record
-        with _noting_failure(folder):
-            backbone = Backbone(vit, plan.device, DTYPES[plan.precision], plan.options.compile)
-            return _learn(job, backbone, loader, folder, progress)
+        with (
+            noting_failure(folder, plan),
+            compiling(progress.say) if plan.options.compile else nullcontext(),
+            Audience(listeners, plan.device, progress.say) as audience,
+        ):
+            return _learn(job, _backbone(job, vit), loader, folder, progress, audience, notes)
+
+
+def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Callable[[str], None]) -> None:
+    """Of a finished run."""
+    with Audience(listeners, torch.device("cpu"), say) as audience:
+        audience.start(_info(job, job.folder, len(record.measured.accuracy)), record.measured)
+
+
+def _trackers(job: Job) -> list[Listener]:
+    return [TRACKERS[name]() for name in tracker_names(job.plan.options.track)]
+
+
+def _info(job: Job, folder: Path, tasks_done: int) -> RunInfo:
+    return RunInfo(folder.name, folder, to_builtins(job.description) | to_builtins(job.identity), tasks_done)
+
+
+def _backbone(job: Job, vit: Any) -> Backbone:
+    plan = job.plan
+    options, dtype = plan.options, DTYPES[plan.precision]
+    return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise)
 
 
 def _start_over(folder: Path) -> None:
@@ -84,7 +121,9 @@ def task_sizes(job: Job) -> list[TaskSize]:
     return [TaskSize(len(task), sum(train[c] for c in task), sum(test[c] for c in task)) for task in tasks]
 
 
-def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress) -> Record:
+def _learn(
+    job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress, audience: Audience, notes: list[str]
+) -> Record:
     plan, checkpoint = job.plan, folder / records.CHECKPOINT
     dataset = job.scored.in_order(job.identity.class_order)
     _announce(job, folder, progress)
@@ -92,24 +131,28 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
     method, options = plan.entry.method, plan.options
     learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
-    with _saving(folder):
+    with saving(folder):
         for name, source in job.method_text.items():
             write_atomically(folder / records.METHOD_COPY / name, source)
 
+    stored = history.measurements(learner.budget) if learner.tasks_done else None
+    audience.start(_info(job, folder, learner.tasks_done), stored)
     clock = Clock(history.seconds_by_phase, plan.device)
     work = work_by_task(method, plan.settings, task_sizes(job))
     progress.start([task.passes for task in work], learner.tasks_done, backbone.passes)
     for index in range(learner.tasks_done, len(job.tasks)):
         progress.begin_task(index)
         clock.switch("learn")
-        history.reported.append(
-            learner.learn_next_task(TaskMonitor(index, history, clock, progress.show, progress.say))
-        )
+        monitor = TaskMonitor(index, history, clock, progress.show, progress.say, audience.epoch_ended)
+        for note in notes:
+            monitor.note(note)
+        history.reported.append(learner.learn_next_task(monitor))
         clock.switch("score")
         history.add_scores(learner.score_seen_classes(), job.tasks[: index + 1])
         clock.switch("save")
-        with _saving(folder):
+        with saving(folder):
             _save(learner, history, checkpoint, job.hash)
+        audience.task_ended(history.measurements(learner.budget), index)
         progress.end_task(f"accuracy {history.accuracy[-1]:.2f}% on {job.tasks[index].stop} classes")
     clock.switch("save")
 
@@ -121,12 +164,13 @@ def _learn(job: Job, backbone: Backbone, loader: Loader, folder: Path, progress:
         train_images=len(dataset.train),
         test_images=len(dataset.test),
         data_notes=job.data_notes(),
+        pixel_bits=dataset.pixel_bits,
         versions=machine.versions(),
         source_digest=machine.source_digest(),
         hardware=machine.hardware(plan.device),
     )
     record = Record(context, job.description, job.identity, history.measurements(learner.budget))
-    with _saving(folder):
+    with saving(folder):
         records.write_record(folder, record)
     return record
 
@@ -157,45 +201,3 @@ def _save(learner: Learner, history: History, path: Path, run_hash: str) -> None
     history.kept_bytes = state_bytes(state) + history.exemplar_bytes
     history.peak_memory_bytes = max(history.peak_memory_bytes, machine.peak_memory(learner.backbone.device))
     save_checkpoint(path, Checkpoint(run_hash, state, history))
-
-
-@contextmanager
-def _locked(folder: Path, progress: Progress) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        progress.say(f"Another process is working on {folder}; waiting for it")
-        lock.acquire()
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another --out") from None
-    try:
-        remove_unfinished(folder)
-        yield
-    finally:
-        lock.release()
-
-
-@contextmanager
-def _saving(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"cannot save in {folder}: {error.strerror or error}. The tasks saved so far are safe: "
-            "free some disk space, and run the same command to resume"
-        ) from None
-
-
-@contextmanager
-def _noting_failure(folder: Path) -> Iterator[None]:
-    (folder / records.FAILURE).unlink(missing_ok=True)
-    try:
-        yield
-    except Exception as error:
-        with suppress(OSError):
-            (folder / records.FAILURE).write_text(traceback.format_exc(), encoding="utf-8")
-        if isinstance(error, NonFiniteError):
-            raise RunError(str(error)) from error
-        raise

@@ -1,13 +1,16 @@
 """A run's time, from its method's count of passes and a few timed steps on this machine."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
 import torch
 
 from harness.engine.work import TaskWork
 from harness.estimating import workloads
+from harness.estimating.footprint import Footprint, footprint
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
 from methods import Backbone
@@ -29,7 +32,19 @@ class _Speed(NamedTuple):
 class Estimator:
     def __init__(self) -> None:
         self._vit, self._speed = cache(workloads.vit_like), cache(self._measure)
-        self._flops_per_pass = cache(lambda *key: workloads.flops_per_pass(vit) if (vit := _shape_for(*key)) else 0.0)
+        self._shape = cache(_shape_for)
+        self._flops_per_pass = cache(lambda *key: workloads.flops_per_pass(vit) if (vit := self._shape(*key)) else 0.0)
+        self._footprints: dict[tuple, Footprint | None] = {}
+
+    def footprint(self, plan: Plan, tasks: Sequence[range]) -> Footprint | None:
+        """None if the architecture is unknown, or the method needs data to be built."""
+        vit, settings = self._shape(plan.backbone, plan.options.image_side), msgspec.json.encode(plan.settings)
+        key = (vit, plan.entry.method, settings, plan.precision, plan.options.save_memory, *tasks)
+        if key not in self._footprints:
+            self._footprints[key] = None
+            with suppress(Exception):
+                self._footprints[key] = vit and footprint(plan, vit, tasks)
+        return self._footprints[key]
 
     def flops(self, plan: Plan, work: Sequence[TaskWork] | None) -> float:
         return self._flops_per_pass(plan.backbone, plan.options.image_side) * sum(task.passes for task in work or ())
@@ -44,6 +59,9 @@ class Estimator:
         speed = self._speed(
             plan.backbone, options.image_side, plan.device, plan.precision, batch_size, options.cuda_graphs
         )
+        if options.save_memory:
+            # A forward and a backward pass are joined by a second forward one.
+            speed = speed._replace(training_pass=1.5 * speed.training_pass)
         return sum(amount * rate for task in work for amount, rate in zip(task, speed, strict=True))
 
     def _measure(
@@ -68,6 +86,8 @@ def _shape_for(name: str, image_size: int) -> Any:
     """None if the architecture is unknown until it is downloaded."""
     try:
         config = timm_config(name)
-        return empty_vit(config, image_size) if config else load_vit(locate(name, download=False), image_size)
+        return (
+            empty_vit(config, image_size) if config else load_vit(locate(name, download=False), image_size).to("meta")
+        )
     except WeightsAbsent:
         return None

@@ -13,7 +13,7 @@ from methods import Adapter, Backbone, ClassGaussians, CosineHead, Group, retrai
 from methods.parts.heads import ScaledCosineHead
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.rsiat import RSIAT, RSIATSettings
-from methods.vit.loading import empty_vit, load_vit
+from methods.vit.loading import build_vit, load_vit
 from methods.vit.sources import canonical_name, locate, timm_config
 
 Workload = Callable[[], object]
@@ -22,7 +22,7 @@ HEAD_SAMPLES = 256
 
 
 def random_vit(config: dict[str, Any], image_size: int) -> Any:
-    vit = empty_vit(config, image_size).to_empty(device="cpu")
+    vit = build_vit(config, image_size)
     for name, parameter in vit.named_parameters():
         if name.endswith("weight") and parameter.ndim == 1:
             nn.init.ones_(parameter)

@@ -8,6 +8,8 @@ import torch
 from msgspec.structs import replace
 
 from harness import records
+from harness.engine.runner import finished_record, tell_again
+from harness.engine.trackers import TRACKERS, tracker_names
 from harness.errors import UsageError
 from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
@@ -18,7 +20,7 @@ from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
 from harness.grids.survey import State, Surveyed, Surveyor
 from harness.grids.worker import Assignment
 from harness.inputs.options import Places
-from harness.planning.devices import find_device
+from harness.planning.devices import find_devices_for_workers
 from harness.planning.plan import Planner
 from harness.planning.resources import Resources
 from harness.terminal import duration
@@ -39,6 +41,8 @@ class Launcher:
         say: Callable[[str], None],
     ) -> None:
         self._grid, self._cells, self._places, self._slurm, self._say = grid, grid.select(only), places, slurm, say
+        for track in {cell.options.track for cell in self._cells}:
+            tracker_names(track)
         self.devices = _find_devices(devices, slurm is not None)
         self._surveyor = Surveyor(Planner(self.devices[0]), Resources(places.data_dir, say), places.out)
         self._estimator = Estimator()
@@ -50,7 +54,7 @@ class Launcher:
     def launch(self, insist: bool) -> list[Assignment]:
         """Returns the runs that failed."""
         if self._slurm:
-            require_slurm()
+            require_slurm(self._slurm)
         earlier_entries(self._places.out, self._grid)  # refuses another grid's name before anything is fetched
         for fetch in (False, True):
             surveyed = self._surveyor.survey(self._cells, fetch=fetch)
@@ -61,7 +65,16 @@ class Launcher:
         missing = [item for item in reversed(runs.values()) if item.state != State.DONE]
         missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
         self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
+        for item in runs.values():
+            self._track_finished(item)
         return self._run([self._assignment(item) for item in missing]) if missing else []
+
+    def _track_finished(self, item: Surveyed) -> None:
+        """A run that was made without a tracker is sent to it once."""
+        assert item.job
+        new = [name for name in tracker_names(item.cell.options.track) if not (item.job.folder / name).exists()]
+        if new and (record := finished_record(item.job, item.job.folder)):
+            tell_again(item.job, record, [TRACKERS[name]() for name in new], self._say)
 
     def _estimates(self, surveyed: list[Surveyed]) -> list[tuple[Surveyed, float | None]]:
         first = {item.key: item for item in reversed(surveyed)}
@@ -146,7 +159,7 @@ def _find_devices(names: list[str], on_slurm: bool) -> list[torch.device]:
         return [torch.device("cpu" if names == ["cpu"] else "cuda")]
     if names == ["auto"]:
         names = [str(index) for index in range(torch.cuda.device_count())] or ["cpu"]
-    devices = [find_device(name) for name in names]
+    devices = find_devices_for_workers(names)
     if len({device.type for device in devices}) > 1:
         raise UsageError("--devices must be all GPUs or all cpu, since their results are not pooled")
     return devices

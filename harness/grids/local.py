@@ -4,7 +4,6 @@ import os
 import select
 import signal
 import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -13,7 +12,9 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import records
-from harness.grids.worker import PACKAGES_DIR, Assignment
+from harness.grids.worker import Assignment
+from harness.inputs.options import is_method_file
+from harness.planning import children
 
 _SECONDS_BETWEEN_UPDATES = 15
 
@@ -27,13 +28,12 @@ class _Worker:
         self.assignment = assignment
         assignment.clear_failure()
         if self._process is None:
-            path = os.pathsep.join(filter(None, [PACKAGES_DIR, os.environ.get("PYTHONPATH")]))
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "harness.grids.worker"],
+                children.command("harness.grids.worker"),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env={"OMP_NUM_THREADS": str(self._threads), **os.environ, "PYTHONPATH": path},
+                env={"OMP_NUM_THREADS": str(self._threads), **children.environment()},
                 start_new_session=True,
             )
         assert self._process.stdin
@@ -51,11 +51,11 @@ class _Worker:
         answer = self._process.stdout.readline().strip()
         if not answer:
             status = self._process.wait()
-            hint = ", perhaps for lack of memory" if status == -signal.SIGKILL else ""
+            hint = ", perhaps for lack of memory; try --save-memory" if status == -signal.SIGKILL else ""
             with suppress(OSError):
                 self.assignment.note_failure(f"the process ended with status {status}{hint}")
-        if answer != b"0":
-            # A failure may have left the GPU's context unusable.
+        # A failure may have left the GPU's context unusable, and a user's file may have changed torch's settings.
+        if answer != b"0" or is_method_file(self.assignment.options.method):
             self.stop()
         return answer == b"0"
 
@@ -88,7 +88,7 @@ def run_locally(
                 ended(worker.assignment, worker.finish())
             for worker in [] if answered else busy:
                 with suppress(OSError, IndexError):
-                    latest = worker.assignment.path(records.LOG).read_text(errors="replace").splitlines()[-1]
+                    latest = worker.assignment.path(records.LOG).read_text("utf-8", "replace").splitlines()[-1]
                     say(f"  {worker.assignment.name}: {latest}")
     finally:
         for worker in workers:

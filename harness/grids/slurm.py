@@ -1,6 +1,7 @@
 """Launches a grid's runs as SLURM job arrays, and waits for them."""
 
 import importlib.util
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,25 +9,48 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
+from unittest.mock import patch
 
 import msgspec
 
 from harness import records
-from harness.errors import UsageError
-from harness.grids.worker import PACKAGES_DIR, Assignment, fulfil
+from harness.errors import RunError, UsageError
+from harness.grids.worker import Assignment, fulfil
+from harness.planning.children import PACKAGES_DIR
+from harness.terminal import duration
 
 _SECONDS_BETWEEN_POLLS = 5
+_MOST_SECONDS_WITHOUT_QUEUE = 1800
 _ARRAY_SIZE = 1000
 _MOST_REQUEUES = 20
+_FLAGS = {"partition": "partition", "account": "account", "time": "time_limit", "cpus-per-task": "cpus"}
+_NEEDED_BY_US = ("array", "output", "error", "open-mode", "signal", "wrap", "ntasks", "ntasks-per-node")
+# In sbatch, these variables of the environment beat the job's script.
+_VARIABLES = {"partition": "PARTITION", "account": "ACCOUNT", "time": "TIMELIMIT", "gres": "GRES", "qos": "QOS"}
 
 
 class Slurm(msgspec.Struct, frozen=True):
     partition: str | None = None
     account: str | None = None
-    time_limit: Annotated[int, msgspec.Meta(ge=1)] = 240
-    cpus: Annotated[int, msgspec.Meta(ge=1)] = 8
+    time_limit: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    cpus: Annotated[int, msgspec.Meta(ge=1)] | None = None
     setup: list[str] = []
     sbatch: dict[str, str] = {}
+
+    def options(self, gpu: bool) -> dict[str, str]:
+        """Of sbatch, by their long names: what was asked for, over our defaults."""
+        asked = {key.lstrip("-").replace("_", "-").lower(): value for key, value in self.sbatch.items()}
+        if taken := [key for key in asked if key in _NEEDED_BY_US]:
+            raise UsageError(f"--sbatch cannot set {taken[0]}, which the launcher needs for itself")
+        for key, field in _FLAGS.items():
+            if (value := getattr(self, field)) is not None and asked.setdefault(key, str(value)) != str(value):
+                raise UsageError(f"--{field.replace('_', '-')} {value} and --sbatch {key}={asked[key]} disagree")
+        defaults = {"job-name": "harness", "time": "240"}
+        if "cpus-per-gpu" not in asked:
+            defaults["cpus-per-task"] = "8"
+        if gpu and not asked.keys() & {"gpus", "gpus-per-node", "gpus-per-task"}:
+            defaults["gres"] = "gpu:1"
+        return defaults | asked
 
 
 class _Job:
@@ -40,11 +64,14 @@ class _Job:
         return DelayedSubmission(self, assignment)
 
 
-def require_slurm() -> None:
+def require_slurm(slurm: Slurm) -> None:
+    options = slurm.options(gpu=True)
     if importlib.util.find_spec("submitit") is None:
         raise UsageError('--slurm needs submitit: run `pip install ".[slurm]"` in the checkout')
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
         raise UsageError("--slurm needs sbatch, srun and squeue, which are not on PATH; run it on a login node")
+    if (queue := _queue(options)).returncode:
+        raise UsageError(f"squeue fails here, so the jobs could not be followed: {queue.stderr.strip()}")
 
 
 def run_on_slurm(
@@ -53,51 +80,83 @@ def run_on_slurm(
     ended: Callable[[Assignment, bool], None],
     say: Callable[[str], None],
 ) -> None:
-    import submitit
-
     logs = Path(assignments[0].places.out).expanduser() / "slurm"
-    executor = submitit.AutoExecutor(folder=logs, cluster="slurm", slurm_max_num_timeout=_MOST_REQUEUES)
-    executor.update_parameters(
-        name="harness",
-        timeout_min=slurm.time_limit,
-        cpus_per_task=slurm.cpus,
-        slurm_gres=None if assignments[0].places.device == "cpu" else "gpu:1",
-        slurm_partition=slurm.partition,
-        slurm_account=slurm.account,
-        slurm_setup=[
-            *slurm.setup,
-            f"export PYTHONSAFEPATH=1 PYTHONPATH={shlex.quote(PACKAGES_DIR)}${{PYTHONPATH:+:$PYTHONPATH}}",
-        ],
-        slurm_additional_parameters=slurm.sbatch,
-    )
+    options = slurm.options(gpu=assignments[0].places.device != "cpu")
     pending: dict[str, Assignment] = {}
     try:
         for start in range(0, len(assignments), _ARRAY_SIZE):
-            batch = assignments[start : start + _ARRAY_SIZE]
-            for assignment in batch:
-                assignment.clear_failure()
-            try:
-                jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
-            except submitit.core.utils.FailedJobError as error:
-                raise UsageError(f"sbatch refused the jobs: {error}") from None
-            pending |= {job.job_id: assignment for job, assignment in zip(jobs, batch, strict=True)}
+            pending |= _submit(assignments[start : start + _ARRAY_SIZE], options, slurm.setup, logs)
         say(f"Submitted {len(pending)} jobs; SLURM's own logs are in {logs}. Ctrl-C cancels them")
         while pending:
             time.sleep(_SECONDS_BETWEEN_POLLS)
-            _collect(pending, logs, ended)
+            if (queued := _queued_jobs(options, say)) is None:
+                pending.clear()
+                raise RunError(
+                    f"squeue has failed for {duration(_MOST_SECONDS_WITHOUT_QUEUE)}. The jobs were left to run; "
+                    "when they have ended, run the same command for the report"
+                )
+            for job_id in sorted(set(pending) - queued):
+                assignment = pending.pop(job_id)
+                ended(assignment, _has_finished(assignment, job_id, logs))
     finally:
         if pending:
-            subprocess.run(["scancel", *pending], check=False)
+            _call(["scancel", *pending], options)
 
 
-def _collect(pending: dict[str, Assignment], logs: Path, ended: Callable[[Assignment, bool], None]) -> None:
+def _submit(
+    batch: Sequence[Assignment], options: dict[str, str], setup: list[str], logs: Path
+) -> dict[str, Assignment]:
+    import submitit
+
+    executor = submitit.SlurmExecutor(logs, max_num_timeout=_MOST_REQUEUES)
+    path = f"export PYTHONSAFEPATH=1 PYTHONPATH={shlex.quote(PACKAGES_DIR)}${{PYTHONPATH:+:$PYTHONPATH}}"
+    executor.update_parameters(
+        setup=[*setup, path],
+        # submitit spells its own with underscores, and would write both.
+        additional_parameters={key.replace("-", "_"): value or True for key, value in options.items()},
+        # In SLURM 22.05, srun does not inherit it.
+        srun_args=[f"--{key}={value}" for key, value in options.items() if key == "cpus-per-task"],
+        # submitit tells a time-out from a pre-emption by this.
+        time=int(options["time"]) if options["time"].isdecimal() else 240,
+    )
+    for assignment in batch:
+        assignment.clear_failure()
+    variables = {f"SBATCH_{name}": options[key] for key, name in _VARIABLES.items() if key in options}
+    try:
+        with patch.dict(os.environ, variables):
+            jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
+    except submitit.core.utils.FailedJobError as error:
+        raise UsageError(f"sbatch refused the jobs: {error}") from None
+    return {job.job_id: assignment for job, assignment in zip(jobs, batch, strict=True)}
+
+
+def _call(command: list[str], options: dict[str, str]) -> subprocess.CompletedProcess[str]:
+    """Without the user's standing filters, such as SQUEUE_STATES, which would hide our jobs."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
+    cluster = [f"--clusters={options['clusters']}"] if "clusters" in options else []
+    return subprocess.run([*command, *cluster], env=environment, capture_output=True, text=True, errors="replace")
+
+
+def _queue(options: dict[str, str]) -> subprocess.CompletedProcess[str]:
+    return _call(["squeue", "--me", "--all", "--noheader", "--array", "--format=%i"], options)
+
+
+def _queued_jobs(options: dict[str, str], say: Callable[[str], None]) -> set[str] | None:
+    """Sits out a controller's restart. None if squeue keeps failing."""
+    deadline, said = time.monotonic() + _MOST_SECONDS_WITHOUT_QUEUE, None
+    while (queue := _queue(options)).returncode:
+        if queue.stderr != said:
+            said = queue.stderr
+            say(f"squeue failed, and is tried again for {duration(_MOST_SECONDS_WITHOUT_QUEUE)}: {said.strip()}")
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(_SECONDS_BETWEEN_POLLS)
+    return set(queue.stdout.split())
+
+
+def _has_finished(assignment: Assignment, job_id: str, logs: Path) -> bool:
     """A job's outcome is read from its run's folder, since many clusters keep no accounting."""
-    queue = subprocess.run(["squeue", "--me", "--noheader", "--array", "--format=%i"], capture_output=True, text=True)
-    if queue.returncode:
-        return
-    for job_id in sorted(set(pending) - set(queue.stdout.split())):
-        assignment = pending.pop(job_id)
-        finished = assignment.path(records.RECORD).exists()
-        if not finished and not assignment.path(records.FAILURE).exists():
-            assignment.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
-        ended(assignment, finished)
+    finished = assignment.path(records.RECORD).exists()
+    if not finished and not assignment.path(records.FAILURE).exists():
+        assignment.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
+    return finished

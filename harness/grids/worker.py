@@ -13,8 +13,6 @@ from harness import records
 from harness.errors import RunError, UsageError, as_usage_error
 from harness.inputs.options import Options, Places
 
-PACKAGES_DIR = str(Path(__file__).resolve().parents[2])
-
 
 class Assignment(msgspec.Struct, frozen=True):
     name: str
@@ -32,7 +30,7 @@ class Assignment(msgspec.Struct, frozen=True):
 
     def note_failure(self, text: str) -> None:
         for file, mode in ((records.LOG, "a"), (records.FAILURE, "w")):
-            with self.path(file).open(mode, encoding="utf-8") as stream:
+            with self.path(file).open(mode, encoding="utf-8", errors="backslashreplace") as stream:
                 print(text.rstrip(), file=stream)
 
 

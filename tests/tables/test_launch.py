@@ -25,6 +25,7 @@ def tiny(backbone):
     return ["--backbone", backbone, "--image-size", "32", "--epochs", "1", "--precision", "fp32"]
 
 
+@pytest.mark.slow
 def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     for name in set(shipped_specs()) - {"digits"}:
         assert cli("data", "add", name, images).status == 0
@@ -43,8 +44,8 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     status, out, err = cli("grid", "ablation", *tiny, "--split", "B0I3")
     assert status == 0
     assert "14 runs, of which 14 are to do" in err
-    assert "It equals the baseline by construction" in out
     (folder,) = Path("runs/reports").glob("ablation-*")
+    assert "It equals the baseline by construction" in (folder / "report.md").read_text()
     assert {row["average_accuracy_difference"] for row in rows_of(folder / "paired.csv") if "L_orth" in row["row"]} == {
         "0.0"
     }
@@ -53,6 +54,7 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     assert "missing" not in cli("report", "ablation", "--no-figures", "--bench", "imagenet-a").out
 
 
+@pytest.mark.slow
 def test_failed_cells_stop_no_other_and_a_rerun_does_only_them(cli, tiny, images, monkeypatch):
     body = """
     def learn(self, task):
@@ -78,11 +80,26 @@ def test_failed_cells_stop_no_other_and_a_rerun_does_only_them(cli, tiny, images
     assert (frame["row"].tolist(), frame["run"].nunique()) == (list("ABCD"), 3)
 
 
+@pytest.mark.slow
+def test_a_method_files_settings_do_not_reach_the_next_run(cli, tiny, images):
+    body = """
+    def learn(self, task):
+        task.report("threads", torch.get_num_threads())
+        super().learn(task)
+        torch.set_num_threads(3)
+    """
+    write_method("mine.py", body)
+    Path("grid.yaml").write_text(f"benches: [{images}]\nseeds: [1, 2]\nrows: {{A: {{method: mine.py}}}}")
+    assert cli("grid", "grid.yaml", *tiny, "--no-figures").status == 0
+    assert [reported["threads"][0] for reported in harness.load_records()["reported"]] == [1, 1]
+
+
 def alive(pid):
     status = Path(f"/proc/{pid}/status")
     return status.exists() and "zombie" not in status.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_child_outlives_the_grid(tiny, images, how):
     write_method("slow.py", "def learn(self, task): open(f'pid-{os.getpid()}', 'w'); signal.pause()")

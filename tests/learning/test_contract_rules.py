@@ -1,0 +1,135 @@
+"""The rules on cached features, gradients and devices."""
+
+from pathlib import Path
+
+import pytest
+from support import ROOT, write_method
+
+from harness.checking import contract, placement, rules
+from harness.checking.placement import Request, try_placement
+from methods.core.registry import registered_names
+
+SHIFT = """
+class Shift(Attachment):
+    def hooks(self):
+        return [Hooks(before=lambda tokens: tokens + float(os.environ["SHIFT"]) * tokens.roll(1, -1))] * 12
+"""
+STALE_IN_LEARNING = """
+def learn(self, task):
+    shift = Shift()
+    for os.environ["SHIFT"] in "01":
+        task.images.features(shift)
+    super().learn(task)
+"""
+TRAINS_A_HEAD = """
+def learn(self, task):
+    super().learn(task)
+    head = {head}
+    def loss(pixels, labels, epoch):
+        logits = head(self.backbone(pixels))
+        return {{"cls": torch.nn.functional.cross_entropy(logits, labels), "extra": {extra}}}
+    train(task, "head", groups=[Group(head, 0.1)], batches=task.images.batches(8), loss=loss, epochs=1)
+"""
+HEAD = "torch.nn.Linear(self.backbone.width, self.seen_classes)"
+MOVED = f"{HEAD}.to(self.backbone.device)"
+
+
+def learning(line):
+    return f"def learn(self, task):\n    super().learn(task)\n    features = task.images.features()\n    {line}"
+
+
+def broken_rules(*method):
+    outcomes = rules.check_method(str(write_method("mine.py", *method)), {}, quick=True)
+    return {rule: problem for rule, problem in outcomes.items() if problem not in (None, contract.NOT_CHECKED)}
+
+
+def test_stale_features_are_named_even_if_only_learning_sees_them(monkeypatch):
+    monkeypatch.setenv("SHIFT", "0")
+    ((rule, problem),) = broken_rules(STALE_IN_LEARNING, "methods.simplecil.SimpleCIL", SHIFT).items()
+    assert (rule, "Shift differ from fresh ones" in problem) == (contract.CACHE, True)
+
+
+def test_a_parameter_that_gets_no_gradient_is_named():
+    head = f"{HEAD}; head.forgotten = torch.nn.Parameter(torch.ones(1))"
+    ((rule, problem),) = broken_rules(TRAINS_A_HEAD.format(head=head, extra="logits.mean()")).items()
+    assert (rule, "forgotten" in problem) == (contract.GRADIENTS, True)
+
+
+RECOMPUTED = """
+def learn(self, task):
+    noisy = Noisy(task.generator("noise"))
+    loss = lambda pixels, labels, epoch: self.backbone(pixels, noisy)[:, 0].mean()
+    train(task, "noise", groups=[Group(noisy, 0.1)], batches=task.images.batches(8), loss=loss, epochs=1)
+    super().learn(task)
+    self.prototypes += noisy.scale.detach()
+"""
+NOISY = """
+class Noisy(Attachment):
+    def __init__(self, generator):
+        super().__init__()
+        self.scale, self.generator = torch.nn.Parameter(torch.ones(1)), generator
+    def hooks(self):
+        return [Hooks(beside_mlp=lambda tokens: self.scale * torch.randn(tokens.shape, generator=self.generator))] * 12
+"""
+
+
+def test_a_hook_that_draws_anew_when_it_is_recomputed_is_named():
+    assert list(broken_rules(RECOMPUTED, "methods.simplecil.SimpleCIL", NOISY)) == [contract.SAVE_MEMORY]
+
+
+def test_a_hook_on_the_frozen_vit_breaks_the_backbones_rule():
+    assert list(broken_rules(learning("self.backbone.vit.blocks[0].register_forward_hook(print)"))) == [
+        contract.BACKBONE
+    ]
+
+
+MISPLACED = {
+    "unmoved": (TRAINS_A_HEAD.format(head=HEAD, extra="logits.mean()"), "logits = head(", "linear got a tensor"),
+    "numpy": (learning("features.numpy()"), "features.numpy()", "call .cpu() first"),
+    "generator": (
+        learning("torch.randn(3, device=features.device, generator=task.generator('noise'))"),
+        "torch.randn(3",
+        "generator of randn is on the CPU",
+    ),
+    "constant": (learning("features + torch.ones(48)"), "torch.ones(48)", "shape [48] on the CPU"),
+    "indexed": (learning("torch.ones(9)[task.images.labels]"), "torch.ones(9)", "is indexed by"),
+    "zero_term": (TRAINS_A_HEAD.format(head=MOVED, extra="torch.tensor(0.0)"), "train(task", "stack got"),
+}
+ALLOWED = "features[torch.arange(2)].cpu().numpy(); features * torch.tensor(2.0); torch.ones(48).cuda() + features"
+
+
+@pytest.mark.slow
+def test_planted_placement_faults_are_caught_with_their_lines():
+    bodies = {name: body for name, (body, *_) in MISPLACED.items()}
+    bodies |= {"right": learning(ALLOWED), "waits": TRAINS_A_HEAD.format(head=MOVED, extra="logits[labels > 0].sum()")}
+    *faulty, right, waiting = try_placement([Request(str(write_method(f"{n}.py", body))) for n, body in bodies.items()])
+    for finding, (name, (_, line, cause)) in zip(faulty, MISPLACED.items(), strict=True):
+        assert finding.fault.startswith(f"{name}.py, line ")
+        assert line in finding.fault
+        assert cause in finding.fault
+    assert right == placement.Finding()
+    assert (waiting.fault, ["labels > 0" in wait for wait in waiting.waits]) == (None, [True])
+
+
+@pytest.mark.slow
+def test_check_fails_a_misplaced_method_on_that_rule_alone_and_leaves_this_process_as_it_was(cli):
+    import torch
+
+    status, out, _ = cli("check", write_method("mine.py", MISPLACED["numpy"][0]))
+    assert (status, [line for line in out.splitlines() if "FAILED" in line]) == (1, [f"FAILED  {rules.PLACEMENT}"])
+    assert not torch.cuda.is_available()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("defeat", ["_check_mix = lambda name, inputs: False", "_MOVES = ()"])
+def test_a_stand_in_that_is_blind_or_blames_everyone_is_a_skip_and_no_failure(cli, defeat):
+    top = f"import sys\nif '-P' in sys.orig_argv: sys.modules['harness.checking.stand_in'].{defeat}"
+    status, out, _ = cli("check", write_method("mine.py", top=top))
+    assert (status, f"skipped {rules.PLACEMENT}" in out, "stand-in for a GPU" in out) == (0, True, True)
+
+
+@pytest.mark.slow
+def test_every_method_places_its_tensors_rightly_and_no_training_step_waits_for_the_host():
+    names = [*registered_names(), *map(str, Path(ROOT, "examples").glob("*.py"))]
+    findings = dict(zip(names, try_placement([Request(name, precision="bf16") for name in names]), strict=True))
+    assert {name: finding for name, finding in findings.items() if finding != placement.Finding()} == {}
