@@ -1,7 +1,6 @@
 """Runs a command, and turns its outcome into an exit status."""
 
 import importlib
-import io
 import os
 import signal
 import sys
@@ -10,12 +9,11 @@ from collections.abc import Sequence
 
 from harness.cli.parser import build_parser
 from harness.errors import RunError, UsageError, entering, method_file_error
-from harness.terminal import say
+from harness.terminal import say, suit_any_encoding
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    suit_any_encoding()
     options = build_parser().parse_args(arguments)
     module, function = options.handler
     try:

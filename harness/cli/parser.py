@@ -36,6 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     check = add_command(commands, "check", "check", "test a method against the contract, on a tiny model")
     check.add_argument("method", metavar="METHOD|FILE.py")
     add_options(check, "--set")
+    check.add_argument("--quick", action="store_true", help="leave out the slow rule on GPU placement")
 
     speed = add_command(commands, "speed", "speed", "time our path against a plain baseline and the machine's ceiling")
     add_options(speed, "--backbone", "--image-size", "--precision", "--compile", "--cuda-graphs")

@@ -21,7 +21,7 @@ _EXPERIMENT_FLAGS = {
     "--max-per-class": ("N", "use at most N training and N test images per class"),
     "--validation": ("FRACTION", "hold out this share of the training images, and score on them alone"),
     "--precision": ("auto|fp32|bf16|fp16", "of the backbone; auto takes bf16 where the hardware has it"),
-    "--track": ("tensorboard|wandb", "also send losses and accuracies there"),
+    "--track": ("tensorboard|wandb", "also send losses and accuracies there; tensorboard,wandb for both"),
 }
 _ALSO_SPELT = {"--normalise": ["--normalize"]}
 SWITCHES = {
