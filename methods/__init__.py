@@ -15,6 +15,7 @@ from methods.parts.margin import margin_loss
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
+from methods.vit.lora import LoRA
 
 __all__ = [
     "Adapter",
@@ -29,6 +30,7 @@ __all__ = [
     "Group",
     "Hooks",
     "Images",
+    "LoRA",
     "Method",
     "NonNegative",
     "Positive",
