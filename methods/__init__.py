@@ -12,6 +12,19 @@ from methods.parts.gaussians import ClassGaussians, retrain_head, scales_by_age
 from methods.parts.heads import CosineHead, ScaledCosineHead, class_means, cosines, fresh_linear, widened
 from methods.parts.herding import herd
 from methods.parts.margin import margin_loss
+from methods.parts.prompts import (
+    KeyedSettings,
+    PromptSettings,
+    TaskHeads,
+    choose_keys,
+    initial_head,
+    initial_prompts,
+    key_loss,
+    pick,
+    prompt_work,
+    require_blocks,
+    tune_prompts,
+)
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
@@ -30,16 +43,19 @@ __all__ = [
     "Group",
     "Hooks",
     "Images",
+    "KeyedSettings",
     "LoRA",
     "Method",
     "NonNegative",
     "Positive",
     "PositiveCount",
+    "PromptSettings",
     "QueriedAttachment",
     "ScaledCosineHead",
     "Settings",
     "SetupError",
     "Task",
+    "TaskHeads",
     "Terms",
     "TrainingImages",
     "TunedViT",
@@ -47,6 +63,7 @@ __all__ = [
     "adam",
     "adamw",
     "added",
+    "choose_keys",
     "class_means",
     "constant_schedule",
     "cosine_schedule",
@@ -56,13 +73,20 @@ __all__ = [
     "follow_drift",
     "fresh_linear",
     "herd",
+    "initial_head",
+    "initial_prompts",
+    "key_loss",
     "margin_loss",
     "momentum_sgd",
+    "pick",
+    "prompt_work",
+    "require_blocks",
     "retrain_head",
     "scales_by_age",
     "step_schedule",
     "train",
     "tune_adapter",
+    "tune_prompts",
     "warmed_up",
     "widened",
 ]

@@ -16,13 +16,17 @@ from methods import (
     Method,
     NonNegative,
     PositiveCount,
+    PromptSettings,
     QueriedAttachment,
     SetupError,
     Task,
+    TaskHeads,
     Terms,
     Work,
+    prompt_work,
+    require_blocks,
+    tune_prompts,
 )
-from methods.parts.prompts import PromptSettings, TaskHeads, prompt_work, require_blocks, tune_prompts
 
 
 class CODAPromptSettings(PromptSettings, frozen=True):

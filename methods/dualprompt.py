@@ -5,11 +5,21 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from methods import Backbone, Count, Hooks, Images, Method, PositiveCount, QueriedAttachment, Task, Terms, Work, cosines
-from methods.parts.prompts import (
+from methods import (
+    Backbone,
+    Count,
+    Hooks,
+    Images,
     KeyedSettings,
+    Method,
+    PositiveCount,
+    QueriedAttachment,
+    Task,
     TaskHeads,
+    Terms,
+    Work,
     choose_keys,
+    cosines,
     initial_head,
     initial_prompts,
     key_loss,
