@@ -1,0 +1,251 @@
+"""CaRE (Lou, Fu and Yu, ICML 2026): an expert, a router and a probe for each task in every block, routed by entropy."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from methods import (
+    Attachment,
+    Backbone,
+    ClassGaussians,
+    CosineHead,
+    Fraction,
+    Group,
+    Hooks,
+    Images,
+    Method,
+    PositiveCount,
+    Task,
+    Terms,
+    Work,
+    cosine_schedule,
+    train,
+)
+from methods.core.errors import SetupError
+from methods.core.schedules import Schedule
+from methods.parts.alignment import AlignedSettings, align_head, entropy, surest
+from methods.parts.heads import uniform
+from methods.parts.margin import margin_loss
+from methods.parts.tuning import merged
+
+MOST_TASKS_IN_ENSEMBLE = 61
+
+
+class CaRESettings(AlignedSettings, frozen=True):
+    mean_scaling: Literal["unscaled", "released", "ssiat"] = "released"
+    shared_bottleneck: PositiveCount = 64
+    shared_pull: Fraction = 0.999
+    routers: PositiveCount = 2
+    experts_per_router: PositiveCount = 3
+    probe_loss: Literal["full", "plain"] = "full"
+    two_phases: bool = True
+
+    # Where the released code (these defaults) and the paper differ.
+    single_pass: bool = False
+    route_from: Literal["expert", "token"] = "expert"
+
+    def phases(self, task_index: int) -> list[tuple[int, Schedule]]:
+        """The epochs and the schedule of each. With two, the rate falls to a half and then to 0."""
+        if task_index == 0 or not self.two_phases:
+            return [(self.epochs, cosine_schedule)]
+        half = 1 if self.epochs == 1 else self.epochs // 2
+        return [(half, lambda *at: (1 + cosine_schedule(*at)) / 2), (half, lambda *at: cosine_schedule(*at) / 2)]
+
+    def has_ensemble(self, tasks: int) -> bool:
+        return not self.single_pass and 1 < tasks <= MOST_TASKS_IN_ENSEMBLE
+
+
+class NormedLinear(nn.Module):
+    """A LayerNorm and a linear layer. Here and below, each tensor is stacked over the blocks."""
+
+    def __init__(self, depth: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.norm_weight = nn.Parameter(torch.ones(depth, width))
+        self.norm_bias = nn.Parameter(torch.zeros(depth, width))
+        self.weight = nn.Parameter(uniform(depth, outputs, width, fan=width))
+        self.bias = nn.Parameter(torch.zeros(depth, outputs))
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias for standardised inputs."""
+        return self.weight * self.norm_weight[:, None], self.bias + (self.weight * self.norm_bias[:, None]).sum(-1)
+
+
+class GatedAdapter(nn.Module):
+    """A bottleneck with its own LayerNorm, and a learned gain that starts at 0."""
+
+    def __init__(self, depth: int, width: int, bottleneck: int) -> None:
+        super().__init__()
+        self.down = NormedLinear(depth, width, bottleneck)
+        self.up_weight = nn.Parameter(uniform(depth, width, bottleneck, fan=bottleneck))
+        self.up_bias = nn.Parameter(torch.zeros(depth, width))
+        self.gain = nn.Parameter(torch.zeros(depth, width))
+
+    def folded(self) -> tuple[Tensor, ...]:
+        return *self.down.folded(), self.gain[..., None] * self.up_weight, self.gain * self.up_bias
+
+
+class Expert(nn.Module):
+    """One task's adapter, a probe for its classes, and a router over the experts so far."""
+
+    def __init__(self, adapter: GatedAdapter, classes: int, experts: int) -> None:
+        super().__init__()
+        depth, width = adapter.gain.shape
+        self.adapter = adapter
+        self.probe = NormedLinear(depth, width, classes)
+        # As released, the small initial values land on the LayerNorm's gain.
+        self.probe.norm_weight.data.normal_(std=0.02)
+        self.probe.bias.data = uniform(depth, classes, fan=width)
+        self.router_weight = nn.Parameter(0.02 * torch.randn(depth, experts, width), requires_grad=experts > 1)
+        self.router_bias = nn.Parameter(torch.zeros(depth, experts), requires_grad=experts > 1)
+
+    def folded(self) -> tuple[Tensor, ...]:
+        return *self.adapter.folded(), *self.probe.folded(), self.router_weight, self.router_bias
+
+
+class Mixture(Attachment):
+    """The shared adapter and these experts. A forced pass always uses the last one's router."""
+
+    # A probe or router with fewer outputs than the others gives the rest probability 0.
+    PADDING = (0, 0, 0, 0, 0, -torch.inf, 0, -torch.inf)
+
+    def __init__(self, shared: GatedAdapter, experts: Sequence[Expert], settings: CaRESettings, forced: bool) -> None:
+        super().__init__()
+        self.shared, self.experts, self.settings = shared, nn.ModuleList(experts), settings
+        # While every router is in use, forcing changes nothing, and the feature cache serves both passes with one.
+        self.forced = forced and len(experts) > settings.routers
+        self.probed: list[list[Tensor]] = [[] for _ in shared.gain]
+        """In train mode, each block leaves the last probe's logits here."""
+        self.eval()
+
+    def hooks(self) -> list[Hooks]:
+        by_kind = zip(*(expert.folded() for expert in self.experts if isinstance(expert, Expert)), strict=True)
+        experts = zip(*map(_by_block_and_expert, by_kind, self.PADDING), strict=True)
+        blocks = zip(zip(*self.shared.folded(), strict=True), experts, self.probed, strict=True)
+        return [Hooks(beside_mlp=partial(self._block, *block)) for block in blocks]
+
+    def _block(
+        self, shared: Sequence[Tensor], experts: Sequence[Tensor], probed: list[Tensor], tokens: Tensor
+    ) -> Tensor:
+        down, down_bias, up, up_bias, probes, probe_bias, routers, router_bias = experts
+        normed = F.layer_norm(tokens, tokens.shape[-1:])
+        hidden = self._hidden(normed, down.flatten(0, 1), down_bias.flatten()).unflatten(-1, down_bias.shape)
+        if self.settings.route_from == "expert":
+            read = torch.einsum("ber,ewr->bew", hidden[:, 0], up) + up_bias
+        else:
+            read = tokens[:, :1].expand(-1, len(up), -1)
+        logits = torch.einsum("bew,ecw->bec", F.layer_norm(read, read.shape[-1:]), probes) + probe_bias
+        if self.training:
+            probed[:] = [logits[:, -1]]
+        weights = self.route(logits, torch.einsum("bew,efw->bef", read, routers) + router_bias)
+        mixed = torch.einsum("bter,ewr->btw", hidden * weights[:, None, :, None], up) + (weights @ up_bias)[:, None]
+        return mixed + F.linear(self._hidden(normed, *shared[:2]), *shared[2:])
+
+    def route(self, probe_logits: Tensor, router_scores: Tensor) -> Tensor:
+        """[images, experts]: the summed gates of the routers whose probes are surest."""
+        # The entropies differ by as little as float32's resolution.
+        doubt = entropy(probe_logits.detach().double().softmax(-1))
+        if self.forced:
+            doubt[:, -1].fill_(-1)
+        chosen = doubt.argsort(stable=True)[:, : self.settings.routers]
+        scores = router_scores.take_along_dim(chosen[..., None], 1)
+        best, experts = scores.topk(min(self.settings.experts_per_router, len(self.experts)))
+        return torch.zeros_like(scores).scatter(-1, experts, best.softmax(-1)).sum(1)
+
+    def _hidden(self, normed: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return F.dropout(F.linear(normed, weight, bias).relu(), self.settings.dropout, self.training)
+
+
+def _by_block_and_expert(tensors: Sequence[Tensor], padding: float) -> Tensor:
+    return pad_sequence([tensor.transpose(0, 1) for tensor in tensors], True, padding).movedim(2, 0)
+
+
+def distil_loss(similarities: Tensor, probe_logits: Tensor, temperatures: Tensor) -> Tensor:
+    """From the head's cosines [images, classes] to each block's probe [blocks, images, classes]."""
+    teacher, student = ((logits / temperatures).log_softmax(-1) for logits in (similarities.detach(), probe_logits))
+    return (temperatures.square() * teacher.exp() * (teacher - student)).sum(-1).mean()
+
+
+class CaRE(Method):
+    title = "CaRE"
+    version = 1
+    family = "Adapters"
+    Settings = CaRESettings
+    settings: CaRESettings
+
+    def __init__(self, settings: CaRESettings, backbone: Backbone, total_classes: int) -> None:
+        super().__init__(settings, backbone, total_classes)
+        if not backbone.prefix_tokens:
+            raise SetupError("CaRE routes by the class token, and this backbone has none; use a plain ViT or DINOv2")
+        self.shared = GatedAdapter(backbone.depth, backbone.width, settings.shared_bottleneck)
+        self.experts = nn.ModuleList()
+        self.head = CosineHead(backbone.width)
+        self.gaussians = ClassGaussians(backbone.width, jitter=1e-4, diagonal=settings.covariance == "diagonal")
+
+    def grow(self, classes: range) -> None:
+        self.experts.requires_grad_(False)
+        # As released, the mean leaves out the newest expert.
+        if earlier := [expert.adapter for expert in self._experts()[:-1]]:
+            adapter = merged(earlier).requires_grad_(True)
+        else:
+            adapter = GatedAdapter(self.backbone.depth, self.backbone.width, self.settings.bottleneck)
+        self.experts.append(Expert(adapter, len(classes), len(self.tasks)))
+        self.head.add_classes(len(classes))
+        # The pass forced to each task, then the free one. A plain list keeps them out of the state.
+        experts = self._experts()
+        self.passes = [Mixture(self.shared, experts[: t + 1], self.settings, forced=True) for t in range(len(experts))]
+        self.passes.append(Mixture(self.shared, experts, self.settings, forced=False))
+
+    def learn(self, task: Task) -> None:
+        for phase, (epochs, schedule) in enumerate(self.settings.phases(task.index), 1):
+            self.train_expert(task, f"phase {phase}", epochs, schedule)
+            self.gaussians.keep_first(task.classes.start)
+            self.gaussians.add_classes(task.images.features(self.passes[task.index]), task.images.labels, task.classes)
+            if task.index > 0:
+                align_head(task, self.head, self.gaussians, self.task_of_class(), self.settings, f"replay {phase}")
+
+    def train_expert(self, task: Task, phase: str, epochs: int, schedule: Schedule) -> None:
+        s, first, depth = self.settings, task.classes.start, self.backbone.depth
+        mixture, anchor = Mixture(self.shared, self._experts(), s, forced=True), copy.deepcopy(self.shared)
+        temperatures = 1.0 + (torch.arange(depth, device=self.backbone.device) >= depth // 2)[:, None, None]
+
+        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+            if task.index > 0:
+                for own, start in zip(self.shared.parameters(), anchor.parameters(), strict=True):
+                    own.data.lerp_(start.data, s.shared_pull)
+            similarities, targets = self.head(self.backbone(pixels, mixture))[:, first:], labels - first
+            probed = torch.stack([logits.pop() for logits in mixture.probed])[..., : len(task.classes)]
+            cls = margin_loss(similarities, targets, s.scale, s.margin)
+            if s.probe_loss == "plain":
+                return {"cls": cls, "probe": F.cross_entropy(probed.flatten(0, 1), targets.repeat(depth))}
+            probe = margin_loss(probed.flatten(0, 1), targets.repeat(depth), s.scale, s.margin)
+            return {"cls": cls, "probe": (0.5, probe), "distil": (0.5, distil_loss(similarities, probed, temperatures))}
+
+        groups = [Group(mixture, s.lr, s.weight_decay), Group(self.head, s.lr, s.weight_decay)]
+        batches = task.images.batches(s.batch_size)
+        train(task, phase, groups=groups, batches=batches, loss=loss, epochs=epochs, schedule=schedule)
+
+    def score(self, images: Images) -> Tensor:
+        *forced, free = self.passes
+        if not self.settings.has_ensemble(len(self.tasks)):
+            return self.head(images.features(free))
+
+        def probabilities(mixture: Mixture) -> Tensor:
+            return (self.settings.scale * self.head(images.features(mixture))).softmax(1)
+
+        return surest(map(probabilities, forced)) + probabilities(free)
+
+    def _experts(self) -> list[Expert]:
+        return [expert for expert in self.experts if isinstance(expert, Expert)]
+
+    @classmethod
+    def work(cls, settings: CaRESettings, task_index: int) -> Work:
+        phases, tasks = settings.phases(task_index), task_index + 1
+        passes = tasks + (tasks > settings.routers) if settings.has_ensemble(tasks) else 1
+        head_steps = len(phases) * settings.head_epochs if task_index > 0 else 0
+        return Work(sum(2 * epochs + 1 for epochs, _ in phases), passes, passes, head_steps)

@@ -1,0 +1,129 @@
+"""TUNA (Wang, Zhou and Ye, ICCV 2025): an adapter for each task, chosen by entropy and paired with a second one."""
+
+import copy
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods import (
+    Adapter,
+    Backbone,
+    ClassGaussians,
+    CosineHead,
+    Count,
+    Group,
+    Images,
+    Method,
+    NonNegative,
+    Task,
+    Terms,
+    Work,
+    train,
+)
+from methods.parts.alignment import AlignedSettings, align_head, surest
+from methods.parts.margin import margin_loss
+from methods.parts.tuning import merged
+
+
+class TUNASettings(AlignedSettings, frozen=True):
+    epochs: Count = 15
+    orth_weight: NonNegative = 0.0
+
+    # Where the released code (these defaults) and the paper differ.
+    second_adapter: Literal["newest", "universal"] = "newest"
+    fresh_adapters: bool = False
+    freeze_stored: bool = False
+    orth_form: Literal["mean_rows", "entries"] = "mean_rows"
+
+    @property
+    def stored_adapters_move(self) -> bool:
+        return self.orth_weight > 0 and not self.freeze_stored
+
+
+def orth_loss(up: Tensor, stored: Sequence[Tensor], form: str) -> Tensor:
+    """Of up-projections [blocks, width, bottleneck]: a sum over the stored ones, and a mean over the blocks."""
+    if form == "entries":
+        return torch.stack([(up @ old.mT).abs().sum() for old in stored]).sum() / len(up)
+    mean_rows = F.normalize(torch.stack([up, *stored]), dim=-1).mean(-2)
+    return (mean_rows[0] * mean_rows[1:]).sum(-1).abs().sum() / len(up)
+
+
+def farthest_with_the_mean(stack: Tensor) -> Tensor:
+    """The universal adapter's rule: the largest value where the mean is positive, and the smallest elsewhere."""
+    return torch.where(stack.mean(0) > 0, stack.amax(0), stack.amin(0))
+
+
+class TUNA(Method):
+    title = "TUNA"
+    version = 1
+    family = "Adapters"
+    Settings = TUNASettings
+    settings: TUNASettings
+
+    def __init__(self, settings: TUNASettings, backbone: Backbone, total_classes: int) -> None:
+        super().__init__(settings, backbone, total_classes)
+        self.adapters = nn.ModuleList()
+        self.head = CosineHead(backbone.width)
+        self.gaussians = ClassGaussians(backbone.width, jitter=1e-4, diagonal=settings.covariance == "diagonal")
+
+    def grow(self, classes: range) -> None:
+        s = self.settings
+        goes_on = self.adapters and not s.fresh_adapters
+        self.adapters.append(
+            copy.deepcopy(self.adapters[-1]) if goes_on else Adapter(self.backbone, s.bottleneck, s.dropout)
+        )
+        self.head.add_classes(len(classes))
+
+    def learn(self, task: Task) -> None:
+        self.train_adapter(task)
+        self.gaussians.add_classes(task.images.features(self._adapters()[-1]), task.images.labels, task.classes)
+        if task.index > 0:
+            align_head(task, self.head, self.gaussians, self.task_of_class(), self.settings)
+
+    def train_adapter(self, task: Task) -> None:
+        s, first = self.settings, task.classes.start
+        *earlier, adapter = self._adapters()
+        stored = [old.up_weight if s.stored_adapters_move else old.up_weight.detach() for old in earlier]
+        orth_weight = s.orth_weight * math.exp(-(task.index + 1))
+
+        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+            similarities = self.head(self.backbone(pixels, adapter))[:, first:]
+            terms = {"cls": (1.0, margin_loss(similarities, labels - first, s.scale, s.margin))}
+            if stored and s.orth_weight:
+                terms["orth"] = (orth_weight, orth_loss(adapter.up_weight, stored, s.orth_form))
+            return terms
+
+        groups = [Group(adapter, s.lr, s.weight_decay), Group(self.head, s.lr, s.weight_decay)]
+        if stored and s.stored_adapters_move:
+            groups.append(Group(stored, s.lr, s.weight_decay))
+        train(task, "adapter", groups=groups, batches=task.images.batches(s.batch_size), loss=loss, epochs=s.epochs)
+
+    def score(self, images: Images) -> Tensor:
+        adapters = self._adapters()
+        if len(adapters) == 1:
+            return self.head(images.features(adapters[0]))
+
+        def probabilities(adapter: Adapter) -> Tensor:
+            return (self.settings.scale * self.head(images.features(adapter))).softmax(1)
+
+        second = self.universal_adapter() if self.settings.second_adapter == "universal" else adapters[-1]
+        return surest(map(probabilities, adapters)) + probabilities(second)
+
+    def universal_adapter(self) -> Adapter:
+        return merged(self._adapters(), farthest_with_the_mean)
+
+    def _adapters(self) -> list[Adapter]:
+        return [adapter for adapter in self.adapters if isinstance(adapter, Adapter)]
+
+    @classmethod
+    def work(cls, settings: TUNASettings, task_index: int) -> Work:
+        if task_index == 0:
+            return Work(2 * settings.epochs + 1)
+        universal = settings.second_adapter == "universal"
+        passes = task_index + 1 + universal
+        uncached = passes if settings.stored_adapters_move else 1 + universal
+        return Work(2 * settings.epochs + 1, passes, uncached, head_steps_per_class=settings.head_epochs)
