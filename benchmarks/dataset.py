@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from benchmarks.decode import open_image, reading
+from benchmarks.decode import bits_for, decode, open_image, peak_of
 from benchmarks.errors import DataError
 from benchmarks.files import digest_of, recall, remember
-from benchmarks.layout import Classes, find_layout
+from benchmarks.layout import find_layout
+from benchmarks.layout.folders import Classes
+from benchmarks.scanning import in_threads, noting, refuse_unreadable
 from benchmarks.sources import open_source
 from benchmarks.sources.base import Source
+from benchmarks.spec import Spec
 
 TEST_SHARE = 0.2
 SPLIT_SEED = 0
@@ -44,13 +47,20 @@ class Dataset:
     """The data came as one folder of classes, and the test images are our draw."""
     pixel_bits: int = 16
     """How many bits of its 16- and 32-bit images span black to white."""
+    selection: tuple[str | None, ...] = ()
+    """The lists or folders that a benchmark file chose. Two choices from one source are two data sets."""
 
     @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(digest_of([self.class_names, len(self.train)]).encode())
         for sample in (*self.train, *self.test):
             digest.update(f"{sample.label} {sample.digest}\n".encode())
+        if self.pixel_bits != 16:
+            digest.update(f"{self.pixel_bits} bits".encode())
         return digest.hexdigest()
+
+    def cache_folder(self, cache_dir: Path) -> Path:
+        return _cache_folder(cache_dir, self.source, self.selection)
 
     def capped(self, limit: int) -> Self:
         """At most `limit` training and `limit` test images a class."""
@@ -74,45 +84,63 @@ class Dataset:
         return [name for label, name in enumerate(self.class_names) if label not in tested]
 
 
-def cache_folder(cache_dir: Path, source: Source) -> Path:
-    return cache_dir / "data" / digest_of(source.location)[:24]
+def _cache_folder(cache_dir: Path, source: Source, selection: tuple[str | None, ...]) -> Path:
+    return cache_dir / "data" / digest_of([source.location, *selection] if selection else source.location)[:24]
 
 
-def read_dataset(location: str, cache_dir: Path) -> Dataset:
+def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untrained_ok: bool = False) -> Dataset:
     source = open_source(location)
-    layout = find_layout(source)
-    class_names = sorted(layout.train)
+    layout = find_layout(source, spec, untrained_ok)
+    class_names, notes = sorted({*layout.train, *(layout.test or ())}), layout.notes
+    selection = (spec.train, spec.test) if spec and spec.train else ()
     used = {name for classes in (layout.train, layout.test or {}) for files in classes.values() for name in files}
-    facts = _index(source, used, cache_folder(cache_dir, source) / "index-1.json")
+    facts = _index(source, used, _cache_folder(cache_dir, source, selection))
 
     def samples(classes: Classes) -> list[Sample]:
         labelled = ((label, name) for label, title in enumerate(class_names) for name in classes.get(title, ()))
-        return sorted(Sample._make((label, *facts[name][1:], name)) for label, name in labelled)
+        return sorted(Sample._make((label, *facts[name][1:4], name)) for label, name in labelled)
 
-    if layout.test is not None:
-        return Dataset(source, class_names, samples(layout.train), samples(layout.test), tuple(layout.notes))
-    train, test = _hold_out(samples(layout.train), TEST_SHARE, "test")
-    if not test:
-        raise DataError(f"{location} has one image a class, which leaves none to test on")
-    note = f"{100 * TEST_SHARE:g}% of each class is held out for testing, with seed {SPLIT_SEED}"
-    return Dataset(source, class_names, train, test, (*layout.notes, note), split_here=True)
+    train, test = samples(layout.train), samples(layout.test or {})
+    if layout.test is None:
+        train, test = _hold_out(train, TEST_SHARE, "test")
+        if not test:
+            raise DataError(f"{location} has one image per class, which leaves none to test on")
+        notes.append(f"{100 * TEST_SHARE:g}% of each class is held out for testing, with seed {SPLIT_SEED}")
+    trained_on = {sample.digest for sample in train}
+    repeated = sum(sample.digest in trained_on for sample in test)
+    if repeated == len(test):
+        raise DataError(
+            f"every test image in {location} is also a training image, so the scores would mean nothing. "
+            "Give other test images, or the training folder alone, of which a fifth is then held out"
+        )
+    if repeated:
+        notes.append(f"test images that are also training images: {repeated:,} of {len(test):,}")
+    peak = max(fact[4] for fact in facts.values())
+    if peak:
+        white = 2 ** bits_for(peak) - 1
+        notes.append(f"16- and 32-bit images reach {peak:,}, and are read with 0 as black and {white:,} as white")
+    return Dataset(source, class_names, train, test, tuple(notes), layout.test is None, bits_for(peak), selection)
 
 
-def _index(source: Source, names: set[str], path: Path) -> dict[str, list]:
-    """[stamp, digest, height, width] for each name. Only files that changed since the last time are read."""
-    known, facts, changed = recall(path), {}, False
+def _index(source: Source, names: set[str], folder: Path) -> dict[str, list]:
+    """[stamp, digest, height, width, peak] for each name. Only files that changed since the last time are read."""
+    known, facts, problems = recall(folder / "index-2.json"), {}, dict[str, str]()
     for name, stamp in source.files.items():
-        if name not in names:
-            continue
-        if name in known and known[name][0] == stamp:
-            facts[name] = known.pop(name)
-            continue
-        with reading(source.describe(name)):
-            content = source.read(name)
-            width, height = open_image(content).size
-        facts[name], changed = [stamp, content_digest(content), height, width], True
-    if changed:
-        remember(path, facts)
+        if name in names and name in known and known[name][0] == stamp:
+            facts[name] = known[name]
+        elif name in names:
+            with noting(source, name, problems):
+                content = source.read(name)
+                image = open_image(content)
+                facts[name] = [stamp, content_digest(content), image.height, image.width, peak_of(image)]
+    if facts != known:
+        remember(folder / "index-2.json", facts)
+    if problems:
+        # Images that are damaged further in would otherwise stop the next attempt.
+        sizes = {name: 3 * height * width for name, (_, _, height, width, _) in facts.items()}
+        for _ in in_threads(source, sizes, lambda name, content: decode(content), problems):
+            pass
+        refuse_unreadable(problems, folder)
     return facts
 
 

@@ -1,6 +1,7 @@
 """Downloads a benchmark's archive. Only a file with the right checksum ever gets its final name."""
 
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from benchmarks.sources.archives import is_web_page
 from benchmarks.spec import Download, Spec
 
 RETRIES = 3
+FIRST_WAIT_SECONDS = 1.0
 
 
 def checksum_problem(path: Path, download: Download, cache_dir: Path | None = None) -> str | None:
@@ -34,7 +36,7 @@ def fetch(spec: Spec, target: Path, add_command: str, say: Callable[[str], None]
         say(f"Fetching {spec.title or spec.name} from {download.url}\nSource: {spec.source}\nTerms: {spec.terms}")
         unfinished.mkdir(exist_ok=True)
         archive = unfinished / target.name
-        problem = _transfer(download.url, archive, say)
+        problem = _transfer(download, archive, say)
         if problem is None and (problem := checksum_problem(archive, download)) is None:
             archive.replace(target)
         resumable = not archive.exists() and any(part.stat().st_size for part in unfinished.iterdir())
@@ -48,8 +50,60 @@ def fetch(spec: Spec, target: Path, add_command: str, say: Callable[[str], None]
         )
 
 
-def _transfer(url: str, archive: Path, say: Callable[[str], None]) -> str | None:
+def _transfer(download: Download, archive: Path, say: Callable[[str], None]) -> str | None:
     """Returns what went wrong."""
+    from gdown.exceptions import DownloadError
+
+    for attempt in range(RETRIES + 1):
+        try:
+            _resume(download, archive, say)
+        except OverflowError:
+            _discard_parts(archive)
+            return f"it is larger than the limit of {MAX_ARCHIVE_BYTES / 1e9:g} GB"
+        except (DownloadError, OSError) as error:
+            problem = " ".join(str(error).split())[:200].rstrip(".")
+            if attempt == RETRIES or not _may_pass(error):
+                return problem
+            say(f"  Trying again after: {problem}")
+            time.sleep(FIRST_WAIT_SECONDS * 2**attempt)
+        else:
+            break
+    return None
+
+
+def _may_pass(error: Exception) -> bool:
+    from gdown.exceptions import DownloadError, FileURLRetrievalError
+    from requests import ConnectionError, HTTPError, Timeout
+
+    if isinstance(error, HTTPError) and error.response is not None:
+        return error.response.status_code in (408, 429) or error.response.status_code >= 500
+    return isinstance(error, DownloadError | ConnectionError | Timeout) and not isinstance(error, FileURLRetrievalError)
+
+
+def _discard_parts(archive: Path) -> None:
+    for part in archive.parent.iterdir():
+        part.unlink()
+
+
+def _resume(download: Download, archive: Path, say: Callable[[str], None]) -> None:
+    from gdown.exceptions import DownloadError
+
+    # Interrupted at 100%, the part is the whole, and no server has a further byte to send.
+    for part in list(archive.parent.iterdir()):
+        if checksum_problem(part, download) is None:
+            part.replace(archive)
+            return
+    try:
+        _download(download.url, archive, say)
+    except DownloadError as error:
+        if "byte range" not in str(error):
+            raise
+        say("  The server cannot resume, so the download starts again")
+        _discard_parts(archive)
+        _download(download.url, archive, say)
+
+
+def _download(url: str, archive: Path, say: Callable[[str], None]) -> None:
     import gdown
 
     shown = 0
@@ -62,14 +116,4 @@ def _transfer(url: str, archive: Path, say: Callable[[str], None]) -> str | None
             shown = done
             say(f"  {done / 1e6:,.0f} MB" + (f" of {total / 1e6:,.0f} ({done / total:.0%})" if total else ""))
 
-    try:
-        gdown.download(
-            url, str(archive), quiet=True, resume=True, use_cookies=False, retries=RETRIES, timeout=60, progress=watch
-        )
-    except OverflowError:
-        for part in archive.parent.iterdir():
-            part.unlink()
-        return f"it is larger than the limit of {MAX_ARCHIVE_BYTES / 1e9:g} GB"
-    except (gdown.exceptions.DownloadError, OSError) as error:
-        return " ".join(str(error).split())[:200].rstrip(".")
-    return None
+    gdown.download(url, str(archive), quiet=True, resume=True, use_cookies=False, timeout=60, progress=watch)

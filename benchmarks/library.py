@@ -69,22 +69,20 @@ class Library:
 
     def add(self, spec: Spec, path: Path, say: Callable[[str], None]) -> Dataset:
         """Checks the data, then notes where it is. Nothing is copied or changed."""
-        path = _narrow(path.expanduser().resolve(), spec)
-        dataset = read_dataset(str(path), self.cache_dir)
+        path = path.expanduser().resolve()
+        path = path if spec.train else _narrow(path, spec)
+        dataset = read_dataset(str(path), self.cache_dir, spec)
         PixelStore(dataset, self.cache_dir, say)
         with self._writing():
             write_atomically(self._pointer(spec), json.dumps({"format": 1, "path": str(path)}).encode())
         return dataset
 
     def match(self, spec: Spec, dataset: Dataset) -> Match | None:
-        """How the data is known to be the split that the spec describes."""
-        if spec.counts != counts_of(dataset):
-            return None
+        """How the data is known to be the split that the spec describes. A checksum outweighs our counts."""
         path = Path(dataset.source.location)
-        exact = spec.download and path.is_file() and not checksum_problem(path, spec.download, self.cache_dir)
-        if exact:
+        if spec.download and path.is_file() and not checksum_problem(path, spec.download, self.cache_dir):
             return "checksum"
-        return None if dataset.split_here else "counts"
+        return "counts" if spec.counts == counts_of(dataset) and not dataset.split_here else None
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

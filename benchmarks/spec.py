@@ -45,7 +45,7 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+-]*$", max_length=60)]
     title: str = ""
     aliases: tuple[str, ...] = ()
-    split: str | None = None
+    split: tuple[int, ...] | str | None = None
     shuffle_classes: bool = True
     counts: Counts | None = None
     path: str | None = None

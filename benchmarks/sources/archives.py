@@ -1,5 +1,6 @@
 """Zip and tar files. They are never unpacked."""
 
+import io
 import lzma
 import posixpath
 import tarfile
@@ -7,6 +8,7 @@ import threading
 import zipfile
 import zlib
 from pathlib import Path, PureWindowsPath
+from typing import IO
 
 from benchmarks.errors import DataError
 from benchmarks.files import stamp_of
@@ -15,6 +17,8 @@ from benchmarks.sources.base import Source
 
 # RuntimeError is what zipfile raises for an encrypted member or an unknown compression.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+_UTF8_FLAG = 0x800
+_HEAD_BYTES = 32 * 10**6
 
 
 def is_web_page(path: Path) -> bool:
@@ -25,13 +29,14 @@ def is_web_page(path: Path) -> bool:
 def open_archive(path: Path) -> Source:
     if is_web_page(path):
         raise DataError(f"{path} is a web page, not an archive: the download was refused. Get it again in a browser")
+    if path.suffix.lower() in (".txt", ".csv", ".tsv"):
+        raise DataError(f"{path} is not an archive. For a list of images, give the folder that holds it and the images")
     try:
         # An uncompressed tar whose last member is a zip also looks like a zip, so tar is tried first.
         return TarSource(path) if tarfile.is_tarfile(path) else ZipSource(path)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
         raise DataError(
-            f"{path} is not a whole zip or tar archive with UTF-8 names ({error}). "
-            "Get it again, or unpack it and give the folder"
+            f"{path} is not a whole zip or tar archive ({error}). Get it again, or unpack it and give the folder"
         ) from error
 
 
@@ -51,15 +56,24 @@ class _Archive(Source):
         return self._add(raw_name, None if is_folder or raw_name.endswith("/") else self._stamp)
 
 
+def _name_of(member: zipfile.ZipInfo) -> str:
+    """Many packers write UTF-8 without saying so. Other bytes are kept, as in the name of a file on disk."""
+    name = member.orig_filename
+    return name if member.flag_bits & _UTF8_FLAG else name.encode("cp437").decode(errors="surrogateescape")
+
+
 class ZipSource(_Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._zip = zipfile.ZipFile(path, metadata_encoding="utf-8")
+        self._zip = zipfile.ZipFile(path)
         self._members = {
             name: member
             for member in self._zip.infolist()
-            if (name := self._add_member(member.filename, member.file_size, member.is_dir()))
+            if (name := self._add_member(_name_of(member), member.file_size, member.is_dir()))
         }
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._zip.open(self._members[name])
 
     def _size(self, name: str) -> int:
         return self._members[name].file_size
@@ -72,6 +86,7 @@ class TarSource(_Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._tar = tarfile.open(path, encoding="utf-8")  # noqa: SIM115  (open for as long as the data is used)
+        self.is_sequential = not isinstance(self._tar.fileobj, io.BufferedReader)
         self._lock = threading.Lock()
         self._members: dict[str, tarfile.TarInfo] = {}
         for member in self._tar:
@@ -101,10 +116,14 @@ class TarSource(_Archive):
                     )
                 self._members[name] = target
 
+    def open(self, name: str) -> IO[bytes]:
+        """A copy of its start, since a seek backwards would unpack a compressed tar again."""
+        return io.BytesIO(self._read(name, _HEAD_BYTES))
+
     def _size(self, name: str) -> int:
         return self._members[name].size
 
-    def _read(self, name: str) -> bytes:
+    def _read(self, name: str, most: int = -1) -> bytes:
         with self._lock:
             stream = self._tar.extractfile(self._members[name])
-            return stream.read() if stream else b""
+            return stream.read(most) if stream else b""

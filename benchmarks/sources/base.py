@@ -1,9 +1,13 @@
+import io
 import unicodedata
+from typing import IO
 
 from benchmarks.errors import DataError
 from benchmarks.files import as_text
 from benchmarks.limits import MAX_DEPTH, MAX_FILES, MAX_IMAGE_BYTES
 
+NOT_A_FILE = "not a file"
+"""The stamp of a broken link, a pipe and the like."""
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
 
 
@@ -13,6 +17,9 @@ def is_clutter(part: str) -> bool:
 
 class Source:
     """Names are relative, use `/`, and are in Unicode's composed form, whichever system wrote them."""
+
+    is_sequential = False
+    """Reading a file before the last one read starts again from the beginning."""
 
     def __init__(self, location: str) -> None:
         self.location = location
@@ -26,8 +33,12 @@ class Source:
             raise DataError(f"{self.describe(name)} has {size:,} bytes; the limit is {limit:,}")
         return self._read(name)
 
+    def open(self, name: str) -> IO[bytes]:
+        """For a look at the start of a file of any size."""
+        return io.BytesIO(self._read(name))
+
     def describe(self, name: str) -> str:
-        return f"{name} in {self.location}"
+        return f"{name} in {self.location}" if name else self.location
 
     def _size(self, name: str) -> int:
         raise NotImplementedError

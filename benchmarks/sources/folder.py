@@ -1,7 +1,8 @@
 from pathlib import Path
+from typing import IO
 
 from benchmarks.files import stamp_of
-from benchmarks.sources.base import Source, is_clutter
+from benchmarks.sources.base import NOT_A_FILE, Source, is_clutter
 
 
 class FolderSource(Source):
@@ -19,12 +20,15 @@ class FolderSource(Source):
             if is_clutter(path.name):
                 continue
             if not path.is_dir():
-                name = self._add(relative, stamp_of(path) if path.is_file() else "not a file")
+                name = self._add(relative, stamp_of(path) if path.is_file() else NOT_A_FILE)
                 if name and name != relative:
                     self._name_on_disk[name] = relative
             elif (real := path.resolve()) not in above:
                 self._add(relative, None)
                 self._walk(path, f"{relative}/", above | {real})
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._path(name).open("rb")
 
     def describe(self, name: str) -> str:
         return str(self._path(name))

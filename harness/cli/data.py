@@ -2,11 +2,13 @@
 
 from argparse import Namespace
 from collections import Counter
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from benchmarks.dataset import Dataset, Sample, read_dataset
+from benchmarks.errors import DataError
 from benchmarks.library import Library, counts_of
-from benchmarks.splits import Split
+from benchmarks.splits import Split, parse_split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
 from harness.inputs.benches import Bench, find_bench
@@ -38,7 +40,7 @@ def info(arguments: Namespace) -> None:
         print(f"It is not on this machine: use {fetching}`harness data add {bench.reference} PATH`")
         return
     location = str(spec.path) if bench.kind == "images" else library.obtain(spec, bench.reference, say)
-    dataset = read_dataset(location, library.cache_dir)
+    dataset = read_dataset(location, library.cache_dir, spec)
     PixelStore(dataset, library.cache_dir, say)
     _describe(bench, dataset, library, arguments.split)
 
@@ -62,10 +64,11 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     sizes = Counter(sample.label for sample in dataset.train)
     _print_origin(bench)
     print(f"Location: {dataset.source.location}")
-    print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images a class")
+    print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images per class")
     print(f"Classes: {some(names)}")
-    split = Split.parse(text) if (text := split_text or spec.split) else Split.default(len(names))
-    if split_text or (split.first or split.step) <= len(names):
+    split = parse_split(text) if (text := split_text or spec.split) else Split.default(len(names))
+    # A benchmark's usual split may not suit other data that was added under its name.
+    with nullcontext() if split_text else suppress(DataError):
         tasks = [str(len(task)) for task in split.tasks(len(names))]
         print(f"Tasks: {len(tasks)} under {split}, of {some(tasks)} classes")
     verdicts = {
@@ -73,8 +76,10 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
         "counts": "yes, by its counts; the images themselves cannot be checked",
         None: f"no, that has {spec.counts}. Runs on it are never set against published figures",
     }
-    is_published = bench.kind == "shipped" and spec.counts
-    print(f"Published split: {verdicts[library.match(spec, dataset)] if is_published else 'this data has none'}")
+    is_published, match = bench.kind == "shipped" and spec.counts, library.match(spec, dataset)
+    print(f"Published split: {verdicts[match] if is_published else 'this data has none'}")
+    if is_published and match == "checksum" and spec.counts != counts_of(dataset):
+        print(f"Note: we expected {spec.counts}, but those counts are second-hand")
     for note in dataset.notes:
         print(f"Note: {note}")
     in_train: dict[str, Sample] = {sample.digest: sample for sample in dataset.train}

@@ -1,6 +1,7 @@
 """From `--bench` to a benchmark: a shipped name, a YAML file, or images on disk."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -57,6 +58,12 @@ def find_bench(reference: str) -> Bench:
 
 
 def _users_spec(path: Path) -> Spec:
+    with suppress(OSError), path.open("rb") as file:
+        if re.match(rb"(---\s+)?(data|targets):\s+- ", file.read(100)):
+            raise UsageError(
+                f"{path} lists images. Give the folder that holds it and the images, "
+                "or name it after `train:` in a benchmark file"
+            )
     spec = replace(read_yaml(path, Spec), file=str(path.resolve()))
     if shipped_spec(spec.name):
         raise UsageError(f"{path}: the name {spec.name!r} belongs to a shipped benchmark; choose another")

@@ -1,15 +1,19 @@
 """Data and weights, fetched if need be and read once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from benchmarks.cache import pixel_files, room_for, size_of
 from benchmarks.dataset import Dataset, read_dataset
 from benchmarks.files import digest_of, file_digest
 from benchmarks.library import Library, Match
-from benchmarks.store import PixelStore
+from benchmarks.store import MEMORY_BUDGET, PixelStore, stored_bytes
 from harness.inputs.benches import Bench
 from methods.vit.sources import WeightFiles, WeightsAbsent, locate
+
+_ARCHIVE_BYTES_PER_IMAGE = 100_000
+"""About what the original releases of CUB and ImageNet-A take."""
 
 
 class Weights(NamedTuple):
@@ -20,6 +24,17 @@ class Weights(NamedTuple):
 class Data(NamedTuple):
     dataset: Dataset
     match: Match | None
+
+
+class Disk(NamedTuple):
+    """Bytes that using some benchmarks will add."""
+
+    downloads: int
+    cache: int
+    memory: int
+    """The most that one run holds of decoded images, for which the cache has no room."""
+    guessed: bool
+    """Some data is absent, so its size comes from its counts."""
 
 
 class Resources:
@@ -44,6 +59,25 @@ class Resources:
     def pixels(self, dataset: Dataset) -> PixelStore:
         return PixelStore(dataset, self.library.cache_dir, self._say)
 
+    def disk_needed(self, benches: Iterable[Bench]) -> Disk:
+        """Fetches and decodes nothing."""
+        cache_dir = self.library.cache_dir
+        room, downloads, cached, memory, guessed = room_for(cache_dir, cache_dir), 0, 0, 0, False
+        for bench in dict.fromkeys(benches):
+            spec = bench.spec
+            if self.has_data(bench):
+                dataset = self._whole(bench, False).dataset
+                held = (path for path in pixel_files(cache_dir) if path.parent == dataset.cache_folder(cache_dir))
+                missing = max(0, stored_bytes(dataset) - sum(map(size_of, held)))
+            else:
+                images, guessed = spec.counts.train + spec.counts.test if spec.counts else 0, True
+                missing = 3 * spec.mean_pixels * images
+                if spec.download:
+                    downloads += spec.download.size or _ARCHIVE_BYTES_PER_IMAGE * images
+            fitting = min(missing, room - cached)
+            cached, memory = cached + fitting, max(memory, min(missing - fitting, MEMORY_BUDGET))
+        return Disk(downloads, cached, memory, guessed)
+
     def _weights(self, backbone: str) -> Weights:
         if not self.has_weights(backbone):
             self._say(f"Fetching {backbone}")
@@ -51,12 +85,12 @@ class Resources:
         checksum = file_digest(files.checkpoint, "sha256", self.library.cache_dir)
         return Weights(files, digest_of([checksum, files.config]))
 
-    def _data(self, bench: Bench, max_per_class: int | None) -> Data:
-        whole = self._whole(bench)
+    def _data(self, bench: Bench, max_per_class: int | None, untrained_ok: bool = False) -> Data:
+        whole = self._whole(bench, untrained_ok)
         return whole if max_per_class is None else Data(whole.dataset.capped(max_per_class), None)
 
-    def _read(self, bench: Bench) -> Data:
+    def _read(self, bench: Bench, untrained_ok: bool) -> Data:
         own = bench.kind == "images"
         location = str(bench.spec.path) if own else self.library.obtain(bench.spec, bench.reference, self._say)
-        dataset = read_dataset(location, self.library.cache_dir)
+        dataset = read_dataset(location, self.library.cache_dir, bench.spec, untrained_ok)
         return Data(dataset, self.library.match(bench.spec, dataset))

@@ -31,8 +31,10 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").split("-")[0])
         server.starts.append(start)
+        start = start if server.resumes else 0
         body = server.body[start:]
-        self.send_response(server.status or (206 if start else 200))
+        server.outages -= 1
+        self.send_response(503 if server.outages >= 0 else server.status or (206 if start else 200))
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", '"one"')
         if start:
@@ -53,6 +55,8 @@ def server(images, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body = Path(shutil.make_archive("served", "zip", "source")).read_bytes()
         server.starts, server.drops, server.status = [], 0, None
+        server.outages, server.resumes = 0, True
+        monkeypatch.setattr(fetch, "FIRST_WAIT_SECONDS", 0)
         server.url = f"http://127.0.0.1:{server.server_port}/cub.zip"
         download = Download("cub.zip", server.url, md5=hashlib.md5(server.body).hexdigest())
         spec = replace(shipped_specs()["cub"], download=download, counts=Counts(6, 30, 18), split="B0I2")
@@ -86,7 +90,7 @@ def test_several_at_once_fetch_once(server):
 def test_a_dropped_connection_resumes(server, cli):
     server.drops = 1
     assert cli("data", "fetch", "cub").status == 0
-    assert server.starts[0] == 0 < server.starts[1]
+    assert server.starts[0] == 0 < server.starts[-1]
 
 
 def test_a_later_command_resumes_too(server, cli, monkeypatch):
@@ -95,6 +99,35 @@ def test_a_later_command_resumes_too(server, cli, monkeypatch):
     assert "to resume" in cli("data", "fetch", "cub").err
     assert cli("data", "fetch", "cub").status == 0
     assert server.starts[-1] > 0
+
+
+def test_a_server_that_cannot_resume_sends_it_all_again(server, cli):
+    server.drops, server.resumes = 1, False
+    assert cli("data", "fetch", "cub").status == 0
+    assert Path("data-dir/cub.zip").read_bytes() == server.body
+
+
+def test_an_interrupt_at_the_last_byte_loses_nothing(server, cli):
+    def interrupt(message):
+        if "100%" in message:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Library().obtain(shipped_specs()["cub"], "cub", interrupt)
+    assert cli("data", "fetch", "cub").status == 0
+    assert (server.starts, kept_files()) == ([0], ["cub.zip"])
+
+
+@pytest.mark.parametrize(("outages", "status", "requests"), [(2, 0, 3), (99, 2, 4)])
+def test_a_busy_server_is_asked_again_a_few_times(server, cli, outages, status, requests):
+    server.outages = outages
+    assert (cli("data", "fetch", "cub").status, len(server.starts)) == (status, requests)
+
+
+def test_a_matching_checksum_wins_over_our_counts(server, cli, monkeypatch):
+    monkeypatch.setitem(shipped_specs(), "cub", replace(shipped_specs()["cub"], counts=Counts(6, 31, 17)))
+    cli("data", "fetch", "cub")
+    assert "yes, by its checksum" in cli("data", "info", "cub").out
 
 
 @pytest.mark.parametrize(
@@ -220,3 +253,12 @@ def test_a_benchmark_of_ones_own_is_a_yaml_file(small, images):
     Path("specs/mine.yml").write_text("name: mine\npath: pictures\nsplit: B0-Inc3\nshuffle_classes: no\n")
     record = harness.run("simplecil", **small | {"bench": "specs/mine.yml", "split": None})
     assert (record["bench"], record["task_sizes"], record["class_order"]) == ("mine", [3, 3], [0, 1, 2, 3, 4, 5])
+
+
+def test_adding_data_for_one_file_leaves_another_of_that_name_alone(cli, images):
+    for folder in ("one", "two"):
+        write_images(Path(folder, "pictures"), 2)
+        Path(folder, "leaves.yaml").write_text("name: leaves\npath: pictures\n")
+    cli("data", "add", "one/leaves.yaml", images)
+    assert "6 classes" in cli("data", "info", "one/leaves.yaml").out
+    assert "2 classes" in cli("data", "info", "two/leaves.yaml").out

@@ -1,6 +1,7 @@
 """Folders and archives as people have them."""
 
 import io
+import json
 import os
 import shutil
 import tarfile
@@ -9,17 +10,18 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import picture, write_images
+from support import flags, picture, write_images
 
 from benchmarks import layout
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
 from benchmarks.sources import archives, base
+from benchmarks.spec import Spec
 from benchmarks.store import PixelStore
 
 
-def read(path):
-    dataset = read_dataset(str(Path(path).resolve()), Path("cache"))
+def read(path, **choices):
+    dataset = read_dataset(str(Path(path).resolve()), Path("cache"), Spec("mine", **choices))
     PixelStore(dataset, Path("cache"))
     return dataset
 
@@ -103,7 +105,10 @@ def truncate(path, keep=0.5):
         (lambda root: (root / "test/class5").rename(root / "test/stranger"), "'stranger'"),
         (lambda root: (root / "train/hollow").mkdir(), "'hollow'.*no training image"),
         (lambda root: shutil.copytree(root / "train", root / "TRAIN"), "both TRAIN and train"),
-        (lambda root: (root / "test").rename(root / "testing"), "cannot tell whether"),
+        (
+            lambda root: shutil.rmtree(root / "test") or shutil.copytree(root / "train", root / "test"),
+            "every test image",
+        ),
         (lambda root: picture(0, 0, (1, 300)).save(root / "train/class0/thin.png"), "thin.png.*aspect"),
     ],
 )
@@ -114,8 +119,9 @@ def test_faults_are_named(copy, spoil, named):
 
 
 def test_a_wrapper_inside_the_splits_is_not_one_class():
-    with pytest.raises(DataError, match="only the class 'images'"):
-        read(write_images(Path("a"), ["images/cat", "images/dog"]))
+    assert read(write_images(Path("a"), ["images/cat", "images/dog"])).class_names == ["cat", "dog"]
+    with pytest.raises(DataError, match="only the class 'cat'"):
+        read(write_images(Path("b"), ["cat"]))
 
 
 def test_two_roots_are_named(images):
@@ -202,3 +208,123 @@ def test_limits(images, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(DataError, match="limit"):
         read(shutil.make_archive("a", "zip", images))
+
+
+@pytest.mark.parametrize(
+    ("train", "test"),
+    [
+        ("train_images", "test_images"),
+        ("train2017", "val2017"),
+        ("Training", "Testing"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("TrainSet", "test-data"),
+    ],
+)
+def test_split_folders_by_other_names(images, train, test):
+    shutil.copytree(images / "train", f"a/{train}")
+    shutil.copytree(images / "test", f"a/{test}")
+    assert read("a").digest == read(images).digest
+
+
+@pytest.mark.parametrize(
+    "names", [["train_images", "test_images"], ["train2017", "val2017", "test2017", "unlabeled2017"]]
+)
+def test_split_folders_without_classes_are_not_learned_as_classes(names):
+    with pytest.raises(DataError, match="classes or splits"):
+        read(write_images(Path("a"), names) / "train")
+    assert read("a/train", class_depth=1).class_names == sorted(names)
+
+
+def test_classes_may_have_the_words_of_splits_in_their_names():
+    names = ["bullet_train", "cat", "test_tube", "train_station"]
+    assert read(write_images(Path("a"), names) / "train").class_names == names
+
+
+def test_a_test_folder_wins_over_a_validation_folder_unless_that_is_chosen(images, copy):
+    (copy / "test").rename(copy / "testing")
+    shutil.copytree(write_images(Path("other"), train=0, test=1) / "test", copy / "validation")
+    assert read(copy).digest == read(images).digest
+    assert read(copy).notes == ("6 other images are not used, such as validation/class0/100.png",)
+    chosen = read(copy, train="train", test="validation")
+    assert (len(chosen.test), chosen.notes[0]) == (6, "the test images are those in validation/")
+
+
+def test_images_in_both_splits_are_counted(copy):
+    shutil.copy(copy / "train/class0/0.png", copy / "test/class1")
+    assert read(copy).notes == ("test images that are also training images: 1 of 19",)
+
+
+def test_classes_at_several_depths_need_a_choice():
+    nested = write_images(Path("a"), ["Fruit/Apple/Gala", "Fruit/Apple/Pink", "Fruit/Kiwi", "Packages/Milk/Oat"])
+    with pytest.raises(DataError, match=r"'Fruit'.*class_depth: last"):
+        read(nested)
+    clean = write_images(Path("b"), ["Gala", "Pink", "Kiwi", "Oat"])
+    assert read(nested, class_depth="last").digest == read(clean).digest
+    assert read(nested, class_depth=2).class_names == ["Apple", "Kiwi", "Milk"]
+    assert read(nested, class_depth=1).class_names == ["Fruit", "Packages"]
+
+
+def test_subfolders_that_are_plainly_no_classes_are_pooled_with_a_note():
+    root = write_images(Path("a"), ["cat/day", "cat/night", "dog/day", "dog/night"])
+    assert (read(root).class_names, "'cat', 'dog' are not classes" in read(root).notes[0]) == (["cat", "dog"], True)
+    assert read(root, class_depth="last").class_names == ["cat/day", "cat/night", "dog/day", "dog/night"]
+
+
+@pytest.mark.parametrize("pack", [lambda root: root, packed("zip"), packed("gztar")])
+def test_images_are_known_by_content_where_the_suffix_does_not_tell(images, copy, pack):
+    (copy / "train/class0/0.png").rename(copy / "train/class0/0")
+    (copy / "train/class1/0.png").rename(copy / "train/class1/0.png?width=44")
+    shutil.copy(copy / "train/class2/0.png", copy / "train/class2/0.png.bak")
+    (copy / "train/class3/scan.dcm").write_bytes(bytes(128) + b"DICM")
+    dataset = read(pack(copy))
+    assert dataset.digest == read(images).digest
+    assert ("0.png.bak" in dataset.notes[0], "scan.dcm" in dataset.notes[0]) == (True, True)
+
+
+@pytest.mark.parametrize("suffix", ["jp2", "tga", "pnm", "pcx"])
+def test_rarer_formats(suffix):
+    assert len(read(write_images(Path("a"), 2, 2, 1, suffix)).train) == 4
+
+
+@pytest.mark.parametrize("spoil_a_header", [True, False])
+def test_all_unreadable_images_are_named_at_once(copy, spoil_a_header):
+    spoilt = ["train/class0/0.png", "train/class5/4.png", "test/class2/101.png"]
+    for name in spoilt:
+        truncate(copy / name)
+    if spoil_a_header:
+        (copy / spoilt[0]).write_text("hello")
+    with pytest.raises(DataError, match="3 images") as error:
+        read(copy)
+    assert all(name in str(error.value) for name in spoilt)
+
+
+def test_very_many_unreadable_images_are_listed_in_a_file(copy):
+    for path in copy.rglob("*.png"):
+        path.write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(DataError, match="48 images") as error:
+        read(copy)
+    assert len(Path(str(error.value).split()[-1]).read_text().splitlines()) == 48
+
+
+def test_a_latin1_class_folder_reaches_the_record(copy, small, cli):
+    for split in ("train", "test"):
+        (copy / split / "class0").rename(copy / split / os.fsdecode(b"caf\xe9"))
+    status, out, _ = cli("run", "--method", "simplecil", *flags(small | {"bench": copy}), "--json")
+    assert (status, "caf\\xe9" in json.loads(out)["class_names"]) == (0, True)
+    assert read(shutil.make_archive("a", "tar", copy)).digest == read(copy).digest
+
+
+@pytest.mark.parametrize(("raw", "name"), [(b"caf\xe9s", "caf\\xe9s"), ("café".encode(), "café")])
+def test_a_zip_whose_names_do_not_say_their_encoding(raw, name):
+    path = Path(shutil.make_archive("a", "zip", write_images(Path("a"), ["XXXXX", "tea"])))
+    path.write_bytes(path.read_bytes().replace(b"XXXXX", raw))
+    assert read(path).class_names == [name, "tea"]
+
+
+def test_classes_may_lack_training_images_when_a_run_is_extended(copy):
+    shutil.rmtree(copy / "train/class0")
+    dataset = read_dataset(str(copy), Path("cache"), untrained_ok=True)
+    assert (len(dataset.class_names), len(dataset.train), len(dataset.test)) == (6, 25, 18)
+    shutil.rmtree(copy / "train")
+    dataset = read_dataset(str(copy), Path("cache"), untrained_ok=True)
+    assert (len(dataset.class_names), len(dataset.train), len(dataset.test)) == (6, 0, 18)

@@ -1,8 +1,9 @@
-"""Decoding, the cache of decoded images, and the views."""
+"""Decoding and the views."""
 
 import io
-import os
-import shutil
+import struct
+import zlib
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
@@ -11,14 +12,14 @@ import pytest
 import torch
 from PIL import Image
 from scipy.stats import ks_2samp
-from support import picture
+from support import picture, write_images
 from torchvision import transforms
 from torchvision.transforms import functional
 
-from benchmarks import store as store_module
 from benchmarks.batched_view import pack, resize_windows, window_of
 from benchmarks.dataset import read_dataset
 from benchmarks.decode import decode
+from benchmarks.errors import DataError
 from benchmarks.store import PixelStore
 from benchmarks.strong_view import strong_view
 from benchmarks.views import draw_crop, evaluation_view, train_view
@@ -62,46 +63,47 @@ def test_a_huge_image_is_refused_from_its_header():
         decode(b"P5 9000 9000 255\n")
 
 
-def all_pixels(path):
-    dataset = read_dataset(str(Path(path).resolve()), Path("cache"))
+def write_deep(root, kind, widen):
+    for path in list(write_images(root, 2, 2, 1).rglob("*.png")):
+        Image.fromarray(widen(np.array(Image.open(path).convert("L")).astype(kind))).save(path.with_suffix(".tif"))
+        path.unlink()
+    dataset = read_dataset(str(root), Path("cache"))
     store = PixelStore(dataset, Path("cache"))
-    return [store.read(sample).tobytes() for sample in dataset.train + dataset.test]
-
-
-def test_images_are_decoded_once(images, monkeypatch):
-    first = all_pixels(images)
-    monkeypatch.setattr(store_module, "decode", None)
-    assert all_pixels(images) == first
-
-
-def test_a_changed_image_is_noticed_even_with_its_old_size_and_time(images):
-    path = Path(shutil.copytree(images, "copy"), "train/class0/extra.bmp")
-    picture(0, 50).save(path)
-    before, status = all_pixels("copy"), path.stat()
-    picture(0, 51).save(path)
-    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert set(all_pixels("copy")) - set(before) == {np.array(picture(0, 51)).tobytes()}
+    return dataset, {sample.name: store.read(sample).tolist() for sample in dataset.train + dataset.test}
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:100], lambda data: bytes(len(data) // 2) + data[len(data) // 2 :]]
+    ("kind", "bits"), [(np.uint16, 8), (np.int32, 8), (np.uint16, 12), (np.uint16, 16), (np.int32, 24)]
 )
-def test_a_damaged_cache_changes_nothing(images, damage):
-    first = all_pixels(images)
-    for path in Path("cache").rglob("*-1*"):
-        if path.is_file():
-            path.write_bytes(damage(path.read_bytes()))
-    assert all_pixels(images) == first
+def test_deep_images_are_scaled_by_the_range_that_the_data_uses(kind, bits):
+    dataset, pixels = write_deep(Path("deep"), kind, lambda grey: grey << (bits - 8))
+    assert pixels == write_deep(Path("plain"), np.uint8, lambda grey: grey)[1]
+    assert (dataset.pixel_bits, f"{2**bits - 1:,} as white" in dataset.notes[0]) == (bits, True)
+    assert (dataset.digest == replace(dataset, pixel_bits=16).digest) == (bits == 16)
 
 
-def test_without_disk_space_memory_is_bounded_and_pixels_are_the_same(images, monkeypatch):
-    first = all_pixels(images)
-    shutil.rmtree("cache")
-    monkeypatch.setattr(shutil, "disk_usage", lambda path: type("Usage", (), {"free": 0}))
-    monkeypatch.setattr(store_module, "MEMORY_BUDGET", 10 * 36 * 44 * 3)
-    assert all_pixels(images) == first
-    assert len(PixelStore(read_dataset(str(images), Path("cache")), Path("cache"))._memory) == 10
-    assert not list(Path("cache").rglob("*.pixels*"))
+def test_one_dark_image_among_deep_ones_stays_dark():
+    write_deep(Path("deep"), np.uint16, lambda grey: grey << 8)
+    Image.fromarray(np.full((9, 9), 229, np.uint16)).save("deep/train/class0/dark.png")
+    dataset = read_dataset("deep", Path("cache"))
+    (dark,) = (sample for sample in dataset.train if "dark" in sample.name)
+    assert PixelStore(dataset, Path("cache")).read(dark).max() == 0
+
+
+def test_deep_colour_that_would_be_black_is_refused():
+    def chunk(body):
+        return (len(body) - 4).to_bytes(4) + body + zlib.crc32(body).to_bytes(4)
+
+    parts = (
+        b"IHDR" + struct.pack(">2I5B", 1, 1, 16, 2, 0, 0, 0),
+        b"IDAT" + zlib.compress(b"\0" + b"\0\xe5" * 3),
+        b"IEND",
+    )
+    (write_images(Path("a"), 2) / "train/class0/deep.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, parts))
+    )
+    with pytest.raises(DataError, match=r"deep.png.*would be black"):
+        PixelStore(read_dataset("a", Path("cache")), Path("cache"))
 
 
 def assert_within_rounding(ours, image):

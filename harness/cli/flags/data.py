@@ -1,4 +1,4 @@
-"""The flags of `harness data`."""
+"""The flags of `harness data` and `harness clean`."""
 
 from typing import Any
 
@@ -6,6 +6,17 @@ from harness.cli.flags.common import add_command, add_options, add_places
 
 
 def add_commands(commands: Any) -> None:
+    _add_data(commands)
+    clean = add_command(commands, "clean", "clean", "remove caches, or the checkpoints of finished runs")
+    clean.add_argument("--caches", action="store_true", help="remove decoded images and indexes (the default)")
+    clean.add_argument(
+        "--checkpoints", action="store_true", help="remove finished runs' models, and keep their records"
+    )
+    clean.add_argument("--dry-run", action="store_true", help="say what would be removed")
+    add_places(clean, "--data-dir", "--out")
+
+
+def _add_data(commands: Any) -> None:
     parser = commands.add_parser("data", help="fetch, add or describe a benchmark's images")
     commands = parser.add_subparsers(metavar="ACTION", required=True)
     fetch = add_command(commands, "fetch", "data", "download benchmarks and check their checksums")

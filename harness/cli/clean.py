@@ -1,0 +1,65 @@
+"""`harness clean`: gives back disk space."""
+
+from argparse import Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from benchmarks import cache
+from benchmarks.library import Library
+from harness import records
+from harness.errors import Problems, UsageError
+from harness.terminal import counted, size
+
+
+def clean(arguments: Namespace) -> None:
+    cache_dir, out, problems = Library(arguments.data_dir).cache_dir, Path(arguments.out).expanduser(), Problems()
+    if arguments.checkpoints and not out.is_dir():
+        raise UsageError(f"{out} is not a folder; say where the runs are with --out")
+    verb = "Would remove" if arguments.dry_run else "Removed"
+    if arguments.caches or not arguments.checkpoints:
+        freed = sum(_remove(path, arguments.dry_run, problems) for path in cache.removable(cache_dir))
+        print(f"{verb} {size(freed)} of caches in {cache_dir}")
+    checkpoints = [path for path in sorted(out.rglob(records.CHECKPOINT)) if _is_finished(path.parent)]
+    if arguments.checkpoints:
+        sizes = [freed for path in checkpoints if (freed := _remove_checkpoint(path, arguments.dry_run, problems))]
+        print(f"{verb} {size(sum(sizes))}: the checkpoints of {counted(len(sizes), 'finished run')} in {out}")
+    elif checkpoints:
+        print(
+            f"The checkpoints of {counted(len(checkpoints), 'finished run')} in {out} take "
+            f"{size(sum(map(cache.size_of, checkpoints)))}. Add --checkpoints to remove them. Tables do not need them, "
+            "but predict, tsne, extend and export do."
+        )
+    problems.raise_if_any()
+
+
+def _is_finished(folder: Path) -> bool:
+    """A damaged record does not count, because it is written again from the checkpoint."""
+    with suppress(UsageError, OSError):
+        return bool(records.read_record(folder))
+    return False
+
+
+def _remove_checkpoint(path: Path, dry_run: bool, problems: Problems) -> int:
+    try:
+        with FileLock(path.with_name(".lock"), blocking=False):
+            return _remove(path, dry_run, problems) if _is_finished(path.parent) else 0
+    except Timeout:
+        print(f"Kept {path}: another process is working on that run")
+    except OSError as error:
+        print(f"Kept {path}: {error.strerror}")
+    return 0
+
+
+def _remove(path: Path, dry_run: bool, problems: Problems) -> int:
+    """Returns the bytes that this frees."""
+    freed = cache.size_of(path)
+    with problems.noting():
+        try:
+            if not dry_run:
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot remove {path}: {error.strerror}") from None
+        return freed
+    return 0

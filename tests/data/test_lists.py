@@ -1,0 +1,240 @@
+"""Splits and labels that are given as lists."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import picture, write_images
+
+from benchmarks.dataset import read_dataset
+from benchmarks.errors import DataError
+from benchmarks.spec import Spec
+from harness.inputs.benches import shipped_specs
+
+NAMES = ["ant", "big cat", "dog"]
+
+
+def read(path="data", **choices):
+    return read_dataset(str(Path(path).resolve()), Path("cache"), Spec("mine", **choices))
+
+
+@pytest.fixture
+def clean():
+    return read(write_images(Path("clean"), NAMES, 3, 2)).digest
+
+
+def lay_out(place="{name}/{n}.png"):
+    """The clean images under other paths. Returns the fields that a list may give for each."""
+    rows = []
+    for label, name in enumerate(NAMES):
+        for n in (0, 1, 2, 100, 101):
+            row = {"label": label, "name": name, "n": n, "split": "train" if n < 100 else "test", "id": len(rows)}
+            row["path"] = place.format(**row)
+            Path("data", row["path"]).parent.mkdir(parents=True, exist_ok=True)
+            picture(label, n).save(Path("data", row["path"]), "PNG")
+            rows.append(row)
+    return rows
+
+
+def write(name, line, rows, split=None, head=""):
+    lines = (line.format(**row) + "\n" for row in rows if split in (None, row["split"]))
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes((head + "".join(lines)).encode())
+
+
+def write_pair(line, rows, names=("data/train.txt", "data/test.txt"), head=""):
+    for name, split in zip(names, ("train", "test"), strict=True):
+        write(name, line, rows, split, head)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "{path} {label}",
+        "{path}, {label}, 0",
+        "./{path}\t{label}.0 \r\n",
+        "/home/me/sets/{path}  {name}",
+        "C:\\sets\\{name}\\{n}.PNG;{label}",
+        '"{path}" {label}',
+        "{label},{path}",
+        "{path}",
+        "{name}/{n}",
+    ],
+)
+def test_two_lists(clean, line):
+    write_pair(line, lay_out())
+    assert (read().digest, read().notes) == (clean, ("the split is that of train.txt and test.txt",))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("train_100.txt", "val_100.txt"),
+        ("splits/TrainImages.TXT", "splits/TestImages.TXT"),
+        ("meta/real_train.csv", "meta/real_test.csv"),
+    ],
+)
+def test_names_of_lists_also_in_an_archive(clean, names):
+    write_pair("{path} {label}", lay_out("images/{name}/{n}.png"), [f"data/{name}" for name in names])
+    assert read().digest == read(shutil.make_archive("a", "gztar", ".", "data")).digest == clean
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("path,label,split\n", "{path},{name},{split}"),
+        ("\ufeffMy images\r\n\r\nSet;Class;File name;;\r\n", "{split};{name};{path};;\r"),
+        ("\tfile\twidth\tclass_id\tclass_name\tphase\n", "{id}\t{path}\t44\t{label}\t{name}\t{split}"),
+        ("id,breed,split\n", '{id},"{name}",{split}'),
+        ("", "{path},{split},{name}"),
+    ],
+)
+def test_one_table_for_a_flat_folder(clean, head, line):
+    write("data/labels.csv", line, lay_out("images/{id}.png"), head=head)
+    assert read().digest == clean
+
+
+def test_a_split_column_of_flags(clean):
+    rows = [row | {"flag": row["split"] == "test"} for row in lay_out()]
+    write("data/all.csv", "{path},{label},{flag}", rows, head="path,label,is_valid\n")
+    assert read().digest == clean
+
+
+def test_a_table_without_a_split_gets_ours(clean):
+    write("data/labels.tsv", "{path}\t{name}", lay_out("{id}.png"), "train", head="file\tbreed\n")
+    assert (read().digest, read().split_here) == (read("clean/train").digest, True)
+
+
+def test_an_unlabelled_test_list_is_passed_over(clean):
+    rows = lay_out("{split}_images/{id}.png")
+    write("data/train.csv", "{id}.png,{name}", rows, "train", head="image_id,label\n")
+    write("data/test.csv", "{id}.png", rows, "test", head="image_id\n")
+    write("data/sample_submission.csv", "{id}.png,ant", rows, "test", head="image_id,label\n")
+    assert read().digest == read("clean/train").digest
+
+
+def test_a_list_inside_each_split_folder(clean):
+    rows = [row | {"file": f"{row['label']}{row['n'] % 100}.png"} for row in lay_out()]
+    for row in rows:
+        Path("flat", row["split"]).mkdir(parents=True, exist_ok=True)
+        Path("data", row["path"]).rename(Path("flat", row["split"], row["file"]))
+    write_pair("{file},{name}", rows, ["flat/train/labels.csv", "flat/test/labels.csv"], "file,label\n")
+    assert read("flat").digest == clean
+
+
+def write_yaml(folder, rows):
+    for split in ("train", "test"):
+        own = [row for row in rows if row["split"] == split]
+        lines = [
+            "data:",
+            *(f"- data/imagenet-r/{r['path']}" for r in own),
+            "targets:",
+            *(f"- {r['label']}" for r in own),
+        ]
+        Path(folder, f"imagenet-r_{split}.yaml").write_text("\n".join([*lines, "#" * 1_100_000]))
+
+
+def test_the_lists_of_coda_prompt(clean, cli):
+    write_yaml("data", lay_out())
+    assert read().digest == clean
+    assert "lists images" in cli("data", "info", "data/imagenet-r_train.yaml").err
+
+
+def test_lists_outside_the_data_are_named_and_a_benchmark_file_can_point_at_them(cli):
+    write_yaml(".", lay_out())
+    assert "'imagenet-r_test.yaml', 'imagenet-r_train.yaml'" in read().notes[0]
+    Path("mine.yaml").write_text("name: mine\npath: data\ntrain: imagenet-r_train.yaml\ntest: imagenet-r_test.yaml\n")
+    assert "9 training and 6 test images" in cli("data", "info", "mine.yaml").out
+
+
+def test_the_grocery_store_layout(clean):
+    rows = lay_out()
+    for row in rows:
+        folder = ["Fruit/Apple/ant", "Fruit/big cat", "Fruit/Apple/dog"][row["label"]]
+        target = Path("store/dataset", row["split"], folder, f"{row['n']}.png")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        Path("data", row["path"]).rename(target)
+        row |= {"path": target.relative_to("store/dataset"), "fine": 2 - row["label"], "coarse": row["label"] % 2}
+    write_pair("{path}, {fine}, {coarse}", rows, ["store/dataset/train.txt", "store/dataset/test.txt"])
+    write("store/dataset/val.txt", "{path}, {fine}, {coarse}", rows[::4])
+    assert read("store").digest == clean
+    assert "not the order of the lists' numbers" in read("store").notes[1]
+    assert read("store", label_column="3").class_names == ["Apple", "big cat"]
+
+
+def test_tiny_imagenet(clean):
+    rows = lay_out("train/{name}/images/{id}.JPEG")
+    Path("data/val/images").mkdir(parents=True)
+    for row in rows:
+        Path(f"data/train/{row['name']}/{row['name']}_boxes.txt").write_text(f"{row['id']}.JPEG\t0\t1\t9\t9\n")
+        if row["split"] == "test":
+            Path("data", row["path"]).rename(f"data/val/images/val_{row['id']}.JPEG")
+    write("data/val/val_annotations.txt", "val_{id}.JPEG\t{name}\t0\t32\t44\t62", rows, "test")
+    shutil.copytree("clean/test/ant", "data/test/images")
+    Path("data/wnids.txt").write_text("\n".join(NAMES))
+    assert read().digest == clean
+    assert read().notes[0] == "the split is that of train/ and val/val_annotations.txt"
+
+
+def test_numbers_without_folders_are_ranked_as_numbers():
+    rows = [row | {"label": [2, 10, 0][row["label"]]} for row in lay_out("{id}.png")]
+    write_pair("{label} {path}", rows)
+    assert read().class_names == ["00", "02", "10"]
+
+
+def test_several_splits_need_a_choice(clean):
+    rows = lay_out()
+    for number in (1, 2):
+        write_pair("{path} {label}", rows, [f"data/train{number}.txt", f"data/test{number}.txt"])
+    with pytest.raises(DataError, match=r"several splits.*'train1\.txt'"):
+        read()
+    assert read(train="train2.txt", test="test2.txt").digest == clean
+
+
+def test_lists_that_add_nothing_leave_class_folders_as_they_were(clean):
+    rows = lay_out("{split}/{name}/{n}.png")
+    write("data/credits.csv", "{path},{n}", rows, head="path,photographer\n")
+    write_pair("elsewhere/{id}.jpg {label}", rows)
+    assert read().digest == clean
+    assert read().notes == ("lists that are not followed: 'credits.csv', 'test.txt', 'train.txt'",)
+
+
+def test_a_published_benchmarks_folders_win_over_lists(clean):
+    write_pair("{path} {label}", lay_out("{split}/{name}/{n}.png")[1:])
+    assert (len(read().train), read(download=shipped_specs()["cub"].download).digest) == (8, clean)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("bee/0.png,bee,train", "not in the data: 'bee/0.png'"),
+        ("ant/0.png,,train", "line 17.*no label"),
+        ("ant/0.png,dog,train", "both 'ant' and 'dog'"),
+        ("ant/0.png,Ant,train", "differ only in case"),
+        ("ant/0.png,ant,trian", "line 17: the split is 'trian'"),
+        ("ant/0.png,ant,train,red", "line 17 has more cells"),
+        ("0.png,bee,train", "line 17.*could be"),
+    ],
+)
+def test_a_bad_line_is_named(line, message):
+    write("data/a.csv", "{path},{name},{split}", lay_out(), head="path,label,split\n")
+    Path("data/a.csv").write_text(Path("data/a.csv").read_text() + line)
+    with pytest.raises(DataError, match=message):
+        read()
+
+
+def test_two_label_columns_need_a_choice(clean):
+    write("data/a.csv", "{path},{n},{name},{split}", lay_out(), head="path,category,label,split\n")
+    with pytest.raises(DataError, match=r"'category', 'label'.*label_column"):
+        read()
+    assert read(label_column="Label").digest == clean
+
+
+@pytest.mark.parametrize("names", [["train.txt", "test.txt"], ["test.txt"], ["train.txt"]])
+def test_a_list_that_cannot_be_read_is_not_replaced_by_our_own_split(names):
+    write_pair("{path} {label}", lay_out())
+    for name in names:
+        Path("data", name).write_text(Path("data", name).read_text(), encoding="utf-16")
+    with pytest.raises(DataError, match="save it as UTF-8"):
+        read()
+    assert read(train=".").split_here
