@@ -20,3 +20,7 @@ recipes:
     settings: {epochs: 45, lr: 0.03, batch_size: 16, weight_decay: 5e-3, bottleneck: 16, alpha: 0.1}
 presets:
   paper: {divide_alpha: false, normalise_spaces: false, resynthesise: false}
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  weight_decay: {low: 1e-5, high: 1e-2, scale: log}
+  alpha: {low: 0.02, high: 0.5, scale: log}

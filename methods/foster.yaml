@@ -12,3 +12,6 @@ profiles:
     source: "learning rates chosen for DINOv2-small with --validation on grocery40"
     settings: {lr: 1e-2, backbone_lr_scale: 1e-3}
 check: {exemplars: 3}
+search:
+  lr: {low: 3e-4, high: 0.03, scale: log}
+  backbone_lr_scale: {low: 1e-4, high: 1, scale: log}

@@ -18,3 +18,7 @@ recipes:
   vtab:
     source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_vtab_in21k.json"
     settings: {epochs: 20, lr: 0.03, batch_size: 32, weight_decay: 5e-3}
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  weight_decay: {low: 1e-5, high: 1e-2, scale: log}
+  head_lr: {low: 1e-3, high: 0.05, scale: log}

@@ -24,3 +24,6 @@ recipes:
     nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
     settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
 check: {projection_dim: 128}
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  weight_decay: {low: 1e-5, high: 1e-2, scale: log}

@@ -122,3 +122,8 @@ presets:
     orth_absolute: true
     projector_init: identity
     projector_reset: true
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  first_lr: {low: 1e-3, high: 0.1, scale: log}
+  align_weight: {low: 0.3, high: 10, scale: log}
+  orth_weight: {low: 0.1, high: 5, scale: log}

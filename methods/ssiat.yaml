@@ -21,3 +21,8 @@ recipes:
     source: "HAIV-Lab/SSIAT at 3f1f00d, exps_jsons/adapter_imagenetr.json"
     nearest: "the authors have no config for it, so this is their ImageNet-R recipe"
     settings: {first_epochs: 20, epochs: 10, head_epochs: 5, batch_size: 48, lr: 0.01, margin: 0}
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  first_lr: {low: 1e-3, high: 0.1, scale: log}
+  scale: {low: 10, high: 64, scale: log}
+  margin: {low: 0, high: 0.4, scale: linear}

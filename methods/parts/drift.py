@@ -11,6 +11,8 @@ from methods.vit.adapter import Attachment
 from methods.vit.backbone import Backbone
 
 WEIGHT_FLOOR = 1e-5
+# From here on, unpaired drift cost 6 points or more in our trials; see docs/methods/ssiat.md.
+HARMFUL_FALSE_SHIFT = 0.1
 
 
 class Drift(NamedTuple):
@@ -28,6 +30,13 @@ def estimate_drift(means: Tensor, before: Tensor, after: Tensor, sigma: float) -
     return Drift(weights @ (after - before) / totals, (kernel / totals).sum(1).mean().item())
 
 
+def false_shift(means: Tensor, before: Tensor, sigma: float) -> float:
+    """How far unpaired images move a mean when nothing has drifted, as a share of the way to the nearest other one."""
+    shifts = estimate_drift(means, before, before.mean(0).expand_as(before), sigma).shift.norm(dim=1)
+    nearest = torch.cdist(means.double(), means.double()).fill_diagonal_(torch.inf).amin(1)
+    return (shifts / nearest).nan_to_num(0.0).mean().item()
+
+
 @torch.no_grad()
 def drift_features(
     task: Task, backbone: Backbone, attachment: Attachment, moment: str, batch_size: int, paired: bool
@@ -42,7 +51,9 @@ def drift_features(
 def follow_drift(
     task: Task, gaussians: ClassGaussians, before: Tensor, after: Tensor, sigma: float, paired: bool = True
 ) -> None:
-    """Moves the old classes' means."""
+    """Moves the old classes' means, and warns where unpaired images misplace them."""
+    if not paired and false_shift(gaussians.means, before, sigma) > HARMFUL_FALSE_SHIFT:
+        task.note("on this data, estimating drift from unpaired images misplaces old classes; set paired_drift=true")
     drift = estimate_drift(gaussians.means, before, after, sigma)
     gaussians.means += drift.shift
     task.report("drift_weight_above_floor", drift.share_above_floor)

@@ -87,10 +87,10 @@ class Bottleneck(NamedTuple):
     dropout: float
 
     def __call__(self, tokens: Tensor) -> Tensor:
-        return F.linear(self.hidden(tokens), self.up, self.up_bias)
+        return F.linear(self.activate(F.linear(tokens, self.down, self.down_bias)), self.up, self.up_bias)
 
-    def hidden(self, tokens: Tensor) -> Tensor:
-        hidden = F.relu(F.linear(tokens, self.down, self.down_bias))
+    def activate(self, narrow: Tensor) -> Tensor:
+        hidden = F.relu(narrow)
         return _dropout(hidden, self.dropout) if self.dropout else hidden
 
 

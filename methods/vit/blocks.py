@@ -25,15 +25,16 @@ class Block:
 
     def without_adapter(self, tokens: Tensor, hooks: Hooks, class_token_only: bool) -> tuple[Tensor, Tensor]:
         """The tokens after attention, and after the MLP."""
-        if hooks.before:
-            tokens = hooks.before(tokens)
-        tokens, branch = self._fork(tokens)
+        attended, branch = self._fork(self._attended(tokens, hooks, class_token_only))
+        return attended, attended + self._mlp(branch, hooks)
+
+    def _attended(self, tokens: Tensor, hooks: Hooks, class_token_only: bool) -> Tensor:
+        tokens, branch = self._fork(hooks.before(tokens) if hooks.before else tokens)
         qkv = self._qkv(branch, hooks)
         if hooks.beside_qkv:
             qkv = (qkv + hooks.beside_qkv(self._norms(hooks)[0](tokens))).to(self.dtype)
         mixed = attend(qkv, self.layers.attn.num_heads, class_token_only, hooks.prefix)
-        attended, branch = self._fork((tokens[:, :1] if class_token_only else tokens) + self._project(mixed))
-        return attended, attended + self._mlp(branch, hooks)
+        return (tokens[:, :1] if class_token_only else tokens) + self._project(mixed)
 
     def _fork(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """The residual stream, and what the attention or the MLP reads."""

@@ -87,7 +87,7 @@ def test_the_example_is_short_learns_and_is_the_one_in_the_guide(small):
     assert (record["method"], record["untuned"]) == ("anchored", True)
 
 
-def test_an_edit_to_the_file_or_its_helper_is_a_new_run(small, images):
+def test_an_edit_to_a_helper_is_a_new_run_and_a_comment_is_not(small, images):
     Path("helper.py").write_text("SIGN = +1\n")
     path = write_method(
         "mine.py", "def score(self, images): return SIGN * super().score(images)", top="from helper import SIGN"
@@ -97,7 +97,7 @@ def test_an_edit_to_the_file_or_its_helper_is_a_new_run(small, images):
     second = harness.run(path, **small)
     path.write_text(path.read_text() + "# a comment\n")
     third = harness.run(path, **small)
-    assert len({first["hash"], second["hash"], third["hash"]}) == 3
+    assert first["hash"] != second["hash"] == third["hash"]
     assert first["last_accuracy"] > second["last_accuracy"]
     path.unlink()
     predictions = harness.predict(first["run"], images / "test")

@@ -1,0 +1,85 @@
+"""An edit to any code that a run uses makes it another run."""
+
+import json
+import os
+import py_compile
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, flags, start, write_method
+
+import harness
+from harness.inputs import shipped_code
+from harness.inputs.code import code_digest
+
+SIGNED = "def score(self, images): return SIGN * super().score(images)"
+IMPORTS = {
+    "tools/signs.py": "from tools.signs import SIGN",
+    "../elsewhere/signs.py": "import sys\nsys.path.insert(0, os.path.abspath('elsewhere'))\nfrom signs import SIGN",
+    "signs.py": "from signs import SIGN",
+}
+
+
+@pytest.mark.parametrize("place", IMPORTS)
+def test_a_helper_counts_wherever_it_is_and_whatever_its_pyc_says(small, place):
+    helper = Path("project", place)
+    Path("project").mkdir()
+    helper.parent.mkdir(exist_ok=True)
+    helper.write_text("SIGN = +1\n")
+    py_compile.compile(helper)
+    method, stamp = write_method("project/mine.py", SIGNED, top=IMPORTS[place]), helper.stat().st_mtime_ns
+    first = harness.run(method, **small)
+    helper.write_text("SIGN = -1\n")
+    os.utime(helper, ns=(stamp, stamp))
+    second = harness.run(method, **small)
+    assert first["hash"] != second["hash"]
+    assert first["last_accuracy"] > second["last_accuracy"]
+
+
+def test_a_linked_method_file_counts_by_what_it_points_to(small):
+    Path("real").mkdir()
+    Path("link.py").symlink_to("real/mine.py")
+    accuracies = []
+    for sign in (1, -1):
+        write_method("real/mine.py", SIGNED, top=f"SIGN = {sign}")
+        accuracies.append(harness.run("link.py", **small)["last_accuracy"])
+    assert accuracies[0] > accuracies[1]
+
+
+@pytest.mark.slow
+def test_an_edited_shipped_method_is_a_run_of_its_own(small):
+    for package in ("benchmarks", "methods", "harness"):
+        shutil.copytree(ROOT / package, f"checkout/{package}")
+    path = Path("checkout/methods/simplecil.py")
+    path.write_text(path.read_text().replace("return cosines", "return -cosines"))
+    released = harness.run("simplecil", **small)
+    environment = {"PYTHONPATH": str(Path("checkout").resolve())}
+    out, err = start("run", "--method", "simplecil", *flags(small), "--json", env=environment).communicate()
+    assert "methods/simplecil.py" in err
+    assert json.loads(out)["hash"] != released["hash"]
+    assert json.loads(out)["last_accuracy"] < released["last_accuracy"]
+
+
+def test_our_own_code_is_sealed():
+    assert json.loads(shipped_code.SEAL.read_bytes()) == shipped_code.current_digests(), "run `make seal`"
+
+
+def test_only_what_code_does_counts():
+    plain = code_digest(b"from methods import a, b\ndef f(x):\n    return a(x) + 1\n")
+    dressed = b'"Mine"\r\nfrom methods.x import b\r\nfrom methods import a\r\ndef f(x):  # why\r\n  return (a(x)+1)'
+    assert code_digest(dressed) == plain
+    assert code_digest(b"from methods import a, b\ndef f(x):\n    return a(x) + 1.0\n") != plain
+
+
+def test_a_method_that_writes_into_the_frozen_weights_is_stopped(small):
+    body = "def learn(self, task):\n    self.backbone.vit.blocks[0].attn.qkv.weight.data += 1"
+    with pytest.raises(harness.UsageError, match=r"backbone\.copy\(\)"):
+        harness.run(write_method("mine.py", body), **small)
+
+
+def test_a_folder_named_as_our_package_is_named(small):
+    Path("methods").mkdir()
+    Path("methods/tools.py").write_text("SIGN = 1\n")
+    with pytest.raises(harness.UsageError, match=r"methods.*rename it"):
+        harness.run(write_method("mine.py", SIGNED, top="from methods.tools import SIGN"), **small)
