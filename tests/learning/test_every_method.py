@@ -9,13 +9,15 @@ from support import ROOT, picture, result_of, saved_tensors, write_images
 
 import harness
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings
+from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine import runner
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
+from harness.engine.monitor import unwatched
+from harness.engine.work import TaskSize, work_by_task
 from harness.inputs.benches import shipped_specs
 from harness.inputs.recipes import recipes_beside
-from harness.planning.settings import build_settings, find_method
+from harness.planning.settings import build_settings, find_method, recipes_of
 from methods.core.registry import registered_names
 
 every_method = pytest.mark.parametrize("method", registered_names())
@@ -24,7 +26,7 @@ every_method = pytest.mark.parametrize("method", registered_names())
 def quick(method):
     entry = find_method(method)
     fewer = {"head_epochs": 2} if "head_epochs" in entry.method.Settings.__struct_fields__ else {}
-    return recipes_beside(entry.path).check | fewer
+    return recipes_of(entry).check | fewer
 
 
 @pytest.mark.parametrize("method", [*registered_names(), ROOT / "examples/anchored.py"], ids=lambda m: Path(m).stem)
@@ -44,7 +46,7 @@ def test_resuming_is_exact_and_predict_gives_the_last_accuracy(method, small, im
 
     with monkeypatch.context() as patch:
         patch.setattr(runner, "save_checkpoint", save_and_stop)
-        for _ in range(3):
+        for _ in unbroken["task_sizes"]:
             with pytest.raises(KeyboardInterrupt):
                 harness.run(method, **options)
     resumed = harness.run(method, **options)
@@ -71,6 +73,7 @@ def awkward(tmp_path_factory):
 @pytest.mark.parametrize(("split", "sizes"), [("B0I1", [1] * 6), ("B0I6", [6]), ("B3I2", [3, 2, 1])])
 def test_awkward_classes_and_splits(method, small, awkward, split, sizes):
     record = harness.run(method, **small | {"bench": awkward, "split": split, "set": quick(method)})
+    sizes = [6] if find_method(method).method.all_at_once else sizes
     assert record["task_sizes"] == sizes
     assert [len(row) for row in record["accuracy_matrix"]] == list(range(1, len(sizes) + 1))
     assert (record["forgetting"] is None) == (len(sizes) == 1)
@@ -88,7 +91,7 @@ def test_recipes_and_presets_are_valid(method):
 
 @pytest.mark.parametrize("method", ["simplecil", "ranpac", "ease", "mos", "ssiat", "rsiat"])
 def test_the_main_table_has_every_recipe(method):
-    assert set(recipes_beside(find_method(method).path).recipes) == set(shipped_specs()) - {"digits"}
+    assert set(recipes_beside(find_method(method).path).recipes) == set(shipped_specs())
 
 
 @pytest.mark.parametrize(("method", "passes"), [("simplecil", 1), ("ranpac", 1), ("ease", 3), ("mos", None)])
@@ -108,6 +111,29 @@ def test_no_image_passes_twice_under_a_frozen_adapter(method, passes, monkeypatc
     reported = learner.score_seen_classes().passes_per_image
     assert learner.backbone.passes.images == before
     assert reported == passes or (passes is None and 1 < reported <= 3)
+
+
+@every_method
+def test_work_agrees_with_the_passes_counted(method, monkeypatch):
+    monkeypatch.setattr(FeatureCache, "_padded", lambda cache, batch: batch)
+    entry = find_method(method)
+    settings = small_settings(entry, quick(method))
+    learner = miniature_learner(entry, settings, synthetic_sequence([3] * 4, train=8, test=4))
+    # The last task is left out, since some methods skip there what only a later task would use.
+    for _ in range(3):
+        learner.learn_next_task(unwatched(learner.backbone.device))
+        learner.score_seen_classes()
+    stated = sum(task.passes for task in work_by_task(entry.method, settings, [TaskSize(3, 24, 12)] * 3))
+    # How many adapters MOS tries depends on the image.
+    assert learner.backbone.passes.work == pytest.approx(stated, rel=0.1 if method == "mos" else 0)
+
+
+@every_method
+def test_a_family_a_page_and_a_search_space(method):
+    entry = find_method(method)
+    assert entry.family != "Others"
+    assert (ROOT / f"docs/methods/{method}.md").is_file()
+    assert bool(recipes_of(entry).search) == bool(entry.method.Settings.__struct_fields__)
 
 
 def test_a_changed_adapter_is_not_served_old_features():
