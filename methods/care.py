@@ -8,7 +8,6 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from methods import (
     Attachment,
@@ -162,7 +161,8 @@ class Mixture(Attachment):
 
 
 def _by_block_and_expert(tensors: Sequence[Tensor], padding: float) -> Tensor:
-    return pad_sequence([tensor.transpose(0, 1) for tensor in tensors], True, padding).movedim(2, 0)
+    rows, later_axes = max(tensor.shape[1] for tensor in tensors), (0, 0) * (tensors[0].ndim - 2)
+    return torch.stack([F.pad(t, (*later_axes, 0, rows - t.shape[1]), value=padding) for t in tensors], 1)
 
 
 def distil_loss(similarities: Tensor, probe_logits: Tensor, temperatures: Tensor) -> Tensor:
