@@ -31,6 +31,10 @@ recipes:
     source: "LMMMEng/CaRE at d90800a, exps/care_vtab_inc10"
     nearest: "the authors shuffle the classes, normalise pixels and use other views"
     settings: {epochs: 30, lr: 0.01, batch_size: 16}
+profiles:
+  cpu:
+    source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"
+    settings: {lr: 0.01}
 presets:
   paper: {single_pass: true, route_from: token}
 search:

@@ -32,6 +32,10 @@ recipes:
     nearest: "the authors have no config for it, so this is their CIFAR-100 recipe"
     suggested: true
     settings: {epochs: 15, lr: 0.01, batch_size: 16}
+profiles:
+  cpu:
+    source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"
+    settings: {lr: 0.01}
 presets:
   paper: {second_adapter: universal, fresh_adapters: true, freeze_stored: true, orth_form: entries, orth_weight: 1e-3}
 search:
