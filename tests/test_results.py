@@ -8,7 +8,7 @@ from pathlib import Path
 from support import ROOT
 
 import harness
-from results import refresh
+from results.scripts import refresh
 
 RUNS = ROOT / "results/runs"
 

@@ -4,5 +4,3 @@ seeds: [1, 2, 3, 4, 5, 6]
 common: {profile: cpu, recipe: imagenet-a}
 rows:
   MOS: {method: mos}
-  # Found by comparing test accuracies, so it is not a result for MOS.
-  Diagnostic, batch 16: {method: mos, set: {batch_size: 16}}

@@ -1,4 +1,4 @@
-"""How preparation, RanPAC's solve and long task sequences scale. Usage: python -m results.measure_scaling PART
+"""How preparation, RanPAC's solve and long task sequences scale. Usage: python -m results.scripts.measure_scaling PART
 
 Each figure is taken in a process of its own, so that its peak memory is its own.
 """

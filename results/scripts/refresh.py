@@ -1,13 +1,13 @@
-"""Makes the committed tables and figures from the committed records. Usage: python -m results.refresh"""
+"""Makes the committed tables and figures from the committed records. Usage: python -m results.scripts.refresh"""
 
 import re
 from pathlib import Path
 
 import harness
 from harness.reports.formats import to_markdown
-from results.parity import parity_table
+from results.scripts.parity import parity_table
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parents[1]
 PAGES = (HERE / "README.md", HERE.parent / "README.md")
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 

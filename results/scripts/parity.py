@@ -1,4 +1,4 @@
-"""Sets the parity grid's records beside what the authors' own code scored. Usage: python -m results.parity OUT"""
+"""Sets the parity grids' records beside what the authors' own code scored. Usage: python -m results.scripts.parity OUT"""
 
 import sys
 from pathlib import Path
@@ -11,7 +11,8 @@ from harness.reports.formats import Table, print_table
 from harness.reports.notes import setting_line
 from harness.reports.report import gather
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parents[1]
+GRIDS = ("parity", "parity-ranpac", "parity-mos")
 BAND_POINTS = 3
 BAND_IMAGES = 2
 TEST_IMAGES_AFTER_TASK = (286, 547, 814, 1114)
