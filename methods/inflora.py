@@ -86,12 +86,12 @@ class InfLoRA(Method):
         self.register_buffer("free", torch.eye(backbone.width).repeat(backbone.depth, 1, 1))
 
     def grow(self, classes: range) -> None:
+        self.lora.merge()
         self.heads.append(nn.Linear(self.backbone.width, len(classes)))
 
     def learn(self, task: Task) -> None:
         self.fix_down(task, self.input_moments(task))
         self.train_lora(task)
-        self.lora.merge()
         if task.index + 1 < self.total_tasks:
             self.use_up_directions(task, self.input_moments(task))
             task.report("fewest_free_directions", self.free_counts().min().item())

@@ -108,11 +108,11 @@ class MACIL(Method):
         self.gaussians = ClassGaussians(backbone.width, jitter=1e-3)
 
     def grow(self, classes: range) -> None:
+        self.lora.merge()
         self.head_rows.append(nn.Parameter(0.02 * torch.randn(len(classes), self.backbone.width)))
 
     def learn(self, task: Task) -> None:
         self.adapt(task)
-        self.lora.merge()
         if task.index > 0:
             self.align_head(task)
 

@@ -45,8 +45,6 @@ def measure(name: str, task: int) -> None:
     for classes in sequence.tasks[: task - 1]:
         method.begin_task(classes)
         torch.nn.init.normal_(method.lora.up, std=1e-3)
-        if name == "inflora":
-            method.lora.merge()
     learner.tasks_done = task - 1
     timer = StepTimer(backbone.device)
     learner.learn_next_task(timer)

@@ -6,18 +6,10 @@ from golden_support import StoredTask, assert_close, backbone, golden, layer, st
 from methods.inflora import InfLoRA, InfLoRASettings
 
 
-def test_inflora(monkeypatch):
+def test_inflora():
     settings = InfLoRASettings(epochs=4, batch_size=20, lr=0.01, rank=4, threshold=0.994)
-    numbers, method, ours = golden("inflora"), InfLoRA(settings, backbone(), 12), {}
-    method.total_tasks, merge = 3, method.lora.merge
-
-    def keep_pair_and_merge():
-        down, up = method.lora.down[:, 0], method.lora.up
-        signs = down.gather(2, down.abs().argmax(2, keepdim=True)).sign()
-        ours.update(down=signs * down, key_up=signs.mT * up[:, 0], value_up=signs.mT * up[:, 1])
-        merge()
-
-    monkeypatch.setattr(method.lora, "merge", keep_pair_and_merge)
+    numbers, method = golden("inflora"), InfLoRA(settings, backbone(), 12)
+    method.total_tasks = 3
     for t in range(3):
         task = StoredTask(t)
         method.begin_task(task.classes)
@@ -27,10 +19,15 @@ def test_inflora(monkeypatch):
         if t == 2:  # no task follows, so `learn` leaves this out
             method.use_up_directions(task, moments)
 
-        ours |= {
+        down, up = method.lora.down[:, 0], method.lora.up
+        signs = down.gather(2, down.abs().argmax(2, keepdim=True)).sign()
+        ours = {
+            "down": signs * down,
+            "key_up": signs.mT * up[:, 0],
+            "value_up": signs.mT * up[:, 1],
             "loss.cls": task.phase_losses["lora"]["cls"],
-            "key_delta": method.lora.merged[:, 0],
-            "value_delta": method.lora.merged[:, 1],
+            "key_delta": method.lora.change()[:, 0],
+            "value_delta": method.lora.change()[:, 1],
             "head.weight": torch.cat([head.weight for head in method.heads]),
             "head.bias": torch.cat([head.bias for head in method.heads]),
             "moment_after": moments[[0, -1]],

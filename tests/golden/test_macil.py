@@ -6,18 +6,10 @@ from golden_support import StoredTask, assert_close, backbone, covariances, gold
 from methods.macil import MACIL, MACILSettings
 
 
-def test_macil(monkeypatch):
+def test_macil():
     settings = MACILSettings(first_epochs=3, epochs=4, batch_size=20, rank=4)
-    numbers, method, ours = golden("macil"), MACIL(settings, backbone(), 12), {}
-    lora, places, merge = method.lora, list(enumerate(("key", "value"))), method.lora.merge
-
-    def keep_trained_values_and_merge():
-        for place, name in places:
-            ours.update({f"{name}_{side}": getattr(lora, side)[:, place].clone() for side in ("down", "up")})
-        ours["head"] = torch.cat(list(method.head_rows))
-        merge()
-
-    monkeypatch.setattr(lora, "merge", keep_trained_values_and_merge)
+    numbers, method = golden("macil"), MACIL(settings, backbone(), 12)
+    lora, places = method.lora, list(enumerate(("key", "value")))
     for t in range(3):
         task, old_means = StoredTask(t), method.gaussians.means.clone()
         method.begin_task(task.classes)
@@ -25,8 +17,12 @@ def test_macil(monkeypatch):
         for place, name in places:
             lora.down.data[:, place] = numbers[f"init.task{t}.{name}_down"]
         factors = method.metric_factors(task)
-        method.learn(task)
+        method.adapt(task)
+        ours = {"head": torch.cat(list(method.head_rows))}
+        if t > 0:
+            method.align_head(task)
 
+        ours |= {f"{name}_{side}": getattr(lora, side)[:, place] for place, name in places for side in ("down", "up")}
         ours |= {f"loss.{term}": values for term, values in task.phase_losses["lora"].items()}
         ours |= {
             "precisions": factors @ factors.mT - 1e-6 * torch.eye(48),

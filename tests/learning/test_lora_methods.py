@@ -61,6 +61,25 @@ def test_how_often_the_second_task_sees_each_view(name, settings, sizes, train_v
 
 
 @pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        *((name, {}) for name in ("slca", "inflora", "sd_lora", "macil")),
+        ("macil", {"paired_drift": True}),
+        ("macil", {"covariance_weight": 0}),
+        ("macil", {"covariance_weight": 0, "patch_weight": 0}),
+    ],
+)
+def test_passes_are_as_declared(name, settings, monkeypatch):
+    monkeypatch.setattr("harness.engine.features._CPU_TOKENS_PER_BATCH", 0)  # batches of two, so none is padded
+    learner = learner_for(name, (2, 2, 2), **settings)
+    method, counter = learner.method, learner.backbone.passes
+    for index in range(2):
+        before = counter.work
+        learn(learner)
+        assert counter.work - before == 8 * method.work(method.settings, index).passes_per_training_image
+
+
+@pytest.mark.parametrize(
     ("name", "tensor", "deviation", "bound"),
     [
         ("slca", "raw_heads.0.weight", 0.02, None),
@@ -209,7 +228,7 @@ def test_macil_decays_the_pair_and_only_the_new_rows():
     first_rows = decayed.method.head_rows[0].clone()
     # The one step took a tenth off the initial rows and off the down-projection.
     assert (plain.method.head_rows[0] - first_rows).std().item() == pytest.approx(0.1 * 0.02, rel=0.2)
-    torch.testing.assert_close(decayed.method.lora.merged, 0.9 * plain.method.lora.merged, atol=1e-7, rtol=1e-4)
+    torch.testing.assert_close(decayed.method.lora.change(), 0.9 * plain.method.lora.change(), atol=1e-7, rtol=1e-4)
     learn(decayed)
     assert torch.equal(decayed.method.head_rows[0], first_rows)
 
