@@ -5,11 +5,14 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.errors import DataError, quoted
+from benchmarks.layout.cub import official_cub
 from benchmarks.layout.finding import Lists, lists_outside
-from benchmarks.layout.folders import EXPECTED, Classes, Folders, Layout
+from benchmarks.layout.folders import EXPECTED, Folders, Layout
 from benchmarks.layout.images import find_images, unread_files
-from benchmarks.layout.lists import Entry, ImageList, name_classes
+from benchmarks.layout.labels import Entry, name_classes
+from benchmarks.layout.lists import ImageList
 from benchmarks.layout.paths import parts_of
+from benchmarks.layout.tables import SUFFIXES
 from benchmarks.layout.words import role_of
 from benchmarks.sources.base import Source
 from benchmarks.spec import Spec
@@ -66,7 +69,7 @@ def _search(source: Source, spec: Spec, folders: Folders, lists: Lists) -> Layou
         if len(lists.splits()) != 1:
             raise
         return _read(*lists.splits()[0], folders)
-    if not split and (layout := _official_cub(source)):
+    if not split and (layout := official_cub(source)):
         return layout
     lists.search()
     if split and spec.download and not spec.file:
@@ -79,7 +82,8 @@ def _search(source: Source, spec: Spec, folders: Folders, lists: Lists) -> Layou
         if any(isinstance(side, ImageList) for side in sides):
             raise
         if len(tables := lists.with_role(None)) != 1 or split:
-            raise DataError(f"{error}{''.join(f'. There are {note}' for note in lists.notes(set()))}") from error
+            remarks = [*lists.unusable.values(), *lists.notes(set())]
+            raise DataError("\n- ".join([str(error), *remarks[-5:]])) from error
         sides = tables[0], None
         layout = _read(*sides, folders)
     layout.notes += lists.notes({side.name for side in sides if isinstance(side, ImageList)})
@@ -102,7 +106,7 @@ def _pick(source: Source, split: tuple[str, str | None] | None, lists: Lists, pr
         raise DataError(f"{source.location} has several splits as lists: {quoted(names, 10)}. {_CHOOSE}")
     # Drawing a split of our own, when the data's is in a file that we could not read, would pass for the real one.
     for name, why in lists.unusable.items():
-        if role_of(posixpath.basename(name)) and name.lower().endswith((".txt", ".csv", ".tsv", ".yaml", ".yml")):
+        if role_of(posixpath.basename(name)) and name.lower().endswith(SUFFIXES):
             raise DataError(f"in {source.location}, {why}. {_CHOOSE}; `train: .` is the class folders alone")
     train, test = lists.with_role("train"), lists.with_role("test", "val")
     if split and len(test) == 1:
@@ -128,12 +132,23 @@ def _read(train: Side, test: Side | None, folders: Folders) -> Layout:
         elif "val" in roles:
             entries.append(train.entries("val"))
             notes.append("the test images are its validation rows")
+    elif isinstance(train, ImageList) and test is None and (by_folder := _divided_by_folder(train.entries())):
+        entries, notes = by_folder, [f"the labels are those of {train.name}, and the split is that of the folders"]
     else:
         entries = [_entries(side, folders) for side in (train, test) if side is not None]
         names = " and ".join(side if isinstance(side, str) else side.name for side in (train, test) if side is not None)
         notes = [f"the split is that of {names}" if test is not None else f"the labels are those of {names}"]
     classes, more_notes = name_classes(*entries)
     return Layout(classes[0], classes[1] if len(classes) > 1 else None, notes + more_notes)
+
+
+def _divided_by_folder(entries: list[Entry]) -> list[list[Entry]] | None:
+    """For one list of labels whose images lie in train/ and test/."""
+    by_role = defaultdict(list)
+    for entry in entries:
+        by_role[role_of(posixpath.dirname(entry.image))].append(entry)
+    train, test = by_role["train"], by_role["test"] or by_role["val"]
+    return [train, test] if train and test and not by_role[None] else None
 
 
 def _entries(side: Side, folders: Folders) -> list[Entry]:
@@ -159,24 +174,3 @@ def _check_classes(source: Source, layout: Layout, untrained_ok: bool) -> None:
             f"{source.location} holds only the class {quoted(layout.train)}, so every score would be 100. "
             f"Expected {EXPECTED}"
         )
-
-
-def _official_cub(source: Source) -> Layout | None:
-    lists = [name for name in source.files if posixpath.basename(name) == "train_test_split.txt"]
-    root = lists[0].removesuffix("train_test_split.txt") if len(lists) == 1 else None
-    if root is None or f"{root}images.txt" not in source.files:
-        return None
-    train: Classes = defaultdict(list)
-    test: Classes = defaultdict(list)
-    try:
-        paths, is_training = (
-            dict(line.split(maxsplit=1) for line in source.read(name).decode("utf-8-sig").strip().splitlines())
-            for name in (f"{root}images.txt", lists[0])
-        )
-        for number, path in paths.items():
-            (train if int(is_training[number]) else test)[path.partition("/")[0]].append(f"{root}images/{path}")
-    except (ValueError, KeyError) as error:
-        raise DataError(f"{source.describe(lists[0])} does not match images.txt beside it: {error}") from error
-    if absent := [path for path in paths.values() if f"{root}images/{path}" not in source.files]:
-        raise DataError(f"{source.location} lacks {quoted(absent)}, which its images.txt lists")
-    return Layout({name: train[name] for name in {*train, *test}}, test, ["the split is that of train_test_split.txt"])

@@ -9,7 +9,7 @@ from benchmarks.errors import DataError, quoted
 from benchmarks.files import as_text
 from benchmarks.layout.lists import ImageList, role_and_subject
 from benchmarks.layout.paths import ImagePaths
-from benchmarks.layout.tables import SUFFIXES, read_table
+from benchmarks.layout.tables import SUFFIXES, YAML_SUFFIXES, read_table
 from benchmarks.layout.words import role_of, subject_of, words_of
 from benchmarks.limits import MAX_IMAGE_BYTES
 from benchmarks.sources.archives import READ_ERRORS
@@ -26,6 +26,7 @@ class Lists:
         self.found: list[ImageList] = []
         self.unusable: dict[str, str] = {}
         """Files that seem to give labels or a split, and why they cannot be followed."""
+        self._unlabelled: list[str] = []
 
     def open(self, name: str, file: Path | None = None) -> ImageList | None:
         """From the data, or from `file`. None if it does not list images."""
@@ -38,13 +39,15 @@ class Lists:
         return ImageList(name, table, self._paths, self._label_column) if table and table.rows else None
 
     def search(self) -> None:
+        empty = []
         for name in self._candidates():
             stem = posixpath.splitext(posixpath.basename(name))[0]
-            telling = role_of(stem) or {"split", "splits", "labels"} & set(words_of(stem))
+            telling = bool(role_of(stem) or {"split", "splits", "labels"} & set(words_of(stem)))
             try:
                 if not name.lower().endswith(SUFFIXES):
                     raise DataError(f"{name} is not a text, CSV, TSV or YAML file")
                 if not (found := self.open(name)):
+                    empty += [name] if role_of(stem) and not name.lower().endswith(YAML_SUFFIXES) else []
                     continue
                 telling = True
                 if not found.table.fits:
@@ -52,9 +55,14 @@ class Lists:
                     raise DataError(f"most images that {name} lists, such as {example!r}, are not in the data")
                 if found.has_labels:
                     self.found.append(found)
+                else:
+                    self._unlabelled.append(name)
             except DataError as error:
                 if telling:
                     self.unusable[name] = str(error)
+        # Beside a real test.txt, an empty train.txt is a failed export and not a stray file.
+        subjects = {item.subject for item in self.found if item.role}
+        self.unusable |= {name: f"{name} lists no images" for name in empty if role_and_subject(name)[1] in subjects}
 
     def _candidates(self) -> list[str]:
         """Nearest the top first. Files inside class folders, and those that go with one image, are not lists."""
@@ -86,7 +94,7 @@ class Lists:
         return pairs or [(item, item) for item in self.found if item.split_column is not None]
 
     def notes(self, followed: set[str]) -> list[str]:
-        names = sorted({*self.unusable, *(item.name for item in self.found)} - followed)
+        names = sorted({*self.unusable, *self._unlabelled, *(item.name for item in self.found)} - followed)
         return [f"lists that are not followed: {quoted(names)}"] if names else []
 
 

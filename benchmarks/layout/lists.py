@@ -2,12 +2,10 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
 
 from benchmarks.errors import DataError, quoted
-from benchmarks.layout.folders import Classes
+from benchmarks.layout.labels import Entry, number_in
 from benchmarks.layout.paths import ImagePaths, narrowed, parts_of
 from benchmarks.layout.tables import Table
 from benchmarks.layout.words import Role, role_of, subject_of
@@ -21,11 +19,6 @@ _FLAG_HEADERS: dict[str, tuple[Role, Role]] = {
     "istest": ("train", "test"),
 }
 _FLAGS = {"0": 0, "false": 0, "no": 0, "1": 1, "true": 1, "yes": 1}
-
-
-class Entry(NamedTuple):
-    image: str
-    label: str
 
 
 class ImageList:
@@ -83,7 +76,7 @@ class ImageList:
                 f"{quoted(self.table.header[index] for index in candidates)}. Choose with `label_column:` in a "
                 "benchmark file"
             )
-        return min(candidates, key=lambda index: _number(self._columns[index][0]) is not None)
+        return min(candidates, key=lambda index: number_in(self._columns[index][0]) is not None)
 
     def _role(self, line: int, row: list[str]) -> Role | None:
         if self.split_column is None:
@@ -117,12 +110,22 @@ class ImageList:
                 raise DataError(f"{place}: {path!r} could be {quoted(matches)}; write more of its path")
             elif label.lower() in ("", "nan", "null", "n/a", "#n/a") or re.fullmatch(r"-\d+(\.0*)?", label):
                 raise DataError(f"{place}: {path!r} has no label; give it one, or remove the line")
+            elif re.search(r"[\x00-\x1f]", label):
+                raise DataError(f"{place}: the label {label!r} has a tab, a line break or another control character")
             elif table.header and any(
                 cell and not title for cell, title in zip(row[1:], table.header[1:], strict=True)
             ):
-                raise DataError(f"{place} has more cells than the header; put a label that has commas in quotes")
+                raise DataError(
+                    f"{place} has a cell with no column name above it; if a label has commas, put it in quotes"
+                )
             else:
                 entries.append(Entry(matches[0], label))
+        above = {posixpath.dirname(posixpath.dirname(entry.image)) for entry in entries}
+        if column is None and len(above) > 1:
+            raise DataError(
+                f"{self.name} gives no labels, and its images are in folders within {quoted(sorted(above))}, so the "
+                "classes are unclear. Add a label to each line"
+            )
         if absent:
             raise DataError(f"{self.name} lists images that are not in the data: {quoted(absent)}")
         return entries
@@ -133,52 +136,3 @@ def role_and_subject(name: str) -> tuple[Role | None, tuple[str, ...]]:
     *folders, file = name.split("/")
     stem = posixpath.splitext(file)[0]
     return role_of(stem) or role_of("".join(folders[-1:])), subject_of(stem)
-
-
-def _number(label: str) -> int | None:
-    return int(match[1]) if (match := re.fullmatch(r"([0-9]{1,18})(\.0*)?", label)) else None
-
-
-def name_classes(*sides: list[Entry]) -> tuple[list[Classes], list[str]]:
-    """Each side's classes, and notes. Where each label has a folder of its own, the folder names the class."""
-    entries = [entry for side in sides for entry in side]
-    numbers = {entry.label: _number(entry.label) for entry in entries}
-    numbered = None not in numbers.values()
-    # Padded, numbers sort as numbers.
-    width = len(str(max(number or 0 for number in numbers.values())))
-    labels = {label: str(number).zfill(width) if numbered else label for label, number in numbers.items()}
-    folders = _folder_names({(labels[entry.label], posixpath.dirname(entry.image)) for entry in entries})
-    spellings = defaultdict(set)
-    for label in () if folders else labels.values():
-        spellings[" ".join(label.lower().split())].add(label)
-    if alike := next((sorted(group) for group in spellings.values() if len(group) > 1), None):
-        raise DataError(f"the labels {quoted(alike)} differ only in case or spacing; spell them alike, or rename one")
-
-    result = [_grouped(side, {given: folders.get(label, label) for given, label in labels.items()}) for side in sides]
-    notes = []
-    if numbered and sorted(folders.values()) != [folders[label] for label in sorted(folders)]:
-        notes.append("classes are ranked by their folders' names, which is not the order of the lists' numbers")
-    if repeats := len(entries) - sum(len(images) for classes in result for images in classes.values()):
-        notes.append(f"lines that repeat an image are left out: {repeats:,}")
-    return result, notes
-
-
-def _grouped(entries: list[Entry], names: dict[str, str]) -> Classes:
-    class_of: dict[str, str] = {}
-    for image, label in entries:
-        if class_of.setdefault(image, names[label]) != names[label]:
-            raise DataError(f"the image {image} is listed as both {class_of[image]!r} and {names[label]!r}")
-    classes = defaultdict(list)
-    for image, name in class_of.items():
-        classes[name].append(image)
-    return dict(classes)
-
-
-def _folder_names(placed: set[tuple[str, str]]) -> dict[str, str]:
-    """By label, if at some depth the folders and the labels pair off."""
-    count, deepest = len({label for label, _ in placed}), max(folder.count("/") for _, folder in placed) + 1
-    for depth in range(1, deepest + 1):
-        pairs = {(label, folder.split("/")[:depth][-1]) for label, folder in placed}
-        if len(pairs) == count == len({name for _, name in pairs if name}):
-            return dict(pairs)
-    return {}

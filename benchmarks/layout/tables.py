@@ -15,7 +15,8 @@ from benchmarks.errors import DataError
 from benchmarks.layout.paths import ImagePaths
 from benchmarks.limits import MAX_DEPTH
 
-SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list", ".yaml", ".yml")
+YAML_SUFFIXES = (".yaml", ".yml")
+SUFFIXES = (".txt", ".csv", ".tsv", ".lst", ".list", *YAML_SUFFIXES)
 _SAMPLED_LINES = 40
 _MOST_COLUMNS = 50
 _PATH_FIRST = re.compile(rf"\s*[\"']?(.*?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))}))[\"']?(?:\s+(.*))?$", re.I)
@@ -39,9 +40,9 @@ def read_table(name: str, content: bytes, images: ImagePaths) -> Table | None:
     if "\0" in text:
         raise DataError(f"{name} is not UTF-8 text; save it as UTF-8")
     try:
-        if name.lower().endswith((".yaml", ".yml")):
+        if name.lower().endswith(YAML_SUFFIXES):
             return _table([["path", "label"], *_yaml_rows(name, text)], 0, images)
-        lines = ["" if line.startswith("#") else line for line in re.split(r"\r\n|\r|\n", text)]
+        lines = ["" if line.startswith(("#", "```")) else f"{line}\n" for line in re.split(r"\r\n|\r|\n", text)]
         splitters: list[Splitter] = [partial(csv.reader, delimiter=mark, skipinitialspace=True) for mark in "\t,;|"]
         splitters += [partial(map, _path_then_labels), partial(map, str.split)]
         sample = _spread([line for line in lines if line.strip()])
@@ -53,8 +54,8 @@ def read_table(name: str, content: bytes, images: ImagePaths) -> Table | None:
 
 def _path_then_labels(line: str) -> list[str]:
     """Both the path and a label in words may hold spaces."""
-    path, rest = match.groups("") if (match := _PATH_FIRST.match(line)) else (line, "")
-    return [path, *rest.split()] if re.fullmatch(r"[\d\s.-]*", rest) else [path, rest]
+    path, rest = match.groups("") if (match := _PATH_FIRST.match(line.strip())) else (line, "")
+    return [path, *rest.split()] if re.fullmatch(r"[\d\s.eE+-]*", rest) else [path, rest]
 
 
 def _yaml_rows(name: str, text: str) -> Iterator[list[str]]:
@@ -110,5 +111,7 @@ def _table(cells: Iterable[list[str]], first_number: int, images: ImagePaths) ->
         # Where paths have no suffix, a first image that is absent must not pass for the header.
         if is_image(path) or images.matches(path, -dropped) or (not named and re.search(r"/|\d", path)):
             break
-        header = rows.pop(number)
+        del rows[number]
+        is_title = width > 1 and sum(map(bool, row)) == 1
+        header = header if is_title else row
     return Table(header, {n: row for n, row in rows.items() if row != header}, column, -dropped, found > 0)

@@ -56,6 +56,7 @@ def write_pair(line, rows, names=("data/train.txt", "data/test.txt"), head=""):
         "/home/me/sets/{path}  {name}",
         "C:\\sets\\{name}\\{n}.PNG;{label}",
         '"{path}" {label}',
+        "{path} {label}.000e+00",
         "{label},{path}",
         "{path}",
         "{name}/{n}",
@@ -212,7 +213,8 @@ def test_a_published_benchmarks_folders_win_over_lists(clean):
         ("ant/0.png,dog,train", "both 'ant' and 'dog'"),
         ("ant/0.png,Ant,train", "differ only in case"),
         ("ant/0.png,ant,trian", "line 17: the split is 'trian'"),
-        ("ant/0.png,ant,train,red", "line 17 has more cells"),
+        ("ant/0.png,ant,train,red", "line 17 has a cell with no column name"),
+        ('ant/0.png,"ant\nhill",train', "line 17.*line break"),
         ("0.png,bee,train", "line 17.*could be"),
     ],
 )
@@ -238,3 +240,33 @@ def test_a_list_that_cannot_be_read_is_not_replaced_by_our_own_split(names):
     with pytest.raises(DataError, match="save it as UTF-8"):
         read()
     assert read(train=".").split_here
+
+
+def test_a_title_is_no_header(clean):
+    write_pair("{path}, {label}, 0", lay_out(), head="sep=,\nMy split\n\n")
+    assert read().digest == clean
+
+
+def test_a_stray_word_among_numbers_is_no_class():
+    rows = lay_out()
+    write_pair("{path} {label}", [rows[0] | {"label": "#DIV/0!"}, *rows[1:]])
+    with pytest.raises(DataError, match="numbers, except '#DIV/0!'"):
+        read()
+
+
+def test_an_empty_list_beside_a_real_one_is_named():
+    write_pair("{path} {label}", lay_out())
+    Path("data/train.txt").write_text("")
+    with pytest.raises(DataError, match=r"train\.txt lists no images"):
+        read()
+
+
+def test_one_list_of_labels_for_two_flat_folders(clean):
+    write("data/labels.csv", "{path},{name}", lay_out("{split}_images/{id}.png"), head="path,label\n")
+    assert read().digest == clean
+
+
+def test_paths_alone_do_not_make_subfolders_classes():
+    write_pair("{path}", lay_out("{name}/day{n}/{id}.png"))
+    with pytest.raises(DataError, match="Add a label"):
+        read()
