@@ -60,9 +60,9 @@ def _print_winners(tuner: Tuner, results: list[Scored]) -> None:
 
 def _print_preview(tuner: Tuner) -> None:
     trials, tests = tuner.preview()
-    by_cell, rows = {item.cell.definition: (item, seconds) for item, seconds in trials}, []
+    by_cell, rows = {item.cell.name: (item, seconds) for item, seconds in trials}, []
     for contest in tuner.contests:
-        own = [by_cell[trial.cell.definition] for trial in contest.trials]
+        own = [by_cell[trial.cell.name] for trial in contest.trials]
         done = sum(item.state == State.DONE for item, _ in own)
         rows.append([contest.row, contest.column, ", ".join(contest.searched), str(len(own)), str(done), _total(own)])
     notes = [

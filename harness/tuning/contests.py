@@ -99,6 +99,6 @@ def _trial_cell(cell: Cell, number: int, values: dict[str, Any], budget: Budget)
         options=replace(
             cell.options, set=cell.options.set | values, validation=budget.validation, first_tasks=first_tasks
         ),
-        definition=digest_of([cell.definition, number])[:16],
+        definition=digest_of([cell.definition, values, budget.validation, first_tasks])[:16],
         is_trial=True,
     )

@@ -30,7 +30,7 @@ def score(self, images):
     with open("scored.txt", "a") as log:
         print(self.settings.mood, file=log)
     if self.settings.mood == "fragile" and not os.path.exists("mended"):
-        raise MemoryError("no room")
+        raise OSError("no room")
     return scores * {"blind": 0, "contrary": -1, "wild": float("nan")}.get(self.settings.mood, 1)
 """
 MOODS = "search: {mood: {choices: [blind, contrary, wild, sound]}}"
@@ -73,6 +73,7 @@ def contests(reference, trials):
     return contests_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")))
 
 
+@pytest.mark.slow
 def test_one_command_ends_in_a_test_table_at_equal_budgets(cli, grid, started, small):
     rows = (
         "Mine: {method: mine.py}, Frozen: {method: simplecil}, Untuned: {method: mine.py, tune: false}, "
@@ -108,6 +109,7 @@ def test_one_command_ends_in_a_test_table_at_equal_budgets(cli, grid, started, s
     assert len(started) == 16
 
 
+@pytest.mark.slow
 def test_other_test_images_give_the_same_recipes(cli, grid, started, images):
     for path in Path(shutil.copytree(images, "other/colours"), "test").rglob("*.png"):
         picture(9, int(path.stem)).save(path)
@@ -126,11 +128,11 @@ def test_a_failure_that_is_no_divergence_does_not_count_as_a_trial(cli, grid, st
     rows = "Mine: {method: mine.py}, Other: {method: mine.py, search: {mood: {choices: [sound]}}}"
     command = ("tune", grid(rows, moods="search: {mood: {choices: [fragile]}}"), "--trials", 2, "--no-figures")
     status, _, err = cli(*command)
-    assert (status, "no room" in err, "not run on the test images: Mine" in err) == (1, True, True)
+    assert (status, "no room" in err, "not run on the test images: Mine" in err) == (1, True, True), err
     assert [each.name.split(" on ")[0] for each in started if not each.options.validation] == ["Other"]
     Path("mended").touch()
     assert cli(*command).status == 0
-    assert recipe()["settings"] == {"mood": "fragile"}
+    assert [recipe(row)["settings"]["mood"] for row in ("Mine", "Other")] == ["fragile", "sound"]
 
 
 def test_columns_of_one_benchmark_are_tuned_apart(cli, grid, started, images):
