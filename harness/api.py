@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,11 @@ from harness.terminal import say, silence, some
 if TYPE_CHECKING:
     import pandas
 
+    from harness.engine.listening import Listener
+    from harness.finished.classifier import Classifier
+    from harness.finished.restoring import FinishedRun
     from harness.grids.file import Overrides
+    from harness.grids.slurm import Slurm
     from harness.inputs.options import Places
 
 PathLike = str | Path
@@ -29,6 +33,7 @@ def run(
     out: PathLike = "runs",
     quiet: bool = False,
     fresh: bool = False,
+    listeners: Sequence[Listener] = (),
     **options: Any,
 ) -> dict[str, Any]:
     """Runs, resumes or looks up one run, and returns its record. `options` are the flags of `harness run`."""
@@ -37,7 +42,7 @@ def run(
     from harness.inputs.values import convert
 
     chosen = convert({"method": method, "bench": bench, **options}, Options, "", noun="option")
-    return runner.run(chosen, _places(device, data_dir, out), quiet, fresh)[0].to_dict()
+    return runner.run(chosen, _places(device, data_dir, out), quiet, fresh, listeners)[0].to_dict()
 
 
 @entering()
@@ -56,19 +61,36 @@ def grid(
     """Runs what is missing of a grid, and returns `load_records` for it. If a run fails, the others finish first."""
     from harness.grids.definition import load_grid
     from harness.grids.launch import Launcher, failure_message
-    from harness.grids.slurm import Slurm
-    from harness.inputs.values import convert
 
     launcher = Launcher(
-        load_grid(str(name), _overrides(overrides)),
-        convert(only, list[str], "only"),
-        _places("auto", data_dir, out),
-        [str(device) for device in convert(devices, list[Any], "devices")],
-        None if slurm is None else convert(slurm, Slurm, "slurm"),
-        silence if quiet else say,
+        load_grid(str(name), _overrides(overrides)), *_launching(only, devices, slurm, data_dir, out, quiet)
     )
     if failed := launcher.launch(insist):
         raise RunError(failure_message(failed))
+    return load_records(out, grid=name)
+
+
+@entering()
+def tune(
+    name: PathLike,
+    *,
+    trials: int | None = None,
+    devices: Sequence[str | int] = (),
+    only: Sequence[str] = (),
+    insist: bool = False,
+    slurm: dict[str, Any] | None = None,
+    data_dir: PathLike | None = None,
+    out: PathLike = "runs",
+    quiet: bool = False,
+    **overrides: Any,
+) -> pandas.DataFrame:
+    """Tunes a grid's rows on validation images, runs it with the winners, and returns `load_records` for it."""
+    from harness.tuning.tuner import Tuner
+
+    tuner = Tuner(str(name), _overrides(overrides), trials, *_launching(only, devices, slurm, data_dir, out, quiet))
+    chosen = tuner.choose(insist)
+    if problems := chosen.problems + (tuner.test(chosen, insist) if chosen.results else []):
+        raise RunError("\n".join(problems))
     return load_records(out, grid=name)
 
 
@@ -126,24 +148,70 @@ def predict(
 ) -> list[dict[str, Any]]:
     """For each image file: its path as `image`, and the `top` best `classes` with their `scores`."""
     from harness.finished.prediction import image_paths, predict_files
-    from harness.planning.resources import Resources
-    from harness.records import run_folder
+    from harness.planning.devices import find_device
 
-    folder, paths = run_folder(run, out), image_paths([images] if isinstance(images, str | Path) else images)
-    resources = Resources(_places(device, data_dir, out).data_dir, say)
-    return predict_files(folder, paths, top, resources, str(backbone) if backbone else None, device)
+    paths = image_paths([images] if isinstance(images, str | Path) else images)
+    return predict_files(_finished(run, backbone, data_dir, out), paths, top, find_device(str(device)))
 
 
 @entering()
-def check(method: PathLike, *, set: dict[str, Any] | None = None) -> dict[str, str | None]:
-    """For each rule of the contract, how the method broke it, or None."""
-    from harness.checking.contract import check_contract
-    from harness.checking.miniature import miniature_learner, small_settings
-    from harness.planning.settings import find_method
+def load(
+    run: PathLike,
+    *,
+    backbone: PathLike | None = None,
+    device: str = "auto",
+    data_dir: PathLike | None = None,
+    out: PathLike = "runs",
+) -> Classifier:
+    """A finished run as a classifier of PIL images and tensors."""
+    from harness.finished.classifier import Classifier
+    from harness.planning.devices import find_device
 
-    entry = find_method(str(method))
-    settings = small_settings(entry, set or {})
-    return check_contract(lambda: miniature_learner(entry, settings))
+    return Classifier(_finished(run, backbone, data_dir, out), find_device(str(device)))
+
+
+@entering()
+def export(
+    run: PathLike,
+    file: PathLike,
+    *,
+    backbone: PathLike | None = None,
+    data_dir: PathLike | None = None,
+    out: PathLike = "runs",
+) -> Path:
+    """Writes a program from pixels in [0, 1] to scores, which `torch.export.load` reads, and returns its path."""
+    from harness.finished.exporting import export_run
+
+    export_run(_finished(run, backbone, data_dir, out), path := Path(file).expanduser())
+    return path
+
+
+@entering()
+def extend(
+    run: PathLike,
+    bench: PathLike,
+    *,
+    device: str = "auto",
+    data_dir: PathLike | None = None,
+    out: PathLike = "runs",
+    quiet: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """Learns the new classes of `bench` from a finished run, and returns the new record. `options` are the flags."""
+    from harness.finished import extending
+    from harness.inputs.values import convert
+    from harness.records import run_folder
+
+    chosen = convert({"bench": bench, **options}, extending.ExtendOptions, "", noun="option")
+    return extending.extend(run_folder(run, out), chosen, _places(device, data_dir, out), quiet)[0].to_dict()
+
+
+@entering()
+def check(method: PathLike, *, set: dict[str, Any] | None = None, quick: bool = False) -> dict[str, str | None]:
+    """For each rule of the contract, how the method broke it, or None. `quick` leaves out device placement."""
+    from harness.checking.rules import check_method
+
+    return check_method(str(method), set or {}, quick)
 
 
 @entering()
@@ -153,6 +221,30 @@ def speed(*, quiet: bool = False, **options: Any) -> dict[str, Any]:
     from harness.measuring.benchmark import SpeedOptions, measure_speed
 
     return measure_speed(convert(options, SpeedOptions, "", noun="option"), silence if quiet else say)
+
+
+def _finished(run: PathLike, backbone: PathLike | None, data_dir: PathLike | None, out: PathLike) -> FinishedRun:
+    from harness.finished.restoring import open_run
+    from harness.planning.resources import Resources
+    from harness.records import run_folder
+
+    resources = Resources(str(data_dir) if data_dir else None, say)
+    return open_run(run_folder(run, out), resources, str(backbone) if backbone else None)
+
+
+def _launching(
+    only: Sequence[str], devices: Sequence[str | int], slurm: Any, data_dir: PathLike | None, out: PathLike, quiet: bool
+) -> tuple[list[str], Places, list[str], Slurm | None, Callable[[str], None]]:
+    from harness.grids.slurm import Slurm
+    from harness.inputs.values import convert
+
+    return (
+        convert(only, list[str], "only"),
+        _places("auto", data_dir, out),
+        [str(device) for device in convert(devices, list[Any], "devices")],
+        None if slurm is None else convert(slurm, Slurm, "slurm"),
+        silence if quiet else say,
+    )
 
 
 def _places(device: str, data_dir: PathLike | None, out: PathLike) -> Places:

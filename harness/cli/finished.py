@@ -1,4 +1,4 @@
-"""`harness predict`, `tsne` and `diff`."""
+"""`harness predict`, `extend`, `export`, `tsne` and `diff`."""
 
 import json
 import sys
@@ -8,9 +8,12 @@ from typing import Any
 
 from harness import api
 from harness.cli.flags.common import given
-from harness.records import run_folder
+from harness.cli.runs import print_summary
+from harness.inputs.options import Places
+from harness.inputs.values import convert
+from harness.records import read_record, run_folder
 from harness.reports.formats import Table, one_line, print_table
-from harness.terminal import say
+from harness.terminal import say, size
 
 _LONGEST_LIST = 10
 
@@ -26,12 +29,39 @@ def predict(arguments: Namespace) -> None:
         print(one_line(item["image"]), *ranked, sep="\t")
 
 
+def extend(arguments: Namespace) -> None:
+    from harness.engine import machine
+    from harness.finished import extending
+
+    options = convert(given(arguments, extending.ExtendOptions.__struct_fields__), extending.ExtendOptions, "")
+    places = Places(**given(arguments, Places.__struct_fields__))
+    machine.keep_freed_memory()
+    with redirect_stdout(sys.stderr):
+        record, folder = extending.extend(run_folder(arguments.run, arguments.out), options, places)
+    if arguments.json:
+        sys.stdout.buffer.write(record.to_json())
+    else:
+        print_summary(record, folder)
+
+
+def export(arguments: Namespace) -> None:
+    with redirect_stdout(sys.stderr):
+        path = api.export(arguments.run, arguments.file, **given(arguments, ("backbone", "data_dir", "out")))
+    side = read_record(run_folder(arguments.run, arguments.out)).identity.image_size
+    print(f"Program: {path} ({size(path.stat().st_size)})")
+    print(f"It maps pixels [images, 3, {side}, {side}] in [0, 1] to scores, and holds the classes as class_names.json.")
+    print(f"As the run did, resize an image's short side to {side * 256 // 224} (bicubic) and crop its centre.")
+
+
 def tsne(arguments: Namespace) -> None:
     from harness.finished.embedding import draw_tsne
+    from harness.finished.restoring import open_run
+    from harness.planning.devices import find_device
     from harness.planning.resources import Resources
 
-    folder, resources = run_folder(arguments.run, arguments.out), Resources(arguments.data_dir, say)
-    for path in draw_tsne(folder, arguments.bench, arguments.classes, resources, arguments.backbone, arguments.device):
+    resources, device = Resources(arguments.data_dir, say), find_device(arguments.device)
+    run = open_run(run_folder(arguments.run, arguments.out), resources, arguments.backbone)
+    for path in draw_tsne(run, arguments.bench, arguments.classes, resources, device):
         print(f"Figure: {path}")
 
 
@@ -50,7 +80,8 @@ def diff(arguments: Namespace) -> None:
 
 def _brief(field: str, value: Any) -> str:
     if isinstance(value, list):
-        return " ".join(_brief(field, item) for item in value[:_LONGEST_LIST]) + " …" * (len(value) > _LONGEST_LIST)
+        shown = " ".join(_brief(field, item) for item in value[:_LONGEST_LIST])
+        return f"{shown} …" if len(value) > _LONGEST_LIST else shown
     if isinstance(value, float) and ("accuracy" in field or field in ("forgetting", "seconds")):
         return f"{value:.2f}"
-    return "–" if value is None else str(value)[: 12 if field.endswith("digest") else None]
+    return "–" if value is None else str(value)[: 12 if field.endswith(("digest", "extends")) else None]

@@ -1,1 +1,1 @@
-"""Using a finished run: predictions, t-SNE and diffs."""
+"""Using a finished run: predictions, extension, export, t-SNE and diffs."""

@@ -5,13 +5,13 @@ from typing import Any
 from harness.records import Record
 
 _SECTIONS = {
-    "method": ["method", "method_version", "method_digest", "recipe"],
+    "method": ["method", "method_version", "method_digest", "edits", "recipe", "standing"],
     "settings": ["settings"],
     "data": [
         *("bench", "data_digest", "train_images", "test_images", "scored_on", "published_split", "data_notes"),
-        *("split", "task_sizes", "order_seed", "class_order"),
+        *("split", "task_sizes", "order_seed", "class_order", "shots", "base_classes", "imbalance", "extends"),
     ],
-    "weights": ["backbone", "weights_digest", "image_size"],
+    "weights": ["backbone", "weights_digest", "image_size", "normalise"],
     "run": ["seed", "precision", "device", "compile", "cuda_graphs", "hardware"],
     "versions": ["protocol_version", "source_digest", "versions"],
     "results": [

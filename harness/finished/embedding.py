@@ -7,9 +7,8 @@ import torch
 from sklearn.manifold import TSNE
 from torch.nn import functional as F
 
-from harness import records
 from harness.errors import UsageError
-from harness.finished.restoring import restore_learner
+from harness.finished.restoring import FinishedRun
 from harness.inputs.benches import find_bench, shipped_spec
 from harness.planning.resources import Resources
 from harness.reports.style import colour, new_figure, save_figure, styled
@@ -19,9 +18,9 @@ _IMAGES_PER_CLASS = 100
 
 @styled()
 def draw_tsne(
-    folder: Path, bench: str | None, classes: int, resources: Resources, backbone: str | None, device: str
+    run: FinishedRun, bench: str | None, classes: int, resources: Resources, device: torch.device
 ) -> list[Path]:
-    record = records.read_record(folder)
+    record = run.record
     names, description = record.context.class_names, record.description
     if not 2 <= classes <= 20:
         raise UsageError(f"--classes must be from 2 to 20, not {classes}")
@@ -30,15 +29,15 @@ def draw_tsne(
     dataset = resources.data(find_bench(bench or description.bench), _IMAGES_PER_CLASS).dataset
     if dataset.class_names != sorted(names):
         raise UsageError(f"{bench or description.bench} does not have this run's classes; give its data as --bench")
-    shown = np.unique(np.linspace(0, len(names) - 1, classes).round().astype(int)).tolist()
+    shown = np.unique(np.linspace(0, len(run.class_names) - 1, classes).round().astype(int)).tolist()
     samples = [sample for sample in dataset.in_order(record.identity.class_order).test if sample.label in shown]
     if len(samples) < 5:
         raise UsageError(f"t-SNE needs at least 5 test images, and these classes have {len(samples)}")
 
-    learner = restore_learner(folder, samples, resources.pixels(dataset), resources, backbone, device)
+    learner = run.learner(run.backbone(device), samples, resources.pixels(dataset))
     scores = learner.score(np.arange(len(samples)))
     spaces = learner.test_features.asked_of_all()
-    features = torch.cat([F.normalize(space.cpu().float(), dim=1) for space in spaces or [scores]], 1)
+    features = torch.cat([F.normalize(space.cpu().float().flatten(1), dim=1) for space in spaces or [scores]], 1)
     points = TSNE(perplexity=min(30, (len(samples) - 1) / 3), random_state=0).fit_transform(features.numpy())
 
     figure, axes = new_figure(1, 1, 6.0, 4.2)
@@ -52,4 +51,4 @@ def draw_tsne(
     title = f"{description.full_title} on {description.bench_title}: t-SNE of test {'features' if spaces else 'scores'}"
     plot.set(title=title, xticks=[], yticks=[])
     figure.legend(plot.collections, [points.get_label() for points in plot.collections], loc="outside right center")
-    return save_figure(figure, folder / "tsne")
+    return save_figure(figure, run.folder / "tsne")

@@ -1,43 +1,107 @@
 """Brings a finished run's method back, without its training data."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from pathlib import Path
 
+import numpy as np
+import torch
+
 from benchmarks.dataset import Sample
+from benchmarks.decode import decode, reading
+from benchmarks.limits import MAX_IMAGE_BYTES
 from harness import records
 from harness.engine import machine
-from harness.engine.checkpoint import load_checkpoint
+from harness.engine.checkpoint import Checkpoint, load_checkpoint
 from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
 from harness.inputs.code import text_digest
 from harness.inputs.shipped_code import current_digests
-from harness.planning.devices import DTYPES, find_device
+from harness.planning.devices import DTYPES
 from harness.planning.method_copies import read_copy
-from harness.planning.resources import Resources
+from harness.planning.resources import Resources, Weights
 from harness.planning.settings import build_settings, edits_of, find_method
 from harness.terminal import say
-from methods import Backbone
+from methods import Backbone, Method, Settings
 from methods.core.registry import Entry, load_file
 from methods.vit.loading import load_vit
 from methods.vit.sources import canonical_name
 
 
-def restore_learner(
-    folder: Path,
-    samples: Sequence[Sample],
-    pixels: Pixels,
-    resources: Resources,
-    backbone: str | None,
-    device_name: str,
-) -> Learner:
-    """`samples` become the learner's test images."""
-    record, device = records.read_record(folder), find_device(device_name)
+@dataclass(frozen=True)
+class FinishedRun:
+    folder: Path
+    record: records.Record
+    weights: Weights
+    entry: Entry
+
+    @property
+    def settings(self) -> Settings:
+        return build_settings(self.entry, self.record.identity.settings)
+
+    @property
+    def tasks(self) -> list[range]:
+        return ranges_of(self.record.identity.task_sizes)
+
+    @property
+    def class_names(self) -> list[str]:
+        """Those that it learned, in the order of its scores."""
+        return self.record.context.class_names[: self.tasks[-1].stop]
+
+    def checkpoint(self) -> Checkpoint:
+        checkpoint = load_checkpoint(self.folder / records.CHECKPOINT, self.record.context.hash)
+        if (done := len(checkpoint.history.accuracy)) != len(self.tasks):
+            raise UsageError(f"the checkpoint in {self.folder} is from task {done}, not from the last")
+        return checkpoint
+
+    def backbone(self, device: torch.device) -> Backbone:
+        """As the run had it."""
+        identity = self.record.identity
+        machine.use_device(device)
+        vit = load_vit(self.weights.files, identity.image_size)
+        return Backbone(vit, device, DTYPES[identity.precision], normalise=identity.normalise)
+
+    def learner(self, backbone: Backbone, samples: Sequence[Sample], pixels: Pixels) -> Learner:
+        """`samples` become its test images."""
+        sequence, loader = TaskSequence([], samples, self.tasks), Loader(pixels, backbone.image_size, backbone.device)
+        learner = Learner(self.entry.method, self.settings, backbone, sequence, loader, self.record.identity.seed)
+        learner.restore(len(self.tasks), self.checkpoint().state, [])
+        return learner
+
+    def method(self, backbone: Backbone) -> Method:
+        return self.learner(backbone, [], ImageFiles(self.record.context.pixel_bits)).method
+
+
+class ImageFiles:
+    """Reads each sample from the file that it is named after."""
+
+    def __init__(self, pixel_bits: int) -> None:
+        self._pixel_bits = pixel_bits
+
+    def read(self, sample: Sample) -> np.ndarray:
+        with reading(sample.name):
+            path = Path(sample.name)
+            if path.stat().st_size > MAX_IMAGE_BYTES:
+                raise ValueError(f"it is larger than the limit of {MAX_IMAGE_BYTES:,} bytes")
+            return decode(path.read_bytes(), self._pixel_bits)
+
+
+def ranges_of(sizes: Sequence[int]) -> list[range]:
+    return [range(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+
+def open_run(folder: Path, resources: Resources, backbone: str | None) -> FinishedRun:
+    """Checks that its checkpoint, its weights and its method's code are all at hand."""
+    record = records.read_record(folder)
     identity = record.identity
     if not (folder / records.CHECKPOINT).is_file():
-        raise UsageError(f"{folder} has no {records.CHECKPOINT}; run its command again with another --out to make one")
-    weights = resources.weights(canonical_name(backbone or record.description.backbone))
+        raise UsageError(f"{folder} has no {records.CHECKPOINT}; run its command again with --fresh to make one")
+    name = canonical_name(backbone or record.description.backbone)
+    if not backbone and Path(name).is_absolute() and not Path(name).exists():
+        raise UsageError(f"the run's backbone {name} does not exist; say where it is now with --backbone")
+    weights = resources.weights(name)
     if weights.digest != identity.weights_digest:
         raise UsageError(f"{weights.files.name} is not what this run was trained on; give those weights as --backbone")
     entry = _method_of(folder, identity)
@@ -46,16 +110,7 @@ def restore_learner(
     now = current_digests()
     if differing := [name for name in edits_of(entry) | identity.edits if now.get(name) != identity.edits.get(name)]:
         raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
-    machine.use_device(device)
-    vit = Backbone(load_vit(weights.files, identity.image_size), device, DTYPES[identity.precision])
-    tasks = [range(start, stop) for start, stop in pairwise(accumulate(identity.task_sizes, initial=0))]
-    settings, loader = build_settings(entry, identity.settings), Loader(pixels, identity.image_size, device)
-    learner = Learner(entry.method, settings, vit, TaskSequence([], samples, tasks), loader, identity.seed)
-    _, state, history = load_checkpoint(folder / records.CHECKPOINT, record.context.hash)
-    if len(history.accuracy) != len(tasks):
-        raise UsageError(f"the checkpoint in {folder} is from task {len(history.accuracy)}, not from the last")
-    learner.restore(len(tasks), state, [])
-    return learner
+    return FinishedRun(folder, record, weights, entry)
 
 
 def _method_of(folder: Path, identity: records.Identity) -> Entry:

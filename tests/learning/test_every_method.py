@@ -31,7 +31,7 @@ def quick(method):
 
 @pytest.mark.parametrize("method", [*registered_names(), ROOT / "examples/anchored.py"], ids=lambda m: Path(m).stem)
 def test_the_contract(method):
-    assert not any(harness.check(method).values())
+    assert not any(harness.check(method, quick=True).values())
 
 
 @every_method

@@ -27,7 +27,7 @@ def test_an_example_is_short_and_is_the_one_in_the_guide(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_an_example_keeps_the_contract(name):
-    assert not any(harness.check(EXAMPLES / f"{name}.py").values())
+    assert not any(harness.check(EXAMPLES / f"{name}.py", quick=True).values())
 
 
 @pytest.mark.parametrize(("name", "trained"), [("merged_lora", "lora.merged"), ("mixed_prefixes", "pool.prefixes")])

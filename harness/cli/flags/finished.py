@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.cli.flags.common import add_command, add_places
+from harness.cli.flags.common import add_command, add_options, add_places
 
 
 def add_commands(commands: Any) -> None:
@@ -11,12 +11,27 @@ def add_commands(commands: Any) -> None:
     add_places(diff, "--out")
     predict = add_command(commands, "predict", "finished", "class names and scores for images, from a finished run")
     tsne = add_command(commands, "tsne", "finished", "draw a t-SNE of a finished run's test features")
-    for command in (predict, tsne):
+    extend = add_command(commands, "extend", "finished", "learn new classes from a finished run, into a new folder")
+    export = add_command(commands, "export", "finished", "write a finished run as a program for plain PyTorch")
+    for command in (predict, tsne, extend, export):
         command.add_argument("run", metavar="RUN", help="a run's folder")
         command.add_argument("--backbone", metavar="PATH", help="the run's weights, if they have moved")
-        add_places(command, "--device", "--data-dir", "--out")
+        add_places(command, *(() if command is export else ("--device",)), "--data-dir", "--out")
     predict.add_argument("images", nargs="+", metavar="IMAGE", help="files or folders")
     predict.add_argument("--top", type=int, default=1, metavar="K", help="classes for each image (default: 1)")
     predict.add_argument("--json", action="store_true", help="print JSON in place of tab-separated lines")
     tsne.add_argument("--bench", metavar="NAME|PATH", help="the run's data, unless it is a shipped benchmark")
     tsne.add_argument("--classes", type=int, default=10, metavar="N", help="spread over the tasks (default: 10)")
+    export.add_argument("file", metavar="FILE.pt2", help="what `torch.export.load` will read")
+    _add_extend_flags(extend)
+
+
+def _add_extend_flags(extend: Any) -> None:
+    extend.add_argument("--bench", required=True, metavar="NAME|PATH", help="data with the new classes")
+    extend.add_argument(
+        "--old-test", nargs="+", action="extend", metavar="NAME|PATH", help="data with the old classes' test images"
+    )
+    extend.add_argument("--split", metavar="B0I10|5,3", help="the tasks of the new classes (default: one task)")
+    extend.add_argument("--order-seed", metavar="N", help="decides the new classes' order (default: the run's)")
+    add_options(extend, "--class-order", "--max-per-class", "--save-memory", "--track")
+    extend.add_argument("--json", action="store_true", help="print the record alone on stdout")
