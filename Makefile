@@ -104,7 +104,7 @@ lint: $(DEV_INSTALLED)
 
 parity: $(INSTALLED)
 	$(call add_data,results/grocery40.yaml,GROCERY)
-	$(HARNESS) grid results/grids/parity.yaml --no-figures $(GRID_FLAGS)
+	for grid in results/grids/parity*.yaml; do $(HARNESS) grid $$grid --no-figures $(GRID_FLAGS) || exit; done
 	$(BIN)/python -m results.scripts.parity $(call quote,$(OUT))
 
 results: $(INSTALLED)

@@ -190,5 +190,6 @@ def _pretend_cuda_is_there() -> None:
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
+    patch.object(torch.accelerator, "current_accelerator", lambda check_available=False: None).start()
     patch.object(torch, "Generator", _Generator).start()
     patch.object(Tensor, "record_stream", lambda tensor, stream: None).start()

@@ -10,9 +10,7 @@ def check(arguments: Namespace) -> int:
     from harness.checking.contract import NOT_CHECKED
     from harness.checking.rules import Skipped, check_method
 
-    outcomes = check_method(
-        arguments.method, given(arguments, ("set",)).get("set", {}), getattr(arguments, "quick", True)
-    )
+    outcomes = check_method(arguments.method, given(arguments, ("set",)).get("set", {}), arguments.quick)
     for rule, problem in outcomes.items():
         skipped = problem == NOT_CHECKED or isinstance(problem, Skipped)
         print(f"{'ok' if problem is None else 'skipped' if skipped else 'FAILED':8}{rule}")

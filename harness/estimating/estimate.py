@@ -56,18 +56,20 @@ class Estimator:
         # On a GPU small batches are bound by kernel launches, so each size is timed.
         batch_size = getattr(plan.settings, "batch_size", 48) if on_gpu else None
         options = plan.options
-        speed = self._speed(
-            plan.backbone, options.image_side, plan.device, plan.precision, batch_size, options.cuda_graphs
-        )
-        if options.save_memory:
-            # A forward and a backward pass are joined by a second forward one.
-            speed = speed._replace(training_pass=1.5 * speed.training_pass)
+        computing = (plan.device, DTYPES[plan.precision], False, options.save_memory)
+        try:
+            speed = self._speed(plan.backbone, options.image_side, computing, batch_size, options.cuda_graphs)
+        except torch.OutOfMemoryError:
+            return None
         return sum(amount * rate for task in work for amount, rate in zip(task, speed, strict=True))
 
-    def _measure(
-        self, name: str, image_size: int, device: torch.device, precision: str, batch_size: int | None, graphs: bool
-    ) -> _Speed:
-        backbone = Backbone(self._vit(name, image_size), device, DTYPES[precision])
+    def weight_bytes(self, plan: Plan) -> int:
+        vit = self._shape(plan.backbone, plan.options.image_side)
+        return sum(parameter.nbytes for parameter in vit.parameters()) if vit else 0
+
+    def _measure(self, name: str, image_size: int, computing: tuple, batch_size: int | None, graphs: bool) -> _Speed:
+        backbone = Backbone(self._vit(name, image_size), *computing)
+        device = backbone.device
         steps = 30 if batch_size else 1
         training = batch_size or max(2, min(48, _CPU_TOKENS_PER_STEP // backbone.token_count))
         scoring = 128 if batch_size else training

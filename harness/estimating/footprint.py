@@ -11,7 +11,7 @@ from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
 from methods import Backbone, Method, TunedViT
 
-_PROCESS_BYTES = 1e9
+_PROCESS_BYTES = 1.3e9
 _CUDA_CONTEXT_BYTES = 0.6e9
 _CUDA_PROCESS_BYTES = 3e9
 # What a block keeps for the backward pass, in tensors of the tokens' size: in the working precision, and in fp32.
@@ -19,7 +19,7 @@ _KEPT_BY_FROZEN_BLOCK, _KEPT_BY_TUNED_BLOCK = (10.5, 1), (14, 2)
 
 
 class Footprint(NamedTuple):
-    """Bytes. The memories are peaks."""
+    """Bytes. The memories are peaks, and a plan for the CPU has the one that it would need on a GPU too."""
 
     checkpoint: float
     memory: float
@@ -47,9 +47,8 @@ def footprint(plan: Plan, meta_vit: Any, tasks: Sequence[range]) -> Footprint:
     # Gradients and momentum of a tuned copy. Extending or solving with the state holds it twice.
     working = max(step + (8 * weights * passes if tuned else 0), state)
     tensors = weights * (4 + dtype.itemsize) + state + working
-    if plan.device.type == "cuda":
-        return Footprint(state, _CUDA_PROCESS_BYTES + state, _CUDA_CONTEXT_BYTES + tensors)
-    return Footprint(state, _PROCESS_BYTES + tensors, 0)
+    memory = _CUDA_PROCESS_BYTES + state if plan.device.type == "cuda" else _PROCESS_BYTES + tensors
+    return Footprint(state, memory, _CUDA_CONTEXT_BYTES + tensors)
 
 
 def _passes_with_gradients(method: Method, tuned: bool) -> int:

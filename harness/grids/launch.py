@@ -16,6 +16,7 @@ from harness.grids.definition import Grid
 from harness.grids.freshness import Freshness
 from harness.grids.local import run_locally
 from harness.grids.manifest import Entry, earlier_entries, slot_of, update_manifest
+from harness.grids.needs import needs
 from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
 from harness.grids.survey import State, Surveyed, Surveyor
 from harness.grids.worker import Assignment
@@ -44,12 +45,17 @@ class Launcher:
         for track in {cell.options.track for cell in self._cells}:
             tracker_names(track)
         self.devices = _find_devices(devices, slurm is not None)
-        self._surveyor = Surveyor(Planner(self.devices[0]), Resources(places.data_dir, say), places.out)
+        self._resources = Resources(places.data_dir, say)
+        self._surveyor = Surveyor(Planner(self.devices[0]), self._resources, places.out)
         self._estimator = Estimator()
 
     def preview(self) -> list[tuple[Surveyed, float | None]]:
         """Each cell with its estimated seconds: 0 if it needs no run of its own, None if that is unknown."""
         return self._estimates(self._surveyor.survey(self._cells, fetch=False, dry_run=True))
+
+    def needs(self, previewed: list[tuple[Surveyed, float | None]]) -> list[str]:
+        """Sentences on the disk, memory and GPU memory of the runs that are still to do."""
+        return needs([item for item, _ in previewed], self._estimator, self._resources, self._places.out)
 
     def launch(self, insist: bool) -> list[Assignment]:
         """Returns the runs that failed."""
@@ -130,7 +136,8 @@ class Launcher:
                 result = f"Ā {measured.average_accuracy:.2f}, A_B {measured.last_accuracy:.2f}"
                 result += f" in {duration(measured.seconds)}"
             else:
-                result = f"FAILED; see {assignment.path(records.LOG)}"
+                outcome = "diverged" if assignment.path(records.DIVERGED).exists() else "FAILED"
+                result = f"{outcome}; see {assignment.path(records.LOG)}"
             self._say(f"[{len(outcomes)}/{len(assignments)}] {assignment.name}: {result}")
 
         if self._slurm:

@@ -26,7 +26,8 @@ class Assignment(msgspec.Struct, frozen=True):
 
     def clear_failure(self) -> None:
         Path(self.folder).mkdir(parents=True, exist_ok=True)
-        self.path(records.FAILURE).unlink(missing_ok=True)
+        for file in (records.FAILURE, records.DIVERGED):
+            self.path(file).unlink(missing_ok=True)
 
     def note_failure(self, text: str) -> None:
         for file, mode in ((records.LOG, "a"), (records.FAILURE, "w")):
