@@ -1,12 +1,13 @@
 """Class orders from files, uneven tasks, shots and long tails."""
 
+import shutil
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
 import pytest
 import torch
-from support import flags, result_of, write_images, write_method
+from support import flags, result_of, saved_tensors, write_images, write_method
 
 import harness
 from harness.inputs.class_order import read_class_order
@@ -148,3 +149,14 @@ def test_a_scenario_is_the_same_from_flags_a_benchmark_file_and_a_grid(cli, smal
     Path("sub/order.txt").write_text("[4, 5, 3, 2, 1, 0]")
     with pytest.warns(UserWarning, match="stale"):
         assert harness.load_records(grid="sub/grid.yaml").empty
+
+
+def test_normalising_takes_the_backbones_own_statistics(cli, small):
+    weights = shutil.copytree(small["backbone"], Path("weights"))
+    command = ("run", "--method", "simplecil", *flags(small | {"backbone": weights}))
+    assert "may prefer --normalise backbone" in cli(*command).out
+    assert "states no valid mean" in cli(*command, "--normalize", "backbone").err
+    (weights / "preprocessor_config.json").write_text('{"image_mean": [0.4, 0.5, 0.6], "image_std": 0.2}')
+    assert "mean (0.4, 0.5, 0.6) and deviation (0.2, 0.2, 0.2)" in cli(*command, "--normalize", "backbone").out
+    first, second = (saved_tensors(folder) for folder in Path("runs").iterdir())
+    assert first != second

@@ -15,10 +15,12 @@ import harness
 from harness.grids import launch, worker
 from harness.grids.definition import load_grid
 from harness.grids.file import Budget, Overrides
+from harness.grids.recipe_folder import RecipeFolder
 from harness.inputs.search import Range
 from harness.planning.plan import Planner
 from harness.tuning.contests import contests_of
 from harness.tuning.sampling import draws
+from harness.tuning.winners import Score, Scored, write_recipes
 from methods.core.registry import load_registered, registered_names
 
 MINE = """
@@ -200,10 +202,17 @@ def test_a_small_space_is_tried_once_and_says_so(cli, grid, started):
 
 
 @pytest.mark.parametrize("method", registered_names())
-def test_every_shipped_method_with_settings_can_be_tuned(method):
-    Path("grid.yaml").write_text(f"benches: [cub]\nrows: {{A: {{method: {method}}}}}")
-    has_settings = bool(load_registered(method).method.Settings.__struct_fields__)
-    assert [len(contest.trials) for contest in contests("grid.yaml", 8)] == ([8] if has_settings else [])
+def test_every_shipped_method_has_a_space_and_its_recipe_file_gives_back_the_winner(method):
+    Path("grid.yaml").write_text(f"benches: [cub]\nrows: {{A: {{method: {method}, profile: cpu}}}}")
+    if not load_registered(method).method.Settings.__struct_fields__:
+        assert contests("grid.yaml", 8) == []
+        return
+    (contest,) = contests("grid.yaml", 8)
+    scores = [Score(trial, "", accuracy=trial.number, seconds=0) for trial in contest.trials]
+    write_recipes(RecipeFolder(Path("tuned"), ["A"], [contest.column]), [Scored(contest, scores)], Budget(8))
+    (cell,) = load_grid("grid.yaml", Overrides(recipe_folder="tuned")).cells
+    plan = Planner(torch.device("cpu")).plan(cell.options)
+    assert (plan.settings, plan.description(200, None).tuning.trials) == (contest.trials[7].settings, 8)
 
 
 @pytest.mark.slow
