@@ -68,7 +68,7 @@ def _print_preview(name: str, launcher: "Launcher") -> None:
         state = f"{item.state}, untuned" if item.plan.untuned else str(item.state)
         rows.append([f"{cell.row} ({caveat})" if caveat else cell.row, cell.column, state, *seeds, time])
     done = sum(item.state == State.DONE for item, _ in cells)
-    notes = [f"{counted(len(cells), 'cell')}, {done} done.", *estimate_notes(cells)]
+    notes = [f"{counted(len(cells), 'cell')}, {done} done.", *estimate_notes(cells), *launcher.needs(cells)]
     header = ["Row", "Benchmark", "State", "Order", "Seed", "Estimate"]
     print_table(Table("preview", f"{name}: dry run", header, rows, notes, text_columns=3))
 

@@ -59,7 +59,7 @@ def _print_winners(tuner: Tuner, results: list[Scored]) -> None:
 
 
 def _print_preview(tuner: Tuner) -> None:
-    trials, tests = tuner.preview()
+    trials, tests, needs = tuner.preview()
     by_cell, rows = {item.cell.name: (item, seconds) for item, seconds in trials}, []
     for contest in tuner.contests:
         own = [by_cell[trial.cell.name] for trial in contest.trials]
@@ -69,6 +69,7 @@ def _print_preview(tuner: Tuner) -> None:
         _rule(tuner),
         f"Trials: {len(trials):,}, with {_total(trials)} to go. Test runs: {len(tests):,}, with {_total(tests)}.",
         *estimate_notes(trials + tests),
+        *needs,
     ]
     header = ["Row", "Benchmark", "Searched", "Trials", "Done", "Estimate"]
     print_table(Table("preview", f"{tuner.grid.name}: dry run", header, rows, notes, text_columns=3))

@@ -23,10 +23,17 @@ from harness.inputs.options import Places
 from harness.inputs.values import convert
 from harness.planning.plan import Planner
 from harness.terminal import counted
-from harness.tuning.contests import Contest, Trial, contests_of
+from harness.tuning.contests import Trial, contests_of
 from harness.tuning.winners import Score, Scored, write_recipes, write_trials
 
 Estimates = list[tuple[Surveyed, float | None]]
+
+
+class Preview(NamedTuple):
+    trials: Estimates
+    tests: Estimates
+    """As if none were done, and no chosen setting changed their cost."""
+    needs: list[str]
 
 
 class Chosen(NamedTuple):
@@ -52,7 +59,7 @@ class Tuner:
         """The overrides' `validation` and `first_tasks` are for the trials alone."""
         self._reference, self._places, self._devices, self._slurm, self._say = reference, places, devices, slurm, say
         options = dict(overrides.options)
-        flags = {key: options.pop(key) for key in ("validation", "first_tasks") if key in options}
+        flags: dict[str, object] = {key: options.pop(key) for key in ("validation", "first_tasks") if key in options}
         self._overrides = replace(overrides, options=options)
         self.grid = load_grid(reference, self._overrides)
         self.budget = _budget(self.grid, flags if trials is None else flags | {"trials": trials})
@@ -68,11 +75,12 @@ class Tuner:
         cells = [trial.cell for contest in self.contests for trial in contest.trials]
         self._trials = dataclasses.replace(self.grid, name=name, cells=cells)
 
-    def preview(self) -> tuple[Estimates, Estimates]:
-        """The trials, and the test runs as if none were done and no setting changed their cost."""
+    def preview(self) -> Preview:
+        launcher = self._launcher(self._trials)
+        trials = launcher.preview()
         with TemporaryDirectory() as empty:
             tests = self._launcher(dataclasses.replace(self.grid, cells=self._cells), out=empty).preview()
-        return self._launcher(self._trials).preview(), tests
+        return Preview(trials, tests, launcher.needs(trials + tests))
 
     def choose(self, insist: bool) -> Chosen:
         """A failure other than divergence is no verdict on a trial's settings, so its row waits."""

@@ -196,9 +196,9 @@ def test_a_larger_budget_keeps_the_trials_and_what_a_row_sets_stays(grid):
     assert len({trial.settings.lr for trial in many.trials}) == 6
 
 
-def test_a_small_space_is_tried_once_and_says_so(cli, grid, started):
-    cli("tune", grid(), "--trials", 9, "--no-figures")
-    assert recipe()["tuned"]["trials"] == len(started) - 1 == 4
+def test_a_small_space_is_tried_once_and_says_so(grid, started):
+    table = harness.tune(grid(), trials=9, first_tasks=1, quiet=True)
+    assert table["tuning"][0]["trials"] == len(started) - 1 == 4
 
 
 @pytest.mark.parametrize("method", registered_names())
