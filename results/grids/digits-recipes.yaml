@@ -8,3 +8,5 @@ rows:
   MOS: {method: mos, set: {batch_size: 8, lr: [0.015, 0.05]}}
   SSIAT: {method: ssiat, set: {paired_drift: true, batch_size: 8, lr: [0.003, 0.01]}}
   RSIAT: {method: rsiat, set: {paired_drift: true, batch_size: 8, lr: [0.002, 0.007]}}
+  SSIAT, slower: {method: ssiat, set: {paired_drift: true, batch_size: 8, first_lr: 0.001, lr: [0.001, 0.003]}}
+  RSIAT, slower: {method: rsiat, set: {paired_drift: true, batch_size: 8, first_lr: 0.0003, lr: [0.0003, 0.001]}}

@@ -56,7 +56,8 @@ def main(folder: Path) -> None:
                 for ours, theirs in zip((features, gradient), exact[:2], strict=True)
             ]
             print(
-                f"{dtype}, {save_memory=}: features off by {errors[0]:.2%}, gradient by {errors[1]:.2%}; {kept:.1f} MB per image, {seconds:.1f} CPU seconds"
+                f"{dtype}, {save_memory=}: features off by {errors[0]:.2%}, gradient by {errors[1]:.2%}; "
+                f"{kept:.1f} MB per image, {seconds:.1f} CPU seconds"
             )
 
 

@@ -1,4 +1,4 @@
-"""Sets the parity grids' records beside what the authors' own code scored. Usage: python -m results.scripts.parity OUT"""
+"""Sets the parity grids' records beside the authors' own. Usage: python -m results.scripts.parity OUT"""
 
 import sys
 from pathlib import Path
