@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from argparse import Namespace
 from contextlib import redirect_stdout
 from typing import Any
@@ -16,6 +17,7 @@ from harness.reports.formats import Table, one_line, print_table
 from harness.terminal import say, size
 
 _LONGEST_LIST = 10
+_LONGEST_NOTE = 60
 
 
 def predict(arguments: Namespace) -> None:
@@ -80,8 +82,11 @@ def diff(arguments: Namespace) -> None:
 
 def _brief(field: str, value: Any) -> str:
     if isinstance(value, list):
-        shown = " ".join(_brief(field, item) for item in value[:_LONGEST_LIST])
+        between = "; " if field.endswith("notes") else " "
+        shown = between.join(_brief(field, item) for item in value[:_LONGEST_LIST])
         return f"{shown} …" if len(value) > _LONGEST_LIST else shown
+    if field.endswith("notes"):
+        return textwrap.shorten(value, _LONGEST_NOTE, placeholder=" …")
     if isinstance(value, float) and ("accuracy" in field or field in ("forgetting", "seconds")):
         return f"{value:.2f}"
     return "–" if value is None else str(value)[: 12 if field.endswith(("digest", "extends")) else None]

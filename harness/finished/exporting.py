@@ -76,6 +76,8 @@ def _cause(error: Exception, method: Method) -> str:
     place = f", at `{frames[-1].line}` in {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     if "DataDependent" in type(error).__name__:
         return f"the steps of its scoring depend on the images{place}, and a program has one fixed series of steps"
+    if "Constraints violated" in str(error):
+        return "one of its operators fixes the batch size when it is traced, as take_along_dim does and gather does not"
     summary = str(error).strip().partition("\n")[0]
     return f"torch.export cannot follow its scoring{place} ({type(error).__name__}: {summary})"
 
