@@ -4,7 +4,7 @@ from harness.api import check, diff, export, extend, grid, load, load_records, p
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Listener",
     "RunError",
