@@ -1,4 +1,4 @@
-"""A training step's time and memory in task 2 and in task 50. Usage: python -m results.measure_lora
+"""A training step's time and memory in task 2 and in task 50. Usage: python -m results.scripts.measure_lora
 
 The backbone is ViT-B/16 at 224 px with random weights. Earlier tasks are not trained: their pairs get random values.
 """
