@@ -152,7 +152,7 @@ class Mixture(Attachment):
         if self.forced:
             doubt[:, -1].fill_(-1)
         chosen = doubt.argsort(stable=True)[:, : self.settings.routers]
-        scores = router_scores.take_along_dim(chosen[..., None], 1)
+        scores = router_scores.gather(1, chosen[..., None].expand(-1, -1, len(self.experts)))
         best, experts = scores.topk(min(self.settings.experts_per_router, len(self.experts)))
         return torch.zeros_like(scores).scatter(-1, experts, best.softmax(-1)).sum(1)
 
