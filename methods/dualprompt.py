@@ -48,6 +48,7 @@ class Prefixes(QueriedAttachment):
         require_blocks(backbone, s.general_blocks + s.expert_blocks, "general_blocks or expert_blocks")
         self.settings, self.depth = settings, backbone.depth
         self.general = initial_prompts(s.init, s.general_blocks, 2, s.general_length, width)
+        self.general.requires_grad_(s.general_blocks > 0)
         self.experts = initial_prompts(s.init, s.pool_size, s.expert_blocks, 2, s.expert_length, width)
         self.keys = initial_prompts(s.init, s.pool_size, width)
         self.task_index = 0

@@ -121,6 +121,13 @@ def test_dualprompt_without_the_vote_gives_no_image_another_images_expert():
     assert torch.equal(values, prefixes.experts[own, 0, [0, 0, 1, 1, 1]])
 
 
+def test_dualprompt_without_a_general_prefix_reports_no_idle_parameter():
+    learner = learner_for("dualprompt", general_blocks=0)
+    monitor = unwatched(learner.backbone.device)
+    learner.learn_next_task(monitor)
+    assert monitor.idle == []
+
+
 @pytest.mark.parametrize(("batch_size", "sizes"), [(8, [8, 8]), (18, [18]), (128, [18])])
 def test_coda_prompt_drops_a_short_batch_unless_it_is_the_only_one(batch_size, sizes, served):
     learn_one(learner_for("coda_prompt", batch_size=batch_size))
