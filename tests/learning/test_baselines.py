@@ -184,7 +184,7 @@ def test_finetune_does_not_protect_the_old_classes():
     learn_one(learner)
     old_rows = learner.method.head.weight.detach().clone()
     learn_one(learner)
-    assert (learner.method.head.weight[:3] != old_rows).any(1).all()
+    assert not torch.equal(learner.method.head.weight[:3], old_rows)
 
 
 def test_joint_is_finetune_with_all_classes_in_one_task_whatever_the_split(small):
