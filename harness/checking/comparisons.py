@@ -4,6 +4,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
@@ -25,6 +26,7 @@ TOLERANCES = {
     "bf16_against_cpu": 0.1,
     "fp32_against_timm": 0.001,
     "bf16_against_timm": 0.02,
+    "fp16_against_timm": 0.02,
     "resumed": 0.001,
     "graphs_against_eager": 0.001,
 }
@@ -54,8 +56,8 @@ def compare_backbone(vit: Any, device: torch.device) -> dict[str, Any]:
 
 
 def compare_method(name: str, device: torch.device) -> dict[str, Any]:
-    """Dropout and replay draw other numbers on a GPU, so dropout is off and head retraining is left out of the CPU
-    comparison; the resumed run covers it."""
+    """A GPU draws other random numbers. So dropout is off and, for the comparison with the CPU, noise is drawn on the
+    host and head retraining is left out; the resumed run covers it."""
     entry = find_method(name)
     fields = entry.method.Settings.__struct_fields__
     steady = {key: 0 for key in ("dropout",) if key in fields}
@@ -63,11 +65,12 @@ def compare_method(name: str, device: torch.device) -> dict[str, Any]:
     no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
     on_device = partial(miniature_learner, entry, device=device, overlap=True)
 
-    reference = _trace(miniature_learner(entry, no_replay))
-    errors = {
-        "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
-        "bf16_against_cpu": _distance(_trace(on_device(no_replay, dtype=torch.bfloat16)), reference),
-    }
+    with patch.object(torch, "randn_like", lambda like: torch.randn(like.shape).to(like)):
+        reference = _trace(miniature_learner(entry, no_replay))
+        errors = {
+            "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
+            "bf16_against_cpu": _distance(_trace(on_device(no_replay, dtype=torch.bfloat16)), reference),
+        }
     with tempfile.TemporaryDirectory() as folder:
         unbroken, path = on_device(settings), Path(folder, "checkpoint")
         _learn_one(unbroken, History())

@@ -49,8 +49,7 @@ def check_contract(new_learner: Callable[..., Learner]) -> dict[str, str | None]
         with check.under(RESTORE):
             check.restored_runs()
         with check.under(SAVE_MEMORY):
-            if new_learner.__class__.__name__ == "partial":
-                check.run_saving_memory()
+            check.run_saving_memory()
     return {rule: check.broken.get(rule) for rule in RULES}
 
 

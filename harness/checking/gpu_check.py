@@ -27,7 +27,7 @@ from harness.planning.devices import find_device
 from harness.terminal import say
 from methods.core.registry import registered_names
 
-_SECONDS_FOR_EXTRAS = 240
+_SECONDS_FOR_EXTRAS = 420
 """Once this much time has gone, no further opt-in variant is timed."""
 
 
@@ -68,10 +68,11 @@ def run_checks(device: torch.device, path: Path, **size: Any) -> bool:
     step("speed", speed)
     step("table1", partial(estimate_grid, "table1", device, size))
     if device.type == "cuda":
-        extras = [(f"cuda graphs {name}", partial(compare_graphs, name, device)) for name in registered_names()]
-        extras += [
+        extras = [
+            ("speed in fp16", partial(speed, precision="fp16")),
             ("speed with cuda graphs", partial(speed, cuda_graphs=True)),
             ("table1 with cuda graphs", partial(estimate_grid, "table1", device, size | {"cuda_graphs": True})),
+            *((f"cuda graphs {name}", partial(compare_graphs, name, device)) for name in registered_names()),
             ("speed compiled", partial(speed, compile=True)),
         ]
         for name, work in extras:

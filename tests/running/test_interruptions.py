@@ -35,6 +35,7 @@ def dying():
     return write_method("dying.py", DYING, "methods.rsiat.RSIAT", KILLER)
 
 
+@pytest.mark.slow
 def test_sigkill_in_training_and_while_saving_then_two_at_once(small, dying):
     command = ["run", "--method", dying, *flags(small), "--json"]
     for when in ("training", "saving"):

@@ -26,6 +26,7 @@ def test_the_checkpoints_size_is_known_beforehand(small, method, given):
     assert footprint_of(method, small, set=given).checkpoint == harness.run(method, **small, set=given)["kept_bytes"]
 
 
+@pytest.mark.slow
 def test_every_method_can_be_sized(small):
     assert [
         name

@@ -38,6 +38,7 @@ def test_a_pass_of_vit_b_is_35_gflop():
     assert workloads.flops_per_pass(vit) == pytest.approx(35e9, rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_gpu_check_passes_on_the_cpu(backbone):
     assert gpu_check.run_checks(torch.device("cpu"), Path("check.json"), backbone=str(backbone), image_size=32)
     steps = json.loads(Path("check.json").read_text())["steps"]
