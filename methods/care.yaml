@@ -31,6 +31,9 @@ recipes:
     source: "LMMMEng/CaRE at d90800a, exps/care_vtab_inc10"
     nearest: "the authors shuffle the classes, normalise pixels and use other views"
     settings: {epochs: 30, lr: 0.01, batch_size: 16}
+  digits:
+    source: "the scale chosen with --validation for DINOv2-small at 56 px, from 3 and 6; at 20, training oscillates"
+    settings: {scale: 3, batch_size: 8}
 profiles:
   cpu:
     source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"

@@ -27,9 +27,10 @@ recipes:
     settings: {first_epochs: 10, epochs: 10, ridge: 100}
 profiles:
   cpu:
-    source: "fewer random features, as for RanPAC in the parity protocol"
-    settings: {projection_dim: 2000}
+    source: "rates chosen for DINOv2-small with --validation on grocery40, from 0.0003, 0.001 and 0.003"
+    settings: {first_lr: 0.003, lr: 0.003, projection_dim: 2000}
 presets:
+  # Without noise_projections: normal, which ruins the features at the released rates.
   paper:
     sample_noise: true
     silent_tasks: 0
@@ -38,7 +39,6 @@ presets:
     mixture_reference: current
     mixture_temperature: 2
     schedule: cosine
-    noise_projections: normal
 search:
   first_lr: {low: 1e-4, high: 0.01, scale: log}
   lr: {low: 1e-4, high: 0.03, scale: log}

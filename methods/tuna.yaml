@@ -32,6 +32,9 @@ recipes:
     nearest: "the authors have no config for it, so this is their CIFAR-100 recipe"
     suggested: true
     settings: {epochs: 15, lr: 0.01, batch_size: 16}
+  digits:
+    source: "the scale chosen with --validation for DINOv2-small at 56 px, from 3 and 6; at 20, training oscillates"
+    settings: {scale: 6, batch_size: 8}
 profiles:
   cpu:
     source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"
