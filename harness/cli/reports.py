@@ -1,6 +1,7 @@
 """`harness report` and `harness published`."""
 
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from harness.cli.flags.common import given
 from harness.grids.definition import Grid
@@ -11,32 +12,32 @@ from harness.published import quoted_tables
 from harness.reports.formats import print_table
 from harness.reports.quoted import quoted_table
 
+if TYPE_CHECKING:
+    from harness.reports.report import Report
+
+_LOOK = ("against", "highlight", "figure_width", "bare_figures")
+
 
 def report(arguments: Namespace) -> None:
-    from harness.reports.report import gather, write_report
-
-    results = gather(arguments.grid, overrides_of(arguments), arguments.out)
-    written = write_report(results, arguments.out, arguments.against, not arguments.no_figures)
+    written = _write(arguments)
     for table in written.shown:
         print_table(table)
-    print(f"Report, with tables as Markdown, LaTeX and CSV: {written.folder / 'report.md'}")
     for figure in sorted(written.folder.glob("*.png")):
         print(f"Figure: {figure}")
+    print(f"Report, with tables as Markdown, LaTeX and CSV: {written.folder / 'report.md'}")
 
 
 def conclude(arguments: Namespace) -> None:
     """Writes the report, and prints its main table alone."""
-    from harness.reports.report import gather, write_report
-
-    results = gather(arguments.grid, overrides_of(arguments), arguments.out)
-    written = write_report(results, arguments.out, arguments.against, not arguments.no_figures)
-    print_table(written.shown[0])
+    written = _write(arguments)
+    print_table(written.summary)
     print(f"Report: {written.folder / 'report.md'}")
 
 
 def check_report_flags(arguments: Namespace, grid: Grid) -> None:
-    if arguments.against:
-        choose(f"row of {grid.name}", arguments.against, grid.rows)
+    from harness.reports.report import with_look
+
+    with_look(grid, **given(arguments, _LOOK))
 
 
 def published(arguments: Namespace) -> None:
@@ -46,3 +47,10 @@ def published(arguments: Namespace) -> None:
 
 def overrides_of(arguments: Namespace) -> Overrides:
     return overrides_from(given(arguments, (*Overrides.__struct_fields__, *Options.__struct_fields__)))
+
+
+def _write(arguments: Namespace) -> "Report":
+    from harness.reports.report import gather, write_report
+
+    results = gather(arguments.grid, overrides_of(arguments), arguments.out)
+    return write_report(results, arguments.out, figures=not arguments.no_figures, **given(arguments, _LOOK))

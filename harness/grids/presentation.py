@@ -6,7 +6,9 @@ from typing import Literal
 
 import msgspec
 
-from harness.inputs.names import choose
+from harness.grids.quoted_rows import Quoted, by_cell, read_quoted_rows
+from harness.inputs.benches import shipped_spec
+from harness.inputs.names import choose, unknown
 
 
 class GridLook(msgspec.Struct, frozen=True):
@@ -21,11 +23,19 @@ class GridLook(msgspec.Struct, frozen=True):
     figure_width: Literal["page", "column"] = "page"
     bare_figures: bool = False
 
+    def quoted_figures(self, folder: Path) -> list[Quoted]:
+        return read_quoted_rows(folder / Path(self.quoted_rows).expanduser()) if self.quoted_rows else []
+
     def check(self, folder: Path, rows: Collection[str], columns: Collection[str] | None) -> None:
-        """Raises before any compute what the report would raise after it."""
+        """Raises before any compute what the report would raise after it. No columns, if flags replace the file's."""
         for key, row in (("against", self.against), ("highlight", self.highlight)):
             if row:
                 choose(f"row for `{key}`:", row, rows)
+        figures = self.quoted_figures(folder)
+        by_cell(figures, columns or ())
+        for figure in figures:
+            if columns and not (figure.column_among(columns) or shipped_spec(figure.bench)):
+                raise unknown(f"bench in {self.quoted_rows}:", figure.bench, list(columns))
 
 
 class RowLook(msgspec.Struct, frozen=True):

@@ -32,6 +32,7 @@ class Pool:
     absent: Counter[Absence] = field(default_factory=Counter)
     description: Description | None = None
     overruled: dict[str, Any] = field(default_factory=dict)
+    profile: str = ""
 
     @property
     def caveat(self) -> str | None:
@@ -45,12 +46,28 @@ class Pool:
         return ", ".join(f"{count} {state}" if several else state for state, count in self.absent.items())
 
     def values(self, measure: str) -> list[Any]:
+        """A run that learns all classes at once has no stages to average over."""
+        if measure == "average_accuracy" and self.all_at_once:
+            return [None] * len(self.runs)
         return [getattr(run.measured, measure) for run in self.runs]
 
     @property
-    def problem(self) -> tuple[str, tuple[int, ...]] | None:
-        """Pools can be compared only if this is equal."""
-        return (self.runs[0].identity.data_digest, tuple(self.runs[0].identity.task_sizes)) if self.runs else None
+    def all_at_once(self) -> bool:
+        return any(run.description.all_at_once for run in self.runs)
+
+    @property
+    def is_bound(self) -> bool:
+        return any(run.description.bound for run in self.runs)
+
+    @property
+    def problem(self) -> tuple[object, ...] | None:
+        """Pools are ranked together only if this is equal."""
+        return next(((run.identity.stream, tuple(run.identity.task_sizes)) for run in self.runs), None)
+
+    def comparable_with(self, other: "Pool") -> bool:
+        if self.runs and other.runs and (self.all_at_once or other.all_at_once):
+            return self.runs[0].identity.stream == other.runs[0].identity.stream
+        return self.problem == other.problem
 
 
 @dataclass(frozen=True)
@@ -63,6 +80,17 @@ class Results:
     @property
     def runs(self) -> list[Record]:
         return [run for pool in self.pools.values() for run in pool.runs]
+
+    @property
+    def title(self) -> str:
+        return self.grid.file.title or self.grid.name
+
+    @property
+    def finished(self) -> dict[tuple[str, str], Pool]:
+        return {key: pool for key, pool in self.pools.items() if pool.runs}
+
+    def group(self, row: str) -> str:
+        return self.grid.rows[row].extras.group
 
     def row_title(self, row: str, column: str | None = None) -> str:
         """With its caveat, if that holds for the whole row or for this column."""
@@ -93,7 +121,9 @@ def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
     by_definition = {entry.definition: age for age, entry in enumerate(manifest.entries)}
     by_slot = {entry.slot: age for age, entry in enumerate(manifest.entries)}
     freshness, found = Freshness(out), []
-    pools = {(cell.row, cell.column): Pool(overruled=cell.overruled) for cell in grid.cells}
+    pools = {
+        (cell.row, cell.column): Pool(overruled=cell.overruled, profile=cell.options.profile) for cell in grid.cells
+    }
     for cell in grid.cells:
         pool, age = (
             pools[cell.row, cell.column],
@@ -113,7 +143,18 @@ def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
             pool.absent[Absence.STALE] += 1
     _fill(pools, found)
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
-    return Results(grid, rows, columns, pools)
+    return Results(grid, _by_group(rows, grid), columns, pools)
+
+
+def _by_group(rows: list[str], grid: Grid) -> list[str]:
+    """The rows of a named group stand together, where its first row is."""
+    first: dict[str, int] = {}
+    groups = [grid.rows[row].extras.group for row in rows]
+    places = {
+        row: first.setdefault(group, at) if group else at
+        for at, (row, group) in enumerate(zip(rows, groups, strict=True))
+    }
+    return sorted(rows, key=places.__getitem__)
 
 
 def _record_of(entry: Entry, out: Path) -> Record | Absence:

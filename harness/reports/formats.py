@@ -1,11 +1,13 @@
-"""A table, and its forms for the terminal, Markdown, LaTeX and CSV. Whatever a name contains, it stays text."""
+"""A table, and its forms for the terminal, Markdown and CSV. Whatever a name contains, it stays text."""
 
 import csv
 import io
 import re
 import shutil
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from rich import box
@@ -13,25 +15,27 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}"},
-    **{"Ā": r"$\bar{A}$", "±": r"$\pm$", "−": "$-$", "×": r"$\times$", "†": r"$^\dagger$", "‡": r"$^\ddagger$"},
-    **{"≤": r"$\leq$", "≥": r"$\geq$", "≈": r"$\approx$", "→": r"$\to$", "Δ": r"$\Delta$", "Σ": r"$\Sigma$"},
-    **{
-        letter: f"$\\{name}$"
-        for letter, name in zip(
-            "αβγδεζηθικλμνξπρστυφχψω",
-            "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "  # noqa: SIM905
-            "chi psi omega".split(),
-            strict=True,
-        )
-    },
-}
+DASH, TICK = "–", "✓"
+BEST, SECOND = 1, 2
 
 
-class Best(str):
-    """A cell that is set in bold."""
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    spread: str = ""
+    marks: str = ""
+    remark: str = ""
+    rank: int | None = None
+    latex: str = ""
+    """Stands for `text` in LaTeX."""
+
+    def __str__(self) -> str:
+        spread, remark = self.spread and f" ± {self.spread}", self.remark and f" ({self.remark})"
+        return f"{self.text}{spread}{self.marks}{remark}"
+
+
+def as_cell(value: str | Cell) -> Cell:
+    return value if isinstance(value, Cell) else Cell(value)
 
 
 @dataclass
@@ -39,11 +43,24 @@ class Table:
     name: str
     title: str
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[Sequence[str | Cell]]
     notes: list[str] = field(default_factory=list)
     data: list[dict[str, Any]] = field(default_factory=list)
-    """The same content for CSV, a number to a field."""
+    """The same content for CSV, one number per field."""
     text_columns: int = 1
+    spans: list[str] = field(default_factory=list)
+    """For each column, a heading that it shares with its neighbours."""
+    groups: list[str] = field(default_factory=list)
+    """For each row, the same."""
+
+    def headings(self, separator: str) -> list[str]:
+        spans = self.spans or [""] * len(self.header)
+        return [separator.join(map(one_line, filter(None, pair))) for pair in zip(spans, self.header, strict=True)]
+
+    def sections(self) -> Iterator[tuple[str, list[list[Cell]]]]:
+        pairs = zip(self.groups or [""] * len(self.rows), self.rows, strict=True)
+        for group, members in groupby(pairs, key=lambda pair: pair[0]):
+            yield group, [[as_cell(value) for value in row] for _, row in members]
 
 
 def one_line(text: str) -> str:
@@ -56,44 +73,20 @@ def markdown_text(text: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        texts = (f"**{markdown_text(cell)}**" if isinstance(cell, Best) else markdown_text(cell) for cell in cells)
-        return f"| {' | '.join(texts)} |"
+    def text_of(cell: Cell) -> str:
+        forms: dict[int | None, str] = {BEST: "**{}**", SECOND: "<ins>{}</ins>"}
+        return forms.get(cell.rank, "{}").format(markdown_text(str(cell)))
 
+    others = len(table.header) - 1
+    lines = [[markdown_text(heading) for heading in table.headings(" ")]]
+    for group, rows in table.sections():
+        if group or len(lines) > 1:
+            lines.append([group and f"*{markdown_text(group).strip()}*", *[""] * others])
+        lines += [[text_of(cell) for cell in row] for row in rows]
+    header, *body = (f"| {' | '.join(line)} |" for line in lines)
     rule = "|" + ":--|" * table.text_columns + "--:|" * (len(table.header) - table.text_columns)
-    blocks = [f"**{markdown_text(table.title)}**", "\n".join([line(table.header), rule, *map(line, table.rows)])]
+    blocks = [f"**{markdown_text(table.title)}**", "\n".join([header, rule, *body])]
     return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {markdown_text(note)}" for note in table.notes)])) + "\n"
-
-
-def latex_text(text: str, own: bool = False) -> str:
-    """In our `own` headings and notes, A_B is a symbol."""
-    escaped = re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in one_line(text)))
-    return re.sub(r"\bA\\_B\b", "$A_B$", escaped) if own else escaped
-
-
-def to_latex(table: Table) -> str:
-    def line(cells: list[str], own: bool = False) -> str:
-        texts = (rf"\textbf{{{latex_text(c)}}}" if isinstance(c, Best) else latex_text(c, own) for c in cells)
-        return " & ".join(texts) + r" \\"
-
-    columns = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    lines = [
-        r"% Needs \usepackage{booktabs}.",
-        r"\begin{table*}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\caption{{{latex_text(table.title, own=True)}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        line(table.header, own=True),
-        r"\midrule",
-        *map(line, table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\par\smallskip\raggedright\scriptsize",
-        *(rf"{latex_text(note, own=True)}\par" for note in table.notes),
-        r"\end{table*}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def to_csv(table: Table) -> str:
@@ -114,12 +107,16 @@ def print_table(table: Table) -> None:
     """Off a terminal, no line is folded."""
     console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000, highlight=False)
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, heading in enumerate(table.header):
-        shown.add_column(
-            Text(one_line(heading)), justify="left" if index < table.text_columns else "right", overflow="fold"
-        )
-    for row in table.rows:
-        shown.add_row(*(Text(one_line(cell), style="bold green" if isinstance(cell, Best) else "") for cell in row))
+    for index, heading in enumerate(table.headings("\n")):
+        shown.add_column(Text(heading), justify="left" if index < table.text_columns else "right", overflow="fold")
+    styles: dict[int | None, str] = {BEST: "bold green", SECOND: "underline"}
+    for group, rows in table.sections():
+        if group:
+            shown.add_row(Text(one_line(group), style="italic"))
+        for row in rows:
+            texts = [Text(one_line(str(cell)), style=styles.get(cell.rank, "")) for cell in row]
+            texts[0].pad_left(2 if group else 0)
+            shown.add_row(*texts)
     console.print(Text(one_line(table.title), style="bold"), shown)
     for note in table.notes:
         console.print(Text(one_line(note), style="dim"))

@@ -1,99 +1,114 @@
-"""What a reader must know about a table's figures."""
+"""What a reader must know about a table's figures, one fact per line."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import PurePath
 
 from harness.inputs.options import PROFILES
 from harness.records import Record
 from harness.reports.collect import Pool, Results
 from harness.reports.statistics import units, what_varied
+from harness.terminal import counted, listed
 
-UNTUNED, CAVEAT = "†", "‡"
-_MOST_NAMED = 6
-
-
-def marks(results: Results, row: str, column: str) -> str:
-    pool = results.pools[row, column]
-    if not (pool.runs and pool.description):
-        return ""
-    return UNTUNED * pool.description.untuned + CAVEAT * (results.row_title(row, column) != results.row_title(row))
+Key = tuple[str, str]
+_MOST_NAMED = 4
+_SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise", "recipe_file", "track", "save_memory")
 
 
 def model_of(run: Record) -> str:
     backbone = PurePath(run.description.backbone)
-    return f"{backbone.name if backbone.is_absolute() else run.description.backbone} at {run.identity.image_size} px"
+    model = f"{backbone.name if backbone.is_absolute() else run.description.backbone} at {run.identity.image_size} px"
+    return f"{model} with normalised pixels" if run.identity.normalise else model
+
+
+def scenario_of(run: Record) -> str:
+    return ", ".join(["class-incremental", *run.description.scenario.phrases()])
+
+
+def setting_notes(results: Results) -> list[str]:
+    """These stand under every table and figure."""
+    runs = results.runs
+    if not runs:
+        return ["No run has finished."]
+    model, arithmetic = _mostly(results, _first(model_of)), _mostly(results, _first(_arithmetic))
+    notes = [f"Measured with {model}, in {arithmetic}."]
+    if not all(map(_is_the_papers_benchmark, runs)):
+        notes[0] += " This is not the paper's benchmark."
+    if any(run.description.scenario.phrases() for run in runs):
+        notes.append(f"Scenario: {_mostly(results, _first(scenario_of))}.")
+    if any(run.identity.scored_on == "validation" for run in runs):
+        notes.append(f"Scored on {_mostly(results, _first(lambda run: f'{run.identity.scored_on} images'))}.")
+    if changed := changes(results):
+        notes.append(f"Changed in every cell: {changed}.")
+    return notes
 
 
 def setting_line(results: Results) -> str:
-    """Fit to stand under a figure too."""
-    paper = f"{PROFILES['paper'].backbone} at {PROFILES['paper'].image_size} px"
-    runs = results.runs
-    own = not all(run.description.published_split and model_of(run) == paper for run in runs)
-    text = _per_cell(results, lambda pool: f"{model_of(pool.runs[0])}, {_arithmetic(pool.runs[0])}")
-    sentences = [f"Measured with {text}.", *["This is not the paper's benchmark."] * own]
-    if any(run.identity.scored_on == "validation" for run in runs):
-        sentences.append(f"Scored on {_per_cell(results, lambda pool: f'{pool.runs[0].identity.scored_on} images')}.")
-    if changed := changes(results):
-        sentences.append(f"Changed in every cell: {changed}.")
-    return " ".join(sentences) if runs else "No run has finished."
+    return " ".join(setting_notes(results))
 
 
-def changes(results: Results) -> str:
-    """The flags that were laid over the grid's file, but for those that the model's description covers."""
-    options = dict(results.grid.overrides.options)
-    options |= options.pop("set", {})
-    shown = {key: value for key, value in options.items() if key not in ("backbone", "image_size", "precision")}
-    return ", ".join(f"{key}={value}" for key, value in shown.items())
+def _is_the_papers_benchmark(run: Record) -> bool:
+    paper, description = PROFILES["paper"], run.description
+    same_model = model_of(run) == f"{paper.backbone} at {paper.image_size} px"
+    return same_model and bool(description.published_split) and not description.scenario.phrases()
 
 
 def _arithmetic(run: Record) -> str:
     return f"{run.identity.precision} on {'a GPU' if run.identity.device == 'cuda' else 'a CPU'}"
 
 
+def changes(results: Results) -> str:
+    """The flags that were laid over the grid's file."""
+    options = dict(results.grid.overrides.options)
+    options |= options.pop("set", {})
+    return listed({key: value for key, value in options.items() if key not in _SAID_ELSEWHERE})
+
+
 def sample_line(results: Results) -> str:
-    return _per_cell(results, lambda pool: f"n = {len(units(pool.runs))}, {what_varied(pool)}")
+    sample = _mostly(results, lambda pool: f"n = {len(units(pool.runs))}, {what_varied(pool)}")
+    spread = any(len(units(pool.runs)) > 1 for pool in results.pools.values())
+    return f"Mean ± standard deviation; {sample}." if spread else f"{sample}."
 
 
 def data_notes(results: Results) -> list[str]:
     notes = []
     for column in results.columns:
-        pools = [pool for row in results.rows if (pool := results.pools[row, column]).runs]
-        described = dict.fromkeys(_describe_data(pool.runs[0]) for pool in pools)
-        notes += [f"{column}: {text}." for text in described]
-        if len({pool.problem for pool in pools}) > 1:
-            notes.append(f"The rows of {column} differ in data or split; only rows that share both are compared.")
+        pools = [pool for (_, its_column), pool in results.finished.items() if its_column == column]
+        staged = [pool for pool in pools if not pool.all_at_once] or pools
+        notes += dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for pool in staged)
+        if not all(pool.comparable_with(staged[0]) for pool in pools):
+            notes.append(f"The rows of {column} differ in data, split or scenario; only like rows are compared.")
     return notes
 
 
 def _describe_data(run: Record) -> str:
-    context, tasks = run.context, len(run.identity.task_sizes)
-    sizes = f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images"
-    matched = ["taken for the published split by its counts"] * (run.description.published_split == "counts")
-    return "; ".join(
-        [f"{run.description.split}, {tasks} task{'s' * (tasks > 1)}, {sizes}", *matched, *context.data_notes]
+    context, description = run.context, run.description
+    facts = [
+        f"class-incremental, {description.split} in {counted(len(run.identity.task_sizes), 'task')}",
+        f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images",
+        description.published_split == "counts" and "taken for the published split by its counts",
+    ]
+    return "; ".join([*filter(None, facts), *context.data_notes])
+
+
+def absence_notes(results: Results) -> list[str]:
+    note = (
+        "Runs that are missing, failed, damaged or stale (made before their method, settings, data or weights "
+        "changed) are left out. `harness grid` runs them."
     )
+    return [note] if any(pool.absent for pool in results.pools.values()) else []
 
 
-def mark_notes(results: Results) -> list[str]:
-    notes, by_note = [], defaultdict(list)
-    for (row, column), pool in results.pools.items():
-        if pool.runs and pool.description:
-            if CAVEAT in marks(results, row, column):
-                notes.append(f"{CAVEAT} {row} on {column}: {pool.caveat}.")
-            origin = pool.description.settings_origin
-            if pool.description.untuned:
-                changed = " except for what the grid sets" if origin.changed else ""
-                by_note[f"{UNTUNED} Untuned for this data, with {origin.base}{changed}"].append(row)
-            if origin.profile:
-                by_note[f"The {origin.profile}"].append(row)
-    notes += [f"{note}: {_some(rows)}." for note, rows in by_note.items()]
-    if any(pool.absent for pool in results.pools.values()):
-        notes.append(
-            "Runs that are missing, failed, damaged or stale (made before their method, settings, data or weights "
-            "changed) are left out. `harness grid` runs them."
-        )
-    return notes
+def run_notes(results: Results) -> list[str]:
+    """What the runs themselves warned of."""
+    cells: dict[str, list[Key]] = defaultdict(list)
+    for key, pool in results.finished.items():
+        for note in dict.fromkeys(note for run in pool.runs for note in run.measured.notes):
+            cells[note].append(key)
+    if len(cells) > _MOST_NAMED:
+        noted = dict.fromkeys(key for keys in cells.values() for key in keys)
+        return [f"The records of {which(results, noted)} hold warnings, under `notes`."]
+    return [f"In {which(results, keys)}: {note.rstrip('.')}." for note, keys in cells.items()]
 
 
 def grid_notes(results: Results) -> list[str]:
@@ -103,23 +118,38 @@ def grid_notes(results: Results) -> list[str]:
     ]
 
 
-def _per_cell(results: Results, describe: Callable[[Pool], str]) -> str:
-    """One description if all cells share it, and else each with the rows or columns that it is for."""
+def which(results: Results, keys: Collection[Key]) -> str:
+    """Some of the finished cells in few words: as whole rows, as whole benchmarks, or one by one."""
+    others = [key for key in results.finished if key not in keys]
+    for axis, noun in enumerate(("row", "benchmark")):
+        ours, theirs = (list(dict.fromkeys(key[axis] for key in part)) for part in (keys, others))
+        if set(ours).isdisjoint(theirs):
+            return _in_short(ours, theirs, noun)
+    return _in_short([" on ".join(key) for key in keys], [" on ".join(key) for key in others], "cell")
+
+
+def _in_short(names: list[str], others: list[str], noun: str) -> str:
+    if len(names) > 1 and not others:
+        return f"every {noun}"
+    if len(others) < min(len(names) - 1, _MOST_NAMED):
+        return f"every {noun} but {_joined(others)}" if others else names[0]
+    return _joined(names) if len(names) <= _MOST_NAMED else counted(len(names), noun)
+
+
+def _joined(names: list[str]) -> str:
+    separator = "; " if any("," in name for name in names) else ", "
+    return " and ".join(filter(None, [separator.join(names[:-1]), names[-1]]))
+
+
+def _first(describe: Callable[[Record], str]) -> Callable[[Pool], str]:
+    return lambda pool: describe(pool.runs[0])
+
+
+def _mostly(results: Results, describe: Callable[[Pool], str]) -> str:
+    """The commonest description, and then the exceptions."""
     cells = defaultdict(list)
-    for key, pool in results.pools.items():
-        if pool.runs:
-            cells[describe(pool)].append(key)
-    if len(cells) == 1:
-        return next(iter(cells))
-    parts = []
-    for text, keys in cells.items():
-        others = [key for other, its_keys in cells.items() if other != text for key in its_keys]
-        axes = [axis for axis in (0, 1) if {key[axis] for key in keys}.isdisjoint(key[axis] for key in others)]
-        parts.append(f"{text} ({_some([key[axes[0]] if axes else ' on '.join(key) for key in keys])})")
-    return "; ".join(parts)
-
-
-def _some(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED + 4 else ""
-    return "; ".join(names[:_MOST_NAMED] if more else names) + more
+    for key, pool in results.finished.items():
+        cells[describe(pool)].append(key)
+    usual, *rare = sorted(cells, key=lambda text: -len(cells[text]))
+    exceptions = "; ".join(f"{which(results, cells[text])}: {text}" for text in rare)
+    return f"{usual} ({exceptions})" if rare else usual

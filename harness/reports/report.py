@@ -1,24 +1,27 @@
 """`harness report`: writes a grid's tables and figures into one folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
-from harness.grids.definition import load_grid
+from harness.grids.definition import Grid, load_grid
 from harness.grids.file import Overrides, grid_path
 from harness.grids.manifest import manifest_path, read_manifest
 from harness.inputs.names import choose
+from harness.reports.accuracy import AccuracyTables
+from harness.reports.breakdown import classes_table, confusions_table, forgetting_table
 from harness.reports.collect import Results, collect
-from harness.reports.figures import NAMES, draw_figures
-from harness.reports.formats import Table, markdown_text, to_csv, to_latex, to_markdown
+from harness.reports.figures import FIGURES, draw_figures
+from harness.reports.formats import Table, markdown_text, to_csv, to_markdown
+from harness.reports.latex import figure_to_latex, label_of, to_latex
 from harness.reports.quoted import quoted_table
-from harness.reports.tables import accuracy_table, cost_table, gap_table, paired_table, title_of
+from harness.reports.tables import cost_table, gap_table, paired_table
 
-_FORMATS = {"md": to_markdown, "tex": to_latex, "csv": to_csv}
-_OPTIONAL_TABLES = ("gap", "paired", "quoted")
+_OPTIONAL_TABLES = ("gap", "paired", "quoted", "forgetting", "classes", "confusions")
 _WIDEST_JOINT_TABLE = 2
 
 
@@ -26,6 +29,7 @@ _WIDEST_JOINT_TABLE = 2
 class Report:
     folder: Path
     shown: list[Table]
+    summary: Table
 
 
 def gather(reference: str, overrides: Overrides, out: str) -> Results:
@@ -43,35 +47,50 @@ def gather(reference: str, overrides: Overrides, out: str) -> Results:
     return collect(grid, manifest, Path(out).expanduser())
 
 
-def write_report(results: Results, out: str, against: str | None = None, figures: bool = True) -> Report:
-    grid = results.grid
+def with_look(grid: Grid, **given: Any) -> Grid:
+    """With these keys of its file replaced, and the rows that it names spelt as in its tables."""
+    file = msgspec.structs.replace(grid.file, **{key: value for key, value in given.items() if value})
+    named = {"against": file.against, "highlight": file.highlight}
+    rows = {key: choose(f"row of {grid.name}", row, grid.rows) for key, row in named.items() if row}
+    return replace(grid, file=msgspec.structs.replace(file, **rows))
+
+
+def write_report(results: Results, out: str, against: str | None = None, figures: bool = True, **look: Any) -> Report:
+    grid = with_look(results.grid, against=against, **look)
+    results, against = replace(results, grid=grid), grid.file.against
     variant = f"-{digest_of(msgspec.to_builtins(grid.overrides))[:6]}" if grid.overrides else ""
     folder = Path(out).expanduser() / "reports" / f"{grid.name}{variant}"
-    against = against or grid.file.against
-    against = choose(f"row of {grid.name}", against, results.rows) if against else None
-    joint = accuracy_table(results, "accuracy", ["average_accuracy", "last_accuracy"])
-    apart = [accuracy_table(results, name, [f"{name}_accuracy"]) for name in ("average", "last")]
+    accuracy = AccuracyTables(results)
+    both = accuracy.table("accuracy", ["average_accuracy", "last_accuracy"])
+    apart = [accuracy.table(name, [f"{name}_accuracy"]) for name in ("average", "last")]
     optional = [
         gap_table(results),
         paired_table(results, against) if against and len(results.rows) > 1 else None,
+        forgetting_table(results) if results.runs else None,
         cost_table(results),
         quoted_table(grid.file.quoted) if grid.file.quoted else None,
     ]
     others = [table for table in optional if table]
-    shown = ([joint] if len(results.columns) <= _WIDEST_JOINT_TABLE else apart) + others
-    files = {
-        f"{table.name}.{kind}": write(table) for table in (joint, *apart, *others) for kind, write in _FORMATS.items()
-    }
-    page = [f"# {markdown_text(title_of(results))}\n", *map(to_markdown, shown)]
+    by_class = [classes_table(results), confusions_table(results)] if results.runs else []
+    shown = ([both] if len(results.columns) <= _WIDEST_JOINT_TABLE else apart) + others
+    files = {}
+    for table in (both, *apart, *others, *by_class):
+        forms = {
+            "md": to_markdown(table),
+            "tex": to_latex(table, label_of(grid.name, table.name)),
+            "csv": to_csv(table),
+        }
+        files |= {f"{table.name}.{kind}": text for kind, text in forms.items()}
+    page = [f"# {markdown_text(results.title)}\n", *map(to_markdown, shown)]
     try:
         # What an earlier report left would pass for part of this one.
-        for old in [path for name in (*_OPTIONAL_TABLES, *NAMES) for path in folder.glob(f"{name}.*")]:
+        for old in [path for name in (*_OPTIONAL_TABLES, *FIGURES) for path in folder.glob(f"{name}.*")]:
             old.unlink()
-        if figures and results.runs:
-            drawn = [path for path in draw_figures(results, against, folder) if path.suffix == ".png"]
-            page += [f"![{path.stem.replace('_', ' ')}]({path.name})\n" for path in drawn]
-        for name, text in (files | {"report.md": "\n".join(page)}).items():
+        for name, caption, in_one_column in draw_figures(results, folder) if figures and results.runs else ():
+            page.append(f"![{name.replace('_', ' ')}]({name}.png)\n\n{markdown_text(caption)}\n")
+            files[f"{name}.tex"] = figure_to_latex(f"{name}.pdf", caption, label_of(grid.name, name), in_one_column)
+        for name, text in (files | {"report.md": "\n".join([*page, *map(to_markdown, by_class)])}).items():
             write_atomically(folder / name, text.encode())
     except OSError as error:
         raise UsageError(f"cannot write the report to {folder}: {error.strerror}") from None
-    return Report(folder, shown)
+    return Report(folder, shown, accuracy.in_short(shown[0]))

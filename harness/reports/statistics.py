@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from scipy.special import stdtrit
 
 from harness.records import Record
@@ -53,6 +54,12 @@ def summary(pool: Pool, values: Sequence[float | None]) -> Estimate | None:
     return _estimate(known, units(pool.runs)) if known and len(known) == len(values) else None
 
 
+def unit_means(pool: Pool, arrays: Sequence[Any]) -> np.ndarray:
+    """From an array for each run, one for each observation. None becomes NaN."""
+    stacked = np.array(arrays, float)
+    return np.array([stacked[group].mean(0) for group in units(pool.runs)])
+
+
 def mean_of(pool: Pool, measure: str) -> Estimate | None:
     return summary(pool, pool.values(measure))
 
@@ -62,7 +69,7 @@ def paired_difference(pool: Pool, reference: Pool, measure: str) -> Estimate | N
     by_draw = {_draw(run): run for run in reference.runs}
     ours = Pool([run for run in pool.runs if _draw(run) in by_draw])
     theirs = Pool([by_draw[_draw(run)] for run in ours.runs])
-    if pool.problem != reference.problem or not ours.runs or None in ours.values(measure) + theirs.values(measure):
+    if not (ours.runs and pool.comparable_with(reference)) or None in ours.values(measure) + theirs.values(measure):
         return None
     differences = [a - b for a, b in zip(ours.values(measure), theirs.values(measure), strict=True)]
     mean, deviation, n = _estimate(differences, units(ours.runs, theirs.runs))

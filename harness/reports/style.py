@@ -8,23 +8,27 @@ from matplotlib.figure import Figure
 
 from benchmarks.files import replacing
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, then more.
-_COLOURS = [
-    "#555555",
-    "#E69F00",
-    "#56B4E9",
-    "#009E73",
-    "#0072B2",
-    "#D55E00",
-    "#CC79A7",
-    "#8C6D31",
-    "#7B3294",
-    "#B8B800",
-]
-_MARKERS = "osD^vP<X>*hp"
+# Okabe and Ito's colours, which colour-blind readers can tell apart, then more. Each is one method's in every figure.
+METHOD_COLOURS = {
+    **{"simplecil": "#555555", "ranpac": "#E69F00", "ease": "#56B4E9", "mos": "#009E73", "ssiat": "#0072B2"},
+    **{"rsiat": "#D55E00", "l2p": "#CC79A7", "aper": "#8C6D31", "dualprompt": "#7B3294", "coda_prompt": "#B8B800"},
+    **{"inflora": "#17BECF", "sd_lora": "#A50F15", "macil": "#66A61E", "tuna": "#E7298A", "min": "#9E7BD8"},
+    **{"care": "#1B4332", "slca": "#FB8072", "foster": "#2D2D86", "tagfex": "#C49C94"},
+    **{"finetune": "#999999", "joint": "#000000"},
+}
+_COLOURS = list(METHOD_COLOURS.values())
+_MARKERS = "osD^vP<X>hp"
 _SETTINGS: Any = {
     "font.size": 8,
-    "axes.titlesize": 9,
+    "axes.titlesize": 8,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "grid.alpha": 0.25,
+    "axes.axisbelow": True,
+    "legend.fontsize": 7,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -41,8 +45,8 @@ def styled() -> Any:
     return matplotlib.rc_context(_SETTINGS)
 
 
-def colour(index: int) -> Any:
-    return _COLOURS[index] if index < len(_COLOURS) else matplotlib.colormaps["tab20"](2 * index % 20 + 1)
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
 
 
 def marker(index: int) -> str:

@@ -1,0 +1,84 @@
+"""Where the errors are: in old or new classes, between tasks or within them, and in which classes."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from harness.records import Measurements, Record
+from harness.reports import notes
+from harness.reports.collect import Pool, Results
+from harness.reports.formats import DASH, Cell, Table
+from harness.reports.statistics import summary, unit_means, units
+from harness.reports.tables import table_by_benchmark
+
+_MOST_SHOWN = 3
+_LACKING = f"{DASH} The run has one task, or its record is from a release that did not measure this."
+_STAGED_MEASURES: dict[str, tuple[str, Callable[[Measurements], list[float | None]]]] = {
+    "forgetting": ("Forgetting", lambda measured: [measured.forgetting]),
+    "old_accuracy": ("Old classes", lambda measured: measured.old_accuracy),
+    "new_accuracy": ("New classes", lambda measured: measured.accuracy_matrix[-1]),
+    "task_accuracy": ("Right task", lambda measured: measured.task_accuracy),
+}
+
+
+def forgetting_table(results: Results) -> Table:
+    def last(run: Record, values: list[float | None]) -> float | None:
+        return values[-1] if values and len(run.identity.task_sizes) > 1 else None
+
+    def describe(pool: Pool) -> tuple[list[Cell], list[dict[str, Any]]]:
+        cells, fields = [], dict[str, Any](n=len(units(pool.runs)))
+        for name, (_, read) in _STAGED_MEASURES.items():
+            mean, spread, _n = summary(pool, [last(run, read(run.measured)) for run in pool.runs]) or (None, None, 0)
+            cells.append(Cell(DASH if mean is None else f"{mean:.2f}", "" if spread is None else f"{spread:.2f}"))
+            fields |= {name: mean, f"{name}_std": spread}
+        return cells, [fields]
+
+    lines = [
+        notes.sample_line(results),
+        "Forgetting is a task's best earlier accuracy minus its final one, as a mean over all tasks but the last.",
+        "New classes are those of the last task, and old classes all others. Both are scored among all classes.",
+        "Right task is how often the predicted class is in the same task as the true one.",
+    ]
+    header = [heading for heading, _ in _STAGED_MEASURES.values()]
+    title = "forgetting, and accuracy after the last task (%)"
+    return _with_dash_explained(table_by_benchmark(results, "forgetting", title, header, describe, lines))
+
+
+def classes_table(results: Results) -> Table:
+    def describe(pool: Pool) -> tuple[list[str], list[dict[str, Any]]]:
+        if not all(pool.values("class_accuracy")):
+            return [DASH], [{}]
+        by_name = [dict(zip(r.context.class_names, r.measured.class_accuracy, strict=False)) for r in pool.runs]
+        # A stream that stops early has other classes under each order.
+        names = sorted(set.intersection(*map(set, by_name)))
+        means = unit_means(pool, [[run[name] for name in names] for run in by_name]).mean(0)
+        known = {name: float(mean) for name, mean in zip(names, means, strict=True) if not np.isnan(mean)}
+        weakest = sorted(known, key=known.__getitem__)[:_MOST_SHOWN]
+        shown = ", ".join(f"{name} ({known[name]:.1f})" for name in weakest)
+        return [shown], [{"class": name, "accuracy": mean} for name, mean in known.items()]
+
+    lines = ["Means over runs, after the last task. The CSV has every class."]
+    table = table_by_benchmark(results, "classes", "accuracy by class (%)", ["Weakest classes"], describe, lines)
+    return _with_dash_explained(replace(table, text_columns=2))
+
+
+def confusions_table(results: Results) -> Table:
+    def describe(pool: Pool) -> tuple[list[str], list[dict[str, Any]]]:
+        names, measured = pool.runs[0].context.class_names, pool.runs[0].measured
+        if not measured.class_accuracy:
+            return [DASH], [{}]
+        named = [(names[true], names[predicted], images) for true, predicted, images in measured.confusions]
+        shown = ", ".join(f"{true} → {predicted} ({images})" for true, predicted, images in named[:_MOST_SHOWN])
+        return [shown or "none"], [dict(zip(("class", "predicted", "images"), each, strict=True)) for each in named]
+
+    lines = ["Of each cell's first run, after the last task. The CSV has the 20 commonest."]
+    header = ["True class → predicted class (images)"]
+    table = table_by_benchmark(results, "confusions", "commonest confusions", header, describe, lines)
+    return _with_dash_explained(replace(table, text_columns=2))
+
+
+def _with_dash_explained(table: Table) -> Table:
+    has_dash = any(str(cell) == DASH for row in table.rows for cell in row[1:])
+    return replace(table, notes=[*table.notes, _LACKING]) if has_dash else table

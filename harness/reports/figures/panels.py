@@ -1,0 +1,100 @@
+"""A small panel for each cell: its accuracy matrix, and its losses."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from harness.records import Record
+from harness.reports.collect import Pool
+from harness.reports.figures.scene import Drawing, Scene, Sheet, wrapped
+from harness.reports.statistics import unit_means
+from harness.reports.style import colour
+
+_MOST_PANELS = 25
+_MOST_NUMBERED_TASKS = 5
+_MOST_TERMS = 6
+
+
+def matrices(scene: Scene) -> Drawing | None:
+    if not (laid_out := _lay_out(scene, lambda pool: not pool.all_at_once, 4 if len(scene.rows) <= 12 else 5)):
+        return None
+    sheet, pools, scope = laid_out
+    for plot, pool in zip(sheet.plots, pools, strict=True):
+        tasks = len(pool.runs[0].identity.task_sizes)
+        padded = [[row + [None] * (tasks - len(row)) for row in matrix] for matrix in pool.values("accuracy_matrix")]
+        matrix = unit_means(pool, padded).mean(0)
+        image = plot.imshow(matrix, vmin=0, vmax=100, extent=(0.5, tasks + 0.5, tasks + 0.5, 0.5), aspect="auto")
+        if tasks <= _MOST_NUMBERED_TASKS:
+            _write_numbers(plot, matrix)
+        ticks = range(1, tasks + 1) if tasks <= _MOST_NUMBERED_TASKS else [1, tasks // 2, tasks]
+        plot.set(xticks=ticks, yticks=ticks)
+    sheet.label("Images of task", "After task")
+    shrink = min(1, 2.2 / sheet.figure.get_figheight())
+    sheet.body.colorbar(image, ax=sheet.plots, label="Accuracy (%)", shrink=shrink, aspect=25, pad=0.02)
+    return Drawing(sheet.figure, f"Accuracy on each task's images, after each task{scope}.")
+
+
+def _write_numbers(plot: Any, matrix: np.ndarray) -> None:
+    for after, task in np.argwhere(~np.isnan(matrix)):
+        value = matrix[after, task]
+        shade = "black" if value > 60 else "white"
+        plot.text(task + 1, after + 1, f"{value:.0f}", ha="center", va="center", color=shade, size=6, in_layout=False)
+
+
+def losses(scene: Scene) -> Drawing | None:
+    if not (laid_out := _lay_out(scene, lambda pool: bool(_curves(pool.runs[0])), 4)):
+        return None
+    sheet, pools, scope = laid_out
+    for plot, pool in zip(sheet.plots, pools, strict=True):
+        curves = _curves(pool.runs[0])
+        terms = sorted(curves, key=lambda term: term != "total")[:_MOST_TERMS]
+        lines = [
+            plot.plot(*curves[term], color=colour(index), marker=".", markersize=1.5, linewidth=1)[0]
+            for index, term in enumerate(terms)
+        ]
+        if len(terms) > 1:
+            names = [wrapped(term, 14, 1) for term in terms]
+            box = {"frameon": True, "edgecolor": "none", "framealpha": 0.7, "labelspacing": 0.1, "handlelength": 1}
+            plot.legend(lines, names, loc="upper right", fontsize=5.5, **box).set_in_layout(False)
+        plot.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        plot.yaxis.set_major_locator(MaxNLocator(3))
+    sheet.label("Epoch, over all tasks", "Loss")
+    return Drawing(sheet.figure, f"The losses of each cell's first run{scope}, without the head's retraining.")
+
+
+def _lay_out(scene: Scene, wanted: Callable[[Pool], bool], across: int) -> tuple[Sheet, list[Pool], str] | None:
+    """Too many cells are cut down to those of the first benchmark, and the last part says so."""
+    cells = [(row, column) for column in scene.columns for row, pool in scene.pools(column) if wanted(pool)]
+    if not cells:
+        return None
+    if len(cells) > _MOST_PANELS:
+        cells = [(row, column) for row, column in cells if column == cells[0][1]]
+    columns = list(dict.fromkeys(column for _, column in cells))
+    across = min(across, 3) if len(cells) in (5, 6, 9) else across
+    across = 2 if scene.is_narrow and len(cells) <= 10 else max(across, 4) if len(cells) > 10 else across
+    sheet = scene.sheet(
+        len(cells), across, 1.3 if scene.is_narrow or len(cells) > 12 else 1.6 if len(cells) > 3 else 2.2, 0.5
+    )
+    for plot, (row, column) in zip(sheet.plots, cells, strict=True):
+        titles = [scene.results.row_title(row, column), *([column] if columns[1:] else [])]
+        title = "\n".join(wrapped(text, sheet.title_width, 2) for text in titles)
+        plot.set_title(title, fontsize=7, fontweight="bold" if row == scene.highlight else "normal")
+    if not columns[1:]:
+        sheet.body.suptitle(wrapped(columns[0], 50), fontsize=9)
+    return sheet, [scene.results.pools[cell] for cell in cells], "" if columns[1:] else f", on {columns[0]}"
+
+
+def _curves(run: Record) -> dict[str, tuple[list[float], list[float]]]:
+    """Each term's (epochs, values), with a gap between phases."""
+    curves: dict[str, tuple[list[float], list[float]]] = {}
+    start = 1
+    phases = [curve for curve in run.measured.loss_curves if curve.phase != "head"] or run.measured.loss_curves
+    for phase in phases:
+        for term, values in phase.terms.items():
+            epochs, points = curves.setdefault(term, ([], []))
+            epochs += [*range(start, start + len(values)), np.nan]
+            points += [np.nan if value is None else value for value in (*values, None)]
+        start += len(phase.terms.get("total", ()))
+    return curves

@@ -1,0 +1,128 @@
+"""What all figures of one report share: their rows, each row's look, and the layout of panels."""
+
+import textwrap
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from harness.reports.collect import Pool, Results
+from harness.reports.formats import one_line
+from harness.reports.style import METHOD_COLOURS, colour, marker
+
+PAGE_WIDTH, COLUMN_WIDTH = 7.0, 3.3
+SYMBOLS = {"average_accuracy": r"$\bar{A}$", "last_accuracy": "$A_B$"}
+OUR_MATHS: Any = {"parse_math": True}
+"""For our own labels. In a user's text, a dollar sign is a dollar sign."""
+_MOST_ROWS, _MOST_COLUMNS = 30, 6
+_NARROWEST_PANEL = 1.05
+_CHARACTERS_PER_INCH = 17
+
+
+class Drawing(NamedTuple):
+    figure: Figure
+    caption: str
+
+
+class Sheet(NamedTuple):
+    figure: Figure
+    body: Any
+    """The part of the figure above its footer."""
+    plots: list[Any]
+    across: int
+
+    @property
+    def title_width(self) -> int:
+        """In characters, of one panel."""
+        return int((self.figure.get_figwidth() - 1) / self.across * _CHARACTERS_PER_INCH)
+
+    def label(self, x: str, y: str) -> None:
+        """Only the outer panels."""
+        for plot in self.plots[-self.across :]:
+            plot.set_xlabel(x, **OUR_MATHS)
+        for plot in self.plots[:: self.across]:
+            plot.set_ylabel(y, **OUR_MATHS)
+
+
+def wrapped(text: str, width: int, lines: int = 3) -> str:
+    return "\n".join(textwrap.wrap(one_line(text), width, max_lines=lines, placeholder="…"))
+
+
+class Scene:
+    def __init__(self, results: Results) -> None:
+        self.results, finished = results, results.finished
+        rows = [row for row in results.rows if any((row, column) in finished for column in results.columns)]
+        self.rows = rows[:_MOST_ROWS]
+        columns = [column for column in results.columns if any((row, column) in finished for row in self.rows)]
+        self.columns = columns[:_MOST_COLUMNS]
+        self.rows = [row for row in self.rows if any((row, column) in finished for column in self.columns)]
+        self.is_cut = any(row not in self.rows or column not in self.columns for row, column in finished)
+        self.highlight = results.grid.file.highlight
+        self.is_narrow = results.grid.file.figure_width == "column"
+        self._first = {row: next(finished[row, c] for c in self.columns if (row, c) in finished) for row in self.rows}
+        self.bounds = [row for row, pool in self._first.items() if pool.is_bound]
+        self._places = self._places_in_palette()
+
+    def pools(self, column: str, rows: Sequence[str] | None = None) -> Iterator[tuple[str, Pool]]:
+        pools = ((row, self.results.pools[row, column]) for row in (self.rows if rows is None else rows))
+        return ((row, pool) for row, pool in pools if pool.runs)
+
+    def look(self, row: str) -> dict[str, Any]:
+        """Arguments of `plot`."""
+        place = self._places[row]
+        look = {"color": colour(place), "marker": marker(place), "linestyle": "--" if row in self.bounds else "-"}
+        if self._first[row].all_at_once:
+            return look | {"marker": "*", "markersize": 7, "linestyle": "none"}
+        return look | {"linewidth": 2.4, "markersize": 5, "zorder": 4} if row == self.highlight else look
+
+    def column_title(self, column: str, width: int) -> str:
+        """With the caveats that hold for this benchmark alone."""
+        title = self.results.row_title
+        caveats = [title(row, column) for row, _ in self.pools(column) if title(row, column) != title(row)]
+        return "\n".join(wrapped(text, width, 2) for text in [column, *caveats[:2], *["…" for _ in caveats[2:3]]])
+
+    def sheet(self, panels: int, across: int, height: float, extra_height: float = 0.3, **shared: Any) -> Sheet:
+        """In a column's width if that was asked for and the panels fit. `height` is that of one line of panels."""
+        across, down = min(across, panels), -(-panels // min(across, panels))
+        width = COLUMN_WIDTH if self.is_narrow and across * _NARROWEST_PANEL <= COLUMN_WIDTH else PAGE_WIDTH
+        figure = Figure((width, down * height + extra_height), layout="constrained")
+        body: Any = figure.subfigures()
+        plots = list(body.subplots(down, across, squeeze=False, **shared).flat)
+        for spare in plots[panels:]:
+            spare.remove()
+        for plot in plots[:panels][-across:]:
+            plot.tick_params(labelbottom=True)
+        return Sheet(figure, body, plots[:panels], across)
+
+    def legend(self, owner: Any, rows: Sequence[str], width: int, look: Any = None, **placement: Any) -> None:
+        handles = [Line2D([], [], **self.look(row) | (look or {})) for row in rows]
+        legend = owner.legend(handles, [wrapped(self.results.row_title(row), width) for row in rows], **placement)
+        self.embolden(rows, legend.get_texts())
+
+    def legend_below(self, sheet: Sheet, rows: Sequence[str], look: Any = None) -> None:
+        room = int(sheet.figure.get_figwidth() * _CHARACTERS_PER_INCH)
+        longest = min(max(len(self.results.row_title(row)) for row in rows), 20 if self.is_narrow else 32)
+        down = -(-len(rows) // max(1, room // (longest + 6)))
+        sheet.figure.set_figheight(sheet.figure.get_figheight() + 0.16 * down)
+        self.legend(sheet.body, rows, longest, look, loc="outside lower center", ncols=-(-len(rows) // down))
+
+    def embolden(self, rows: Sequence[str], texts: Sequence[Any]) -> None:
+        for row, text in zip(rows, texts, strict=True):
+            text.set_fontweight("bold" if row == self.highlight else "normal")
+
+    def _places_in_palette(self) -> dict[str, int]:
+        """A method's plainest row has the method's colour. A user's method has one that follows from its name."""
+        runs = {row: pool.runs[0] for row, pool in self._first.items()}
+        places: dict[str, int] = {}
+        for row in sorted(runs, key=lambda row: len(runs[row].description.settings_origin.changed)):
+            method = runs[row].identity.method
+            if method in METHOD_COLOURS and (place := list(METHOD_COLOURS).index(method)) not in places.values():
+                places[row] = place
+        for row in (row for row in runs if row not in places):
+            method, size = runs[row].identity.method, len(METHOD_COLOURS)
+            start = 0 if method in METHOD_COLOURS else 6 + zlib.crc32(method.encode()) % (size - 8)
+            places[row] = next(place for place in count(start) if place not in places.values())
+        return places
