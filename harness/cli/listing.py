@@ -11,7 +11,8 @@ from harness.inputs.options import PROFILES
 from harness.planning.devices import choose_precision, find_device
 from harness.planning.resources import Resources
 from harness.planning.settings import build_settings, find_method, recipes_of
-from harness.reports.formats import Table, print_table
+from harness.published import FAMILIES
+from harness.reports.formats import UNTUNED, Table, print_table
 from harness.terminal import say
 from methods.core.registry import Entry, registered_names
 
@@ -20,7 +21,11 @@ def overview(arguments: Namespace) -> None:
     if arguments.method:
         return _print_method(find_method(arguments.method))
     resources = Resources(arguments.data_dir, say)
-    _print("Methods", ["Name", "Title", "Recipes"], [_method_row(find_method(name)) for name in registered_names()])
+    entries = sorted(map(find_method, registered_names()), key=lambda entry: FAMILIES.index(entry.family))
+    methods, families = [_method_row(entry) for entry in entries], [entry.family for entry in entries]
+    legend = [f"{UNTUNED} Only a suggestion: untuned for that benchmark. `harness list METHOD` shows every recipe."]
+    header = ["Name", "Title", "Recipes"]
+    print_table(Table("methods", "Methods", header, methods, legend, text_columns=len(header), groups=families))
     benches = [
         [spec.name, spec.split or "", str(spec.counts or "bundled"), _state(resources.library.is_ready(spec))]
         for spec in shipped_specs().values()
@@ -52,7 +57,10 @@ def _with_caveat(text: str, caveat: str | None) -> str:
 def _method_row(entry: Entry) -> list[str]:
     always = entry.method.caveat(build_settings(entry))
     recipes = [
-        _with_caveat(bench, None if always else entry.method.caveat(build_settings(entry, recipe.settings)))
+        _with_caveat(
+            bench + UNTUNED if recipe.suggested else bench,
+            None if always else entry.method.caveat(build_settings(entry, recipe.settings)),
+        )
         for bench, recipe in recipes_of(entry).recipes.items()
     ]
     return [entry.name, _with_caveat(entry.title, always), ", ".join(recipes)]
@@ -66,10 +74,13 @@ def _print_method(entry: Entry) -> None:
     values = [msgspec.structs.asdict(settings) for settings in columns.values()]
     rows = [[name, *(str(column[name]).lower() for column in values)] for name in values[0]]
     notes = [
-        f"{bench}: {recipe.source}" + (f". Nearest recipe: {recipe.nearest}" if recipe.nearest else "")
+        f"{bench}{' (untuned)' if recipe.suggested else ''}: {recipe.source}"
+        + (f". Nearest recipe: {recipe.nearest}" if recipe.nearest else "")
         for bench, recipe in file.recipes.items()
     ]
     bundles = {f"--set preset={name}": settings for name, settings in file.presets.items()}
     bundles |= {f"--profile {name}": profile.settings for name, profile in file.profiles.items()}
     notes += [f"{flag}: {' '.join(f'{k}={v}' for k, v in settings.items())}" for flag, settings in bundles.items()]
+    notes += [f"--profile {name}: {profile.source}" for name, profile in file.profiles.items() if profile.source]
+    notes += [f"`harness tune` searches {', '.join(file.search)}"] if file.search else []
     _print(_method_row(entry)[1], ["Setting", *columns], rows, notes)

@@ -57,6 +57,8 @@ def read_quoted_rows(path: Path) -> list[Quoted]:
     for number, entry in enumerate(entries, 1):
         given = {key: text for key, value in entry.items() if (text := _tidy(key, value)).lower() not in _BLANKS}
         figures.append(convert(given, Quoted, f"{path}, figure {number}"))
+        if figures[-1].average is None and figures[-1].last is None:
+            raise UsageError(f"{path}, figure {number} has neither `average` nor `last`")
     return figures
 
 
@@ -81,7 +83,7 @@ def _read_csv(path: Path) -> list[dict[str, str]]:
             raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
         content = path.read_bytes()
         text = content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig").lstrip("\r\n")
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)
+        delimiter = max(",;\t", key="".join(text.splitlines()[:1]).count)
         lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None

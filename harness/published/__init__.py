@@ -11,7 +11,7 @@ from harness.inputs.values import convert
 from harness.inputs.yamlfile import read_yaml
 
 FOLDER = Path(__file__).resolve().parent
-FAMILIES = ("Frozen features", "Prompts", "LoRA", "Adapters", "Whole backbone", "Exemplars", "Bounds")
+FAMILIES = ("Frozen features", "Prompts", "LoRA", "Adapters", "Whole backbone", "Exemplars", "Bounds", "Others")
 OUR_VIEWS, OUR_SCENARIO, UNKNOWN = "ours", "class-incremental", "unknown"
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
 Kind = Literal["paper", "log", "ablation"]
@@ -110,9 +110,3 @@ def comparable_figure(method: str, bench: str, split: str) -> Figure | None:
         if fits and figure.kind != "ablation" and figure.average is not None:
             return figure
     return None
-
-
-def published_figure(title: str, bench: str, split: str, own_split: str | None) -> tuple[Any, str] | None:
-    name = next((name for name, file in method_files().items() if file.title == title), title)
-    figure = comparable_figure(name, bench, split)
-    return (figure, figure.source) if figure else None

@@ -16,6 +16,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 DASH, TICK = "–", "✓"
+UNTUNED, NEAREST, TUNED, OWN, CAVEAT = "†", "*", "§", "¶", "‡"
 BEST, SECOND = 1, 2
 
 

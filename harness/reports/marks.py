@@ -4,11 +4,10 @@ from collections import defaultdict
 
 from harness.records import Description, Standing
 from harness.reports.collect import Results
-from harness.reports.formats import Cell
+from harness.reports.formats import CAVEAT, NEAREST, OWN, TUNED, UNTUNED, Cell
 from harness.reports.notes import Key, which
 from harness.terminal import counted, listed, some
 
-UNTUNED, NEAREST, TUNED, OWN, CAVEAT = "†°§¶‡"
 _SYMBOLS = {
     Standing.UNTUNED: UNTUNED,
     Standing.BORROWED: UNTUNED,

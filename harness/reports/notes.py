@@ -12,7 +12,7 @@ from harness.terminal import counted, listed
 
 Key = tuple[str, str]
 _MOST_NAMED = 4
-_SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise", "recipe_file", "track", "save_memory")
+_SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise")
 
 
 def model_of(run: Record) -> str:
@@ -49,7 +49,8 @@ def setting_line(results: Results) -> str:
 
 def _is_the_papers_benchmark(run: Record) -> bool:
     paper, description = PROFILES["paper"], run.description
-    same_model = model_of(run) == f"{paper.backbone} at {paper.image_size} px"
+    model = (description.known_as or description.backbone, run.identity.image_size, run.identity.normalise)
+    same_model = model == (paper.backbone, paper.image_size, None)
     return same_model and bool(description.published_split) and not description.scenario.phrases()
 
 
@@ -78,6 +79,9 @@ def data_notes(results: Results) -> list[str]:
         notes += dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for pool in staged)
         if not all(pool.comparable_with(staged[0]) for pool in pools):
             notes.append(f"The rows of {column} differ in data, split or scenario; only like rows are compared.")
+    if any(run.description.unnormalised for run in results.runs):
+        raw = [key for key, pool in results.finished.items() if pool.runs[0].description.unnormalised]
+        notes.append(f"Pixels are not normalised in {which(results, raw)}, as in the papers; see `--normalise`.")
     return notes
 
 

@@ -16,7 +16,7 @@ _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "seconds": ("Time", duration),
     "peak_memory_bytes": ("Peak memory", size),
     "trained_parameters": ("Trained parameters", "{:,.0f}".format),
-    "kept_bytes": ("Kept between tasks", size),
+    "kept_bytes": ("Stored", size),
     "passes_per_test_image": ("Passes per image", "{:.2f}".format),
 }
 
@@ -50,7 +50,7 @@ def cost_table(results: Results) -> Table:
     lines = [
         f"Means over runs, timed on: {hardware}.",
         "Peak memory is the GPU's tensors, or on a CPU the whole process.",
-        "Trained parameters are the most in any one task.",
+        "Trained parameters are the most in any one task. Stored is all that is kept between tasks.",
         "Passes are through the backbone, for one test image after the last task, without caching.",
     ]
     return table_by_benchmark(results, "cost", "cost", [heading for heading, _ in _COSTS.values()], describe, lines)

@@ -1,62 +1,16 @@
-"""Reports, on records whose figures the test chooses."""
+"""Which records share a mean, and what is made of them."""
 
-import csv
-import json
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import msgspec
 import pytest
-from harness.grids.fingerprint import Fingerprints
-from hypothesis import given
-from hypothesis import strategies as st
-from markdown_it import MarkdownIt
+from report_support import data, rows, table
 from scipy import stats
-from support import ROOT, write_method
+from support import ROOT, flags, write_method
 
 import harness
-from harness import records
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides
-from harness.grids.manifest import Entry, slot_of, update_manifest
-from harness.reports.formats import Table, to_markdown
-
-NAMES = ["a_b & 50%", "x|y", "=1+1", "[1] $\\x^{2}$ #~", "*λ* <b>", "_hidden"]
-
-
-@pytest.fixture
-def fill(small):
-    """Makes a grid's records from one real record, with `fields(cell)` changed. None leaves a cell missing."""
-    real = harness.run("ssiat", **small, out="real")
-
-    def make(grid, fields):
-        Path("grid.yaml").write_text(json.dumps({"benches": ["cub"]} | grid))
-        grid, entries, fingerprints = load_grid("grid.yaml", Overrides()), [], Fingerprints()
-        for number, cell in enumerate(grid.cells):
-            changes, options, name = fields(cell), cell.options, f"run{number}"
-            record = real | {"hash": name, "seed": options.seed, "class_order": [options.order_seed]} | (changes or {})
-            Path("runs", name).mkdir(parents=True)
-            if changes is not None:
-                Path("runs", name, "record.json").write_text(json.dumps(record))
-            sources = [Path(options.method).name] * options.method.endswith(".py")
-            code, labels = fingerprints.of(options, sources), msgspec.convert(record, records.Description)
-            entries.append(
-                Entry(slot_of(cell, Overrides()), cell.definition, code, sources, name, record["hash"], labels)
-            )
-        update_manifest("runs", grid, entries)
-
-    return make
-
-
-def table(name, **options):
-    return (harness.report("grid.yaml", figures=False, **options) / name).read_text()
-
-
-def data(name, **options):
-    return list(csv.DictReader(table(f"{name}.csv", **options).splitlines()))
-
 
 TWO_ROWS = {"rows": {"A": {"method": "ssiat"}, "B": {"method": "rsiat"}}, "order_seeds": [1, 2, 3]}
 
@@ -65,13 +19,48 @@ def test_means_bold_and_paired_intervals(fill):
     values = {"A": [50, 60, 70], "B": [51, 62, 76]}
     fill(TWO_ROWS, lambda cell: {"average_accuracy": values[cell.row][cell.options.order_seed - 1]})
     text = table("average.md")
-    assert "| A | 60.00 ± 10.00† |" in text
-    assert "| B | **63.00 ± 12.53†** |" in text
+    assert "| A | 60.00 ± 10.00 |" in text
+    assert "| B | **63.00 ± 12.53** |" in text
     assert "n = 3, 3 class orders" in text
-    assert r"\textbf{63.00 $\pm$ 12.53" in table("average.tex")
+    assert r"\textbf{63.00}\,{\tiny $\pm$12.53}" in table("average.tex")
     (paired,) = data("paired", against="A")
     expected = stats.ttest_rel(values["B"], values["A"]).confidence_interval()
     assert [float(paired[f"average_accuracy_{end}"]) for end in ("low", "high")] == pytest.approx(expected, abs=1e-5)
+
+
+def test_where_orders_vary_the_order_is_the_unit(fill):
+    by_order = {"A": [50, 60], "B": [51, 65]}
+
+    def fields(cell):
+        noise = (cell.options.seed - 3) / 10 * (cell.row == "B")
+        return {"average_accuracy": by_order[cell.row][cell.options.order_seed - 1] + noise}
+
+    fill(TWO_ROWS | {"order_seeds": [1, 2], "seeds": [1, 2, 3, 4, 5]}, fields)
+    first = data("average")[0]
+    assert (first["n"], first["runs"], float(first["average_accuracy_std"])) == ("2", "10", pytest.approx(50**0.5))
+    (paired,) = data("paired", against="A")
+    expected = stats.ttest_rel(by_order["B"], by_order["A"]).confidence_interval()
+    assert [float(paired[f"average_accuracy_{end}"]) for end in ("low", "high")] == pytest.approx(expected, abs=1e-5)
+    assert "| B | +3.00 ± 25.41 |" in table("paired.md", against="A")
+    assert "n = 2, 2 class orders, each the mean of 5 seeds" in table("average.md")
+
+
+def test_seeds_that_change_nothing_count_once(fill):
+    def fields(cell):
+        return {"average_accuracy": {"A": 50, "B": 52, "C": 50 + cell.options.seed}[cell.row]}
+
+    fill({"rows": rows(*"ABC"), "seeds": [1, 2, 3]}, fields)
+    assert [(row["n"], row["average_accuracy_std"]) for row in data("average")] == [("1", ""), ("1", ""), ("3", "1.0")]
+    intervals = [(row["n"], bool(row["average_accuracy_low"])) for row in data("paired", against="A")]
+    assert intervals == [("1", False), ("3", True)]
+
+
+@pytest.mark.parametrize("name", ["None", "none", "0"])
+def test_any_row_can_be_the_one_to_compare_with(fill, cli, name):
+    fill({"rows": rows(name, "B"), "against": name})
+    Path("grid.yaml").write_text(Path("grid.yaml").read_text().replace(f'"{name}"', name))
+    assert data("paired")[0]["against"] == name
+    assert f"points over {name}" in cli("report", "grid.yaml", "--no-figures", "--against", name).out
 
 
 def test_pairs_are_matched_by_order_and_absent_runs_are_marked(fill):
@@ -116,8 +105,8 @@ def test_rows_on_other_data_are_not_compared(fill):
     fill(
         {"rows": rows}, lambda cell: {"data_digest": cell.row, "scored_on": "test" if cell.row == "A" else "validation"}
     )
-    assert "validation images (B)" in table("paired.md", against="A")
-    assert "no pair" in table("paired.md", against="A")
+    assert "(B: validation images)" in table("paired.md", against="A")
+    assert "| B | – | – |" in table("paired.md", against="A")
     assert "**" not in table("average.md").split("\n", 1)[1]
 
 
@@ -135,71 +124,40 @@ def test_two_grids_of_one_name_do_not_share_a_manifest(fill):
             function(shutil.copy("grid.yaml", "other"))
 
 
-def test_edits_make_cells_stale(fill):
-    path = write_method("mine.py")
-    rows = {"A": {"method": "mine.py"}, "B": {"method": "ssiat", "epochs": 1}, "C": {"method": "ssiat"}}
-    fill({"rows": rows}, lambda cell: {})
-    assert [row["absent"] for row in data("average")] == ["", "", ""]
-    path.write_text(path.read_text() + "x = 1\n")
-    Path("grid.yaml").write_text(
-        Path("grid.yaml").read_text().replace('"epochs": 1', '"epochs": 2').replace('"C"', '"D"')
-    )
-    assert [(row["row"], row["absent"]) for row in data("average")] == [("A", "stale"), ("B", "stale"), ("D", "")]
-
-
 def test_a_gap_is_shown_only_for_runs_that_may_be_compared(fill):
-    published = {"average_accuracy": 93.99, "last_accuracy": None, "source": "a paper"}
-    labels = {"average_accuracy": 93.0, "recipe_notes": ["nearest recipe: a guess"], "untuned": False}
+    published = {"average_accuracy": 93.99, "last_accuracy": None, "source": "a paper", "caveats": ["views: x"]}
+    labels = {"average_accuracy": 93.0, "origin": {"base": "the cub recipe", "nearest": "a guess"}}
     fill(
         TWO_ROWS,
         lambda cell: labels | {"published": None if cell.row == "A" and cell.options.order_seed == 2 else published},
     )
     gaps = [(row["row"], row["n"], row["average_accuracy_gap"]) for row in data("gap")]
     assert gaps == [("A", "2", "-0.99"), ("B", "3", "-0.99")]
-    assert "nearest recipe: a guess" in table("gap.md")
+    assert "a paper; views: x; nearest recipe: a guess" in table("gap.md")
     assert "93.99" not in table("average.md")
 
 
-def test_exemplars_and_stored_bytes_stand_beside_accuracy(fill):
-    fill(TWO_ROWS, lambda cell: {"exemplars_per_class": 20 * (cell.row == "A"), "kept_bytes": 2_500_000})
-    assert "| A | 20 | 2.5 MB |" in table("accuracy.md")
-    assert "| B | 0 | 2.5 MB |" in table("accuracy.md")
-
-
-def shown_cells(markdown):
-    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(markdown)
-    cells = [tokens[index + 1].children for index, token in enumerate(tokens) if token.type == "td_open"]
-    assert all(child.type == "text" for cell in cells for child in cell if "strong" not in child.type)
-    return ["".join(child.content for child in cell) for cell in cells]
-
-
-def test_names_stay_text_in_every_format(fill, cli):
-    fill({"title": NAMES[0], "rows": {name: {"method": "ssiat"} for name in NAMES}, "against": "x|y"}, lambda cell: {})
-    out = cli("report", "grid.yaml").out
-    assert all(name in out for name in NAMES)
-    assert shown_cells(table("average.md"))[::2] == NAMES
-    assert [row["row"] for row in data("average")] == [f"'{name}" if name == "=1+1" else name for name in NAMES]
-    assert r"a\_b \& 50\% &" in table("average.tex")
-    assert r"x\textbar{}y &" in table("average.tex")
-
-
-@given(st.text("ab1. \\`*_[]()<>|&~$#!-+;", min_size=1).filter(lambda text: text == text.strip()))
-def test_any_name_survives_markdown(name):
-    assert shown_cells(to_markdown(Table("t", "t", ["", "b"], [[name, "1"]]))) == [name, "1"]
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles(fill):
-    rows = {name: {"method": "ssiat"} for name in NAMES}
-    fill({"rows": rows, "seeds": [1, 2], "against": NAMES[0], "quoted": "table1"}, lambda cell: {})
-    inputs = "".join(rf"\input{{{path}}}" for path in harness.report("grid.yaml", figures=False).glob("*.tex"))
-    Path("all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{inputs}\end{{document}}"
+def test_a_real_grid_ends_on_one_table_that_says_what_ran(small, cli):
+    path, bench = write_method("mine.py"), small.pop("bench")
+    Path("grid.yaml").write_text(
+        f"benches: [{bench}]\nrows:\n  Mine: {{method: mine.py}}\n"
+        "  Fast: {method: ssiat, set: {lr: 0.5, head_epochs: 0}}\n  Joint: {method: joint}\n"
     )
-    done = subprocess.run(["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "all.tex"], capture_output=True)
-    assert done.returncode == 0, done.stdout[-1000:]
+    out = cli("grid", "grid.yaml", *flags(small), "--no-figures").out
+    assert (out.count("(%)"), "cost" in out) == (1, False)
+    assert Path(out.splitlines()[-1].removeprefix("Report: ")).name == "report.md"
+    assert "in Fast: " in out and "lr=0.5" in out
+    mine, fast, joint = data("accuracy")
+    assert (joint["average_accuracy"], bool(joint["last_accuracy"])) == ("", True)
+    assert (mine["settings"], fast["settings"]) == ("no settings", "untuned")
+    assert "differ in data" not in table("accuracy.md")
+    by_class = [float(row["accuracy"]) for row in data("classes") if row["row"] == "Mine"]
+    assert sum(by_class) / 6 == pytest.approx(float(mine["last_accuracy"]))
+    path.write_text(path.read_text() + "x = 1\n")
+    assert [row["absent"] for row in data("average")] == ["stale", "", ""]
 
 
+@pytest.mark.slow
 def test_a_thousand_records_need_no_torch(fill):
     rows = {"A": {"method": "ssiat", "set": {"lr": list(range(1, 11))}}}
     fill({"rows": rows, "seeds": list(range(100))}, lambda cell: {"average_accuracy": cell.options.seed})

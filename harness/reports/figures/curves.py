@@ -25,9 +25,8 @@ def accuracy_by_task(scene: Scene) -> Drawing:
         return _by_group(scene)
     several = len(scene.columns) > 1
     across = 2 if scene.is_narrow or len(scene.columns) == 4 else 3
-    sheet = scene.sheet(
-        len(scene.columns), across, 1.4 if scene.is_narrow and several else 2 if scene.is_narrow or several else 2.9
-    )
+    heights = (1.4, 2) if scene.is_narrow else (2, 2.9)
+    sheet = scene.sheet(len(scene.columns), across, heights[0] if several else heights[1])
     banded = scene.rows if len(scene.rows) <= _MOST_BANDS else [scene.highlight]
     for plot, column in zip(sheet.plots, scene.columns, strict=True):
         _draw_stages(scene, plot, column, scene.rows, banded)
@@ -40,22 +39,18 @@ def accuracy_by_task(scene: Scene) -> Drawing:
 def _by_group(scene: Scene) -> Drawing:
     """A panel for each group of rows, with the others in grey behind. One benchmark's panels share their axes."""
     groups, several = _panel_groups(scene), len(scene.columns) > 1
-    across = len(groups) if several else 2 if scene.is_narrow or len(groups) == 4 else 3
-    shared = "row" if several else "all"
-    height = 1.25 if several else 2 if scene.is_narrow else 2.5
-    sheet = scene.sheet(
-        len(groups) * len(scene.columns), across, height, 1.5 if several else 0.3, sharex=shared, sharey=shared
-    )
+    across = len(groups) if several else 1 if scene.is_narrow else 2 if len(groups) == 4 else 3
+    height, shared = (1.25, "row") if several else (1.3 if scene.is_narrow else 2, "all")
+    sheet = scene.sheet(len(groups) * len(scene.columns), across, height, 0.5, sharex=shared, sharey=shared)
+    legends = []
     for plot, (column, (title, rows)) in zip(sheet.plots, product(scene.columns, groups), strict=True):
         for _, pool in scene.pools(column, [row for row in scene.rows if row not in (*rows, *scene.bounds)]):
             plot.plot(*_stages(pool)[:2], **_BACKDROP)
         _draw_stages(scene, plot, column, list(dict.fromkeys([*rows, *_shown_everywhere(scene)])), [scene.highlight])
         if column == scene.columns[0]:
-            longest = max(len(scene.results.row_title(row)) for row in rows)
-            placement = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "borderpad": 0, "labelspacing": 0.2}
-            ncols = max(1, min(3, (sheet.title_width + 4) // (longest + 5)))
-            heading = {"title": wrapped(title, sheet.title_width), "title_fontproperties": {"size": 8}}
-            scene.legend(plot, rows, sheet.title_width - 2, ncols=ncols, **placement, **heading)
+            legends.append(_legend_above(scene, plot, title, rows, sheet.title_width))
+    for start in range(0, len(legends), across):
+        sheet.make_room(legends[start : start + across])
     sheet.label("Classes seen", "Accuracy (%)")
     for plot, column in zip(sheet.plots[:: sheet.across], scene.columns, strict=False):
         plot.set_ylabel(f"{wrapped(column, 20, 2)}\nAccuracy (%)" if several else "Accuracy (%)", parse_math=False)
@@ -65,6 +60,13 @@ def _by_group(scene: Scene) -> Drawing:
         scene.legend_below(sheet, _shown_everywhere(scene))
     caption = f"Accuracy after each task. The rows of the other panels are in grey.{_band_note(sheet.plots)}"
     return Drawing(sheet.figure, caption)
+
+
+def _legend_above(scene: Scene, plot: Any, title: str, rows: list[str], room: int) -> Any:
+    longest = max(len(scene.results.row_title(row)) for row in rows)
+    placement = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "borderpad": 0, "labelspacing": 0.2}
+    heading = {"title": wrapped(title, room), "title_fontproperties": {"size": 8}}
+    return scene.legend(plot, rows, room, ncols=max(1, min(3, (room + 4) // (longest + 5))), **placement, **heading)
 
 
 def _shown_everywhere(scene: Scene) -> list[str]:
@@ -99,7 +101,7 @@ def _draw_stages(scene: Scene, plot: Any, column: str, rows: list[str], banded: 
         plot.plot(seen, mean, markevery=1 + len(seen) // 11, **scene.look(row))
         if spread is not None and row in banded:
             plot.fill_between(seen, mean - spread, mean + spread, color=scene.look(row)["color"], alpha=0.15, lw=0)
-    plot.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+    plot.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     plot.grid()
 
 
@@ -114,7 +116,7 @@ def sweeps(scene: Scene) -> Drawing | None:
         return None
     places = list(product(by_name, scene.columns, SYMBOLS))[:24]
     across = 4 if len(places) > 4 and not scene.is_narrow else 2
-    sheet = scene.sheet(len(places), across, 1.6 if scene.is_narrow or across == 4 else 2.4, 0.6)
+    sheet = scene.sheet(len(places), across, 1.6 if scene.is_narrow or across == 4 else 2.4)
     controls = [row for row in scene.rows if not scene.results.grid.rows[row].swept][:_MOST_CONTROLS]
     handles: dict[str, Line2D] = {}
     for plot, (name, column, measure) in zip(sheet.plots, places, strict=True):
@@ -122,7 +124,9 @@ def sweeps(scene: Scene) -> Drawing | None:
             look = scene.look(next(iter(rows.values())))
             points = [(x, e) for x in sorted(rows) if (e := mean_of(scene.results.pools[rows[x], column], measure))]
             spreads = [math.nan if e.spread is None else e.spread for _, e in points]
-            plot.errorbar([x for x, _ in points], [e.mean for _, e in points], spreads, elinewidth=0.8, **look)
+            plot.errorbar(
+                [x for x, _ in points], [e.mean for _, e in points], spreads, elinewidth=0.8, capsize=2, **look
+            )
             handles.setdefault(label, Line2D([], [], **look))
         for row, pool in scene.pools(column, controls):
             if level := mean_of(pool, measure):
@@ -132,7 +136,8 @@ def sweeps(scene: Scene) -> Drawing | None:
         plot.set_ylabel(f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
         plot.grid()
     labels = [wrapped(label, 22) for label in handles]
-    sheet.body.legend(handles.values(), labels, loc="outside lower center", ncols=2 if scene.is_narrow else 4)
+    placement = {"loc": "outside lower center", "ncols": 2 if scene.is_narrow else 4}
+    sheet.make_room([sheet.body.legend(handles.values(), labels, **placement)])
     has_spread = any(len(units(pool.runs)) > 1 for pool in scene.results.finished.values())
     bars = " A bar is one standard deviation each way." if has_spread else ""
     return Drawing(sheet.figure, f"Accuracy against {' and '.join(by_name)}.{bars}")
@@ -164,8 +169,10 @@ def _number(value: Any) -> float | None:
 def _number_axis(plot: Any, values: list[float], room: int) -> None:
     """Logarithmic where the values are spread that way, with a tick at each value if they fit."""
     steps = np.diff(values)
-    if values[0] >= 0 and steps.max() > 4 * steps.min():
-        plot.set_xscale(*(["log"] if values[0] else ["symlog"]), **({} if values[0] else {"linthresh": values[1]}))
+    if values[0] > 0 and steps.max() > 4 * steps.min():
+        plot.set_xscale("log")
+    elif values[0] == 0 and steps.max() > 4 * steps.min():
+        plot.set_xscale("symlog", linthresh=values[1])
     labels = [f"{value:g}" for value in values]
     every = -(-len(values) * (max(map(len, labels)) + 2) // room)
     plot.set_xticks(values[::every], labels[::every])

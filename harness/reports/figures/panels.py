@@ -1,5 +1,6 @@
 """A small panel for each cell: its accuracy matrix, and its losses."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ _MOST_TERMS = 6
 
 
 def matrices(scene: Scene) -> Drawing | None:
-    if not (laid_out := _lay_out(scene, lambda pool: not pool.all_at_once, 4 if len(scene.rows) <= 12 else 5)):
+    if not (laid_out := _lay_out(scene, lambda pool: not pool.all_at_once)):
         return None
     sheet, pools, scope = laid_out
     for plot, pool in zip(sheet.plots, pools, strict=True):
@@ -44,7 +45,7 @@ def _write_numbers(plot: Any, matrix: np.ndarray) -> None:
 
 
 def losses(scene: Scene) -> Drawing | None:
-    if not (laid_out := _lay_out(scene, lambda pool: bool(_curves(pool.runs[0])), 4)):
+    if not (laid_out := _lay_out(scene, lambda pool: bool(_curves(pool.runs[0])))):
         return None
     sheet, pools, scope = laid_out
     for plot, pool in zip(sheet.plots, pools, strict=True):
@@ -58,13 +59,13 @@ def losses(scene: Scene) -> Drawing | None:
             names = [wrapped(term, 14, 1) for term in terms]
             box = {"frameon": True, "edgecolor": "none", "framealpha": 0.7, "labelspacing": 0.1, "handlelength": 1}
             plot.legend(lines, names, loc="upper right", fontsize=5.5, **box).set_in_layout(False)
-        plot.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-        plot.yaxis.set_major_locator(MaxNLocator(3))
+        plot.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
+        plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     sheet.label("Epoch, over all tasks", "Loss")
     return Drawing(sheet.figure, f"The losses of each cell's first run{scope}, without the head's retraining.")
 
 
-def _lay_out(scene: Scene, wanted: Callable[[Pool], bool], across: int) -> tuple[Sheet, list[Pool], str] | None:
+def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[Pool], str] | None:
     """Too many cells are cut down to those of the first benchmark, and the last part says so."""
     cells = [(row, column) for column in scene.columns for row, pool in scene.pools(column) if wanted(pool)]
     if not cells:
@@ -72,11 +73,9 @@ def _lay_out(scene: Scene, wanted: Callable[[Pool], bool], across: int) -> tuple
     if len(cells) > _MOST_PANELS:
         cells = [(row, column) for row, column in cells if column == cells[0][1]]
     columns = list(dict.fromkeys(column for _, column in cells))
-    across = min(across, 3) if len(cells) in (5, 6, 9) else across
-    across = 2 if scene.is_narrow and len(cells) <= 10 else max(across, 4) if len(cells) > 10 else across
-    sheet = scene.sheet(
-        len(cells), across, 1.3 if scene.is_narrow or len(cells) > 12 else 1.6 if len(cells) > 3 else 2.2, 0.5
-    )
+    across = min(5, len(cells) if len(cells) <= 4 else math.ceil(math.sqrt(len(cells))))
+    across = 2 if scene.is_narrow and len(cells) <= 10 else across
+    sheet = scene.sheet(len(cells), across, 1.3 if scene.is_narrow else min(2.2, 6.5 / across), 0.5)
     for plot, (row, column) in zip(sheet.plots, cells, strict=True):
         titles = [scene.results.row_title(row, column), *([column] if columns[1:] else [])]
         title = "\n".join(wrapped(text, sheet.title_width, 2) for text in titles)

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from harness.reports.figures.scene import OUR_MATHS, SYMBOLS, Drawing, Scene, wrapped
 from harness.reports.statistics import MEASURES, mean_of, paired_difference
 
-_COSTS = {"seconds": (1, "Time (s)"), "kept_bytes": (1e6, "Kept between tasks (MB)")}
+_COSTS = {"seconds": (1, "Time (s)"), "kept_bytes": (1e6, "Stored (MB)")}
 _POINT = {"linestyle": "none"}
 
 
@@ -20,7 +20,7 @@ def row_by_row(scene: Scene) -> Drawing:
     places = list(product(SYMBOLS, scene.columns))
     across = len(scene.columns) if len(scene.columns) > 1 else 2
     names = [wrapped(results.row_title(row), 20 if scene.is_narrow else 30, 2) for row in scene.rows]
-    row_height = 0.22 if any("\n" in name for name in names) else 0.15
+    row_height = 0.25 if any("\n" in name for name in names) else 0.15
     sheet = scene.sheet(len(places), across, row_height * len(names) + 0.7, 0.1, sharey="all")
     has_bars = False
     for plot, (measure, column) in zip(sheet.plots, places, strict=True):
@@ -40,7 +40,8 @@ def row_by_row(scene: Scene) -> Drawing:
         plot.set_title(wrapped(column, sheet.title_width), fontsize=7 if across > 3 else 8)
         plot.set_xlabel(f"Δ{SYMBOLS[measure]} (points)" if paired else f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
         plot.xaxis.set_major_locator(MaxNLocator(3 if sheet.title_width < 30 else 6, steps=[1, 2, 5, 10]))
-        plot.grid()
+        plot.grid(axis="x")
+        plot.grid(axis="y", linestyle=":")
     sheet.plots[0].set_yticks(range(len(names)), names)
     sheet.plots[0].set_ylim(len(names) - 0.5, -0.5)
     for plot in sheet.plots[::across]:
@@ -63,13 +64,13 @@ def against_cost(scene: Scene) -> Drawing:
             if accuracy := mean_of(pool, measure):
                 ring = {"markeredgecolor": "black", "markersize": 8} if row == scene.highlight else {}
                 plot.plot(costs[row], accuracy.mean, **size | scene.look(row) | _POINT | ring)
-        plot.set(title=wrapped(column, sheet.title_width), xlabel=wrapped(label, sheet.title_width + 6))
+        plot.set(title=wrapped(column, sheet.title_width), xlabel=label)
         _cost_axis(plot, max(costs.values()) / min(costs.values()), 3 if sheet.title_width < 30 else 6)
         plot.grid()
     for plot in sheet.plots[::2]:
         plot.set_ylabel(f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
     scene.legend_below(sheet, scene.rows, size | _POINT)
-    return Drawing(sheet.figure, f"{MEASURES[measure]} against time, and against what is kept between tasks.")
+    return Drawing(sheet.figure, f"{MEASURES[measure]} against time, and against what is stored between tasks.")
 
 
 def _cost_axis(plot: Any, ratio: float, most_ticks: int) -> None:

@@ -39,6 +39,11 @@ class Sheet(NamedTuple):
         """In characters, of one panel."""
         return int((self.figure.get_figwidth() - 1) / self.across * _CHARACTERS_PER_INCH)
 
+    def make_room(self, legends: Sequence[Any]) -> None:
+        """For legends that stand side by side, so that the panels keep their size."""
+        inches = max((legend.get_window_extent().height for legend in legends), default=0) / self.figure.dpi
+        self.figure.set_figheight(self.figure.get_figheight() + inches)
+
     def label(self, x: str, y: str) -> None:
         """Only the outer panels."""
         for plot in self.plots[-self.across :]:
@@ -97,17 +102,18 @@ class Scene:
             plot.tick_params(labelbottom=True)
         return Sheet(figure, body, plots[:panels], across)
 
-    def legend(self, owner: Any, rows: Sequence[str], width: int, look: Any = None, **placement: Any) -> None:
+    def legend(self, owner: Any, rows: Sequence[str], width: int, look: Any = None, **placement: Any) -> Any:
         handles = [Line2D([], [], **self.look(row) | (look or {})) for row in rows]
         legend = owner.legend(handles, [wrapped(self.results.row_title(row), width) for row in rows], **placement)
         self.embolden(rows, legend.get_texts())
+        return legend
 
     def legend_below(self, sheet: Sheet, rows: Sequence[str], look: Any = None) -> None:
         room = int(sheet.figure.get_figwidth() * _CHARACTERS_PER_INCH)
-        longest = min(max(len(self.results.row_title(row)) for row in rows), 20 if self.is_narrow else 32)
-        down = -(-len(rows) // max(1, room // (longest + 6)))
-        sheet.figure.set_figheight(sheet.figure.get_figheight() + 0.16 * down)
-        self.legend(sheet.body, rows, longest, look, loc="outside lower center", ncols=-(-len(rows) // down))
+        longest = min(max(len(self.results.row_title(row)) for row in rows), 22 if self.is_narrow else 34)
+        down = -(-len(rows) // max(1, room // (longest + 5)))
+        placement = {"loc": "outside lower center", "ncols": -(-len(rows) // down)}
+        sheet.make_room([self.legend(sheet.body, rows, longest, look, **placement)])
 
     def embolden(self, rows: Sequence[str], texts: Sequence[Any]) -> None:
         for row, text in zip(rows, texts, strict=True):

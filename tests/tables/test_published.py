@@ -1,0 +1,116 @@
+"""The published figures, the evidence, and the grid of the whole field."""
+
+from statistics import fmean
+from typing import get_args
+
+import pytest
+from support import ROOT
+
+from benchmarks.splits import Split
+from harness import published
+from harness.grids.definition import load_grid
+from harness.grids.file import Overrides
+from harness.inputs.benches import shipped_specs
+from harness.planning.plan import Planner
+from harness.planning.settings import find_method, recipes_of
+from harness.published import FAMILIES, comparable_figure, method_files
+from harness.records import Standing
+from harness.reports.evidence import evidence_page
+from harness.reports.quoted import quoted_table
+from harness.reports.style import METHOD_COLOURS
+from methods.core.interface import Family
+from methods.core.registry import registered_names
+
+
+def test_every_method_has_a_file_that_agrees_with_its_class():
+    assert get_args(Family) == FAMILIES
+    entries = {name: find_method(name) for name in registered_names()}
+    stated = {name: (file.title, file.family) for name, file in method_files().items()}
+    assert stated == {name: (entry.title, entry.family) for name, entry in entries.items()}
+    index = (ROOT / "docs/methods/README.md").read_text("utf-8")
+    assert [name for name in entries if f"({name}.md)" not in index or name not in METHOD_COLOURS] == []
+
+
+def test_figures_name_real_benchmarks_and_logs_agree_with_their_own_means():
+    for figure in (figure for file in method_files().values() for figure in file.figures):
+        assert figure.bench in shipped_specs() and str(Split.parse(figure.split)) == figure.split
+        if figure.accuracy:
+            assert (fmean(figure.accuracy), figure.accuracy[-1]) == pytest.approx(
+                (figure.average, figure.last), abs=0.011
+            )
+
+
+@pytest.mark.parametrize(
+    ("change", "caveats"),
+    [
+        ({}, []),
+        (
+            {"views": "no crop", "order": "shuffled", "note": "a vote"},
+            ["views: no crop", "class order: shuffled", "a vote"],
+        ),
+        ({"weights": "vit_base_patch16_224.augreg2_in21k_ft_in1k"}, None),
+        ({"weights": "unknown"}, None),
+        ({"split": "B0I20"}, None),
+        ({"scenario": "shuffled domains"}, None),
+        ({"kind": "ablation"}, None),
+    ],
+)
+def test_a_figure_from_another_setup_carries_a_note_or_gets_no_gap(monkeypatch, change, caveats):
+    source = {"source": "s", "weights": "vit_base_patch16_224.augreg_in21k", "views": "ours", "order": "1993"}
+    figures = [{"bench": "cub", "split": "B0I10", "average": 90} | change]
+    file = published.MethodFile("New", "LoRA", sources=[source | {"figures": figures}])
+    monkeypatch.setattr(published, "method_files", lambda: {"new": file})
+    figure = comparable_figure.__wrapped__("new", "cub", "B0I10")
+    assert (figure and figure.caveats) == caveats
+
+
+def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
+    table = quoted_table("field")
+    assert all(row["source"] and row["weights"] and row["split"] for row in table.data)
+    assert {row["row"] for row in table.data} == {f.title for f in method_files().values() if f.figures} - {
+        "FOSTER",
+        "TagFex",
+    }
+    out = cli("published", "field").out
+    assert all(text in out for text in ("Quoted, not measured", "(B0I5)", "weights: vit_base_patch16_224.augreg2"))
+    assert [row[0] for row in quoted_table("table1").rows] == list(load_grid("table1", Overrides()).rows)
+
+
+def test_the_page_of_evidence_is_current():
+    """To bring it up to date: python -m harness.reports.evidence > docs/evidence.md"""
+    assert (ROOT / "docs/evidence.md").read_text("utf-8") == evidence_page()
+
+
+def test_a_match_step_by_step_is_claimed_for_the_methods_with_golden_numbers():
+    golden = {path.stem.replace("-", "_") for path in (ROOT / "tests/golden/numbers").glob("*.safetensors")}
+    assert {name for name, file in method_files().items() if file.evidence.steps} == golden - {"fixture"}
+
+
+def test_the_field_is_every_exemplar_free_method_between_the_bounds():
+    field, table1 = (load_grid(name, Overrides()) for name in ("field", "table1"))
+    entries = {cell.row: find_method(cell.options.method) for cell in field.cells}
+    exemplar_free = {name for name in registered_names() if find_method(name).family != "Exemplars"}
+    assert {entry.name for entry in entries.values()} == exemplar_free
+    first, *between, last = entries
+    assert (entries[first].name, entries[last].name) == ("finetune", "joint")
+    assert [field.rows[row].extras.group for row in between] == [entries[row].family for row in between]
+    assert {cell.definition for cell in table1.cells} < {cell.definition for cell in field.cells}
+
+
+def test_no_cell_of_the_field_borrows_a_recipe_without_a_mark():
+    import torch
+
+    planner = Planner(torch.device("cpu"))
+    for cell in load_grid("field", Overrides()).cells:
+        plan = planner.plan(cell.options)
+        if plan.standing == Standing.PUBLISHED:
+            recipes = recipes_of(plan.entry).recipes
+            own = recipes.pop(cell.options.bench)
+            assert not (own.nearest or own.suggested), cell.name
+            assert not any(words in own.source for words in ("recipe", "none is published")), cell.name
+
+
+def test_the_list_groups_methods_by_family(cli):
+    words = [line.split("  ")[0] or line.split()[0] for line in cli("list").out.splitlines() if line.strip()]
+    expected = ["Frozen features", "simplecil", "Prompts", "l2p", "Adapters", "rsiat", "Bounds", "joint", "Benchmarks"]
+    assert sorted(expected, key=words.index) == expected
