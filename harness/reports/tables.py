@@ -87,7 +87,7 @@ def _difference_cell(difference: Estimate | None, with_n: bool) -> Cell:
     if difference is None:
         return Cell(DASH)
     spread = "" if difference.spread is None else f"{difference.spread:.2f}"
-    return Cell(_signed(difference.mean), spread, remark=f"n = {difference.n}" if with_n else "")
+    return Cell(signed(difference.mean), spread, remark=f"n = {difference.n}" if with_n else "")
 
 
 def _pairing_notes(counts: set[int], has_gaps: bool) -> list[str]:
@@ -105,7 +105,7 @@ def _pairing_notes(counts: set[int], has_gaps: bool) -> list[str]:
     )
 
 
-def _signed(value: float) -> str:
+def signed(value: float) -> str:
     return f"{round(value, 2) + 0.0:+.2f}".replace("-", "−")
 
 
@@ -120,7 +120,7 @@ def gap_table(results: Results) -> Table | None:
         for measure in MEASURES:
             ours, theirs = fmean(pool.values(measure)), getattr(published, measure)
             gap = None if theirs is None else ours - theirs
-            cells += [f"{ours:.2f}", *([DASH, DASH] if gap is None else [f"{theirs:.2f}", _signed(gap)])]
+            cells += [f"{ours:.2f}", *([DASH, DASH] if gap is None else [f"{theirs:.2f}", signed(gap)])]
             fields |= {f"{measure}_measured": ours, f"{measure}_quoted": theirs, f"{measure}_gap": gap}
         nearest = pool.runs[0].description.settings_origin.nearest
         caveats = [*published.caveats, *([f"nearest recipe: {nearest}"] if nearest else [])]

@@ -10,6 +10,7 @@ from harness.reports.collect import Pool
 from harness.reports.formats import Table, print_table
 from harness.reports.notes import setting_line
 from harness.reports.report import gather
+from harness.reports.tables import signed
 
 HERE = Path(__file__).parents[1]
 GRIDS = ("parity", "parity-ranpac", "parity-mos")
@@ -20,21 +21,23 @@ TEST_IMAGES_AFTER_TASK = (286, 547, 814, 1114)
 
 def parity_table(out: str) -> tuple[Table, bool]:
     """And whether every method is in its band."""
-    results = gather(str(HERE / "grids/parity.yaml"), Overrides(), out)
+    grids = [gather(str(HERE / f"grids/{name}.yaml"), Overrides(), out) for name in GRIDS]
+    pools = {row: pool for results in grids for (row, _), pool in results.pools.items()}
     authors = read_yaml(HERE / "authors.yaml", dict[str, list[list[float]]])
-    rows = [[row, *_compare(pool, authors[row], row == "SimpleCIL")] for (row, _), pool in results.pools.items()]
-    header = ["", "Seeds", "Our Ā", "Authors' Ā", "Gap", "Our A_B", "Authors' A_B", "Gap", "In the band"]
+    rows = [[row, *_compare(pools[row], curves, row == "SimpleCIL")] for row, curves in authors.items()]
+    header = ["", "Runs, ours / theirs", "Our Ā", "Authors' Ā", "Gap", "Our A_B", "Authors' A_B", "Gap", "In the band"]
     notes = [
-        setting_line(results),
-        f"Means over seeds; the authors' code ran three, in fp32. The band is {BAND_POINTS} points each way.",
+        setting_line(grids[0]),
+        f"Means over seeds. The authors' code ran in fp32. The band is {BAND_POINTS} points each way.",
         f"SimpleCIL's reference is a direct computation, and its band is {BAND_IMAGES} test images at every task.",
     ]
     return Table("parity", "Parity with the authors' code", header, rows, notes), all(row[-1] == "yes" for row in rows)
 
 
 def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list[str]:
+    runs = f"{len(pool.runs)} / {len(curves)}"
     if pool.absent:
-        return [str(len(pool.runs)), *[""] * 6, pool.absences()]
+        return [runs, *[""] * 6, pool.absences()]
     ours = [fmean(pool.values(measure)) for measure in ("average_accuracy", "last_accuracy")]
     theirs = [fmean(map(fmean, curves)), fmean(curve[-1] for curve in curves)]
     if deterministic:
@@ -47,9 +50,9 @@ def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list
     cells = [
         text
         for a, b in zip(ours, theirs, strict=True)
-        for text in (f"{a:.2f}", f"{b:.2f}", f"{round(a - b, 2) + 0.0:+.2f}")
+        for text in (f"{a:.2f}", f"{b:.2f}", signed(a - b))
     ]
-    return [str(len(pool.runs)), *cells, "yes" if inside else "NO"]
+    return [runs, *cells, "yes" if inside else "NO"]
 
 
 if __name__ == "__main__":
