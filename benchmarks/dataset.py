@@ -63,9 +63,9 @@ class Dataset:
         return _cache_folder(cache_dir, self.source, self.selection)
 
     def capped(self, limit: int) -> Self:
-        """At most `limit` training and `limit` test images a class."""
+        """At most `limit` training and `limit` test images per class."""
         train, test = ([s for group in by_class(part) for s in group[:limit]] for part in (self.train, self.test))
-        return replace(self, train=train, test=test, notes=(*self.notes, f"at most {limit} images a class and split"))
+        return replace(self, train=train, test=test, notes=(*self.notes, f"at most {limit} images per class and split"))
 
     def for_validation(self, fraction: float) -> Self:
         """Scored on a part of the training images. The test images are gone."""

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from support import ROOT, flags
 
 PACKAGES = {"benchmarks", "methods", "harness"}
@@ -65,3 +66,8 @@ def test_installed_outside_the_checkout(through, small):
     record = json.loads(harness("run", "--method", "rsiat", *flags(small), "--recipe", "cub", "--json"))
     assert record["settings"]["lr"] == 0.0377386
     assert b"93.99" in harness("published")
+    for method in ("aper", "l2p", "inflora", "slca", "joint"):
+        assert json.loads(harness("run", "--method", method, *flags(small), "--json"))["method"] == method
+    Path("mine.yaml").write_text(yaml.safe_dump({"benches": [small["bench"]], "rows": {"APER": {"method": "aper"}}}))
+    harness("tune", "mine.yaml", "--trials", "2", "--no-figures", *flags(small))
+    assert len(list(Path("runs/tuned").glob("*/APER.yaml"))) == 1

@@ -22,14 +22,11 @@ def test_every_committed_record_opens_whole():
 
 
 def test_the_committed_tables_come_from_the_committed_records():
-    shutil.copytree(RUNS, "runs", ignore=shutil.ignore_patterns("reports", "*.safetensors"))
-    refresh.write_reports(Path("runs"), figures=False)
-    tables = [path for path in Path("runs/reports").glob("*/*") if path.name != "report.md"]
-    assert tables
-    for path in tables:
-        assert path.read_text() == (ROOT / "results" / path).read_text(), f"{path}: run `make reports`"
+    copy = shutil.copytree(RUNS, Path("results/runs"), ignore=shutil.ignore_patterns("reports", "*.safetensors"))
+    refresh.write_reports(copy, figures=False)
     for page in refresh.PAGES:
-        assert refresh.with_tables(page.read_text(), Path("runs")) == page.read_text(), f"{page}: run `make reports`"
+        assert "<!-- table: " in page.read_text()
+        assert refresh.with_tables(page.read_text(), copy) == page.read_text(), f"{page}: run `make reports`"
 
 
 def test_links_in_the_manual_lead_somewhere():

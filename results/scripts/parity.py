@@ -47,11 +47,7 @@ def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list
         inside = all(round(abs(a - b) * images / 100) <= BAND_IMAGES for run in stages for a, b, images in run)
     else:
         inside = all(abs(a - b) <= BAND_POINTS for a, b in zip(ours, theirs, strict=True))
-    cells = [
-        text
-        for a, b in zip(ours, theirs, strict=True)
-        for text in (f"{a:.2f}", f"{b:.2f}", signed(a - b))
-    ]
+    cells = [text for a, b in zip(ours, theirs, strict=True) for text in (f"{a:.2f}", f"{b:.2f}", signed(a - b))]
     return [runs, *cells, "yes" if inside else "NO"]
 
 
