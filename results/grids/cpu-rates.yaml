@@ -1,6 +1,6 @@
 title: Choosing the cpu profile's rates on validation images
 benches: [../grocery40.yaml]
-common: {profile: cpu, recipe: imagenet-a, precision: fp32, max_per_class: 16, validation: 0.25, first_tasks: 2}
+common: {profile: cpu, recipe: imagenet-a, max_per_class: 16, validation: 0.25, first_tasks: 2}
 rows:
   SimpleCIL: {method: simplecil}
   L2P: {method: l2p, set: {lr: [0.001875, 0.01, 0.03]}}

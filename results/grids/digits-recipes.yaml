@@ -1,6 +1,6 @@
 title: Choosing the digits recipes on validation images
 benches: [digits]
-common: {profile: cpu, image_size: 56, max_per_class: 34, validation: 0.4, recipe: defaults, precision: fp32}
+common: {profile: cpu, image_size: 56, max_per_class: 34, validation: 0.4, recipe: defaults}
 rows:
   SimpleCIL: {method: simplecil}
   RanPAC: {method: ranpac, set: {projection_dim: 2000, batch_size: 8, lr: [0.01, 0.03]}}

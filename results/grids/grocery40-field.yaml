@@ -1,4 +1,4 @@
 extends: field
 title: The field on grocery40
 benches: [../grocery40.yaml]
-common: {profile: cpu, recipe: imagenet-a, precision: fp32}
+common: {profile: cpu, recipe: imagenet-a}
