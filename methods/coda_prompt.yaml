@@ -23,6 +23,10 @@ recipes:
     source: "none is published; this is the ImageNet-R recipe"
     suggested: true
     settings: {epochs: 50, batch_size: 128, lr: 0.001}
+profiles:
+  cpu:
+    source: "batches of 32, and the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.001, 0.005 and 0.03"
+    settings: {lr: 0.03, batch_size: 32}
 presets:
   paper: {orthogonalise: once, ortho_weight: 0.1}
 search:

@@ -21,6 +21,10 @@ recipes:
     source: "none is published, so this is the authors' ImageNet-R recipe"
     suggested: true
     settings: {epochs: 50, threshold: 0.98}
+profiles:
+  cpu:
+    source: "batches of 32, and the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.0005, 0.002 and 0.008"
+    settings: {lr: 0.002, batch_size: 32}
 presets:
   paper: {decomposed: tokens, unit_rows: true}
 search:

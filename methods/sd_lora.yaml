@@ -23,6 +23,10 @@ recipes:
     source: "none is published, so this is the authors' CIFAR-100 recipe"
     suggested: true
     settings: {first_lr: 0.008, lr: 0.008}
+profiles:
+  cpu:
+    source: "batches of 32, and the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.001, 0.003 and 0.01"
+    settings: {first_lr: 0.01, lr: 0.01, batch_size: 32}
 presets:
   paper: {normalise_newest: true, divisor: product, initial_magnitude: 1, optimizer: adam}
 search:

@@ -21,6 +21,10 @@ recipes:
     source: "none is published, so this is the authors' ImageNet-R recipe"
     suggested: true
     settings: {epochs: 50, milestones: [40]}
+profiles:
+  cpu:
+    source: "batches of 32, and the backbone's rate chosen for DINOv2-small with --validation on grocery40, from 0.0001, 0.001 and 0.01 of the head's"
+    settings: {backbone_lr_scale: 0.001, batch_size: 32}
 search:
   lr: {low: 1e-3, high: 0.1, scale: log}
   backbone_lr_scale: {low: 1e-4, high: 0.1, scale: log}
