@@ -23,6 +23,9 @@ recipes:
     source: "RanPAC/RanPAC at 012927f, args/vtab_publish.csv, row 7"
     nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
     settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  digits:
+    source: "the learning rate chosen with --validation for DINOv2-small at 56 px, from 0.01 and 0.03"
+    settings: {lr: 0.01, batch_size: 8, projection_dim: 2000}
 check: {projection_dim: 128}
 search:
   lr: {low: 1e-3, high: 0.1, scale: log}

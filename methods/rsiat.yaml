@@ -114,6 +114,9 @@ recipes:
       projector_code: 256
       projector_lr: 5.01757e-05
       projector_weight_decay: 0.0438725
+  digits:
+    source: "the scale chosen with --validation for DINOv2-small at 56 px, from 6 and 20"
+    settings: {paired_drift: true, batch_size: 8, first_lr: 0.003, lr: 0.003, scale: 20}
 presets:
   paper:
     rs_negative: shifted

@@ -11,3 +11,5 @@ recipes:
     source: "sun-hailong/LAMDA-PILOT at 2647455; nothing is trained"
   vtab:
     source: "sun-hailong/LAMDA-PILOT at 2647455; nothing is trained"
+  digits:
+    source: "nothing is trained"

@@ -4,7 +4,7 @@ common: {profile: cpu, recipe: imagenet-a, max_per_class: 16, validation: 0.25, 
 rows:
   SimpleCIL: {method: simplecil}
   L2P: {method: l2p, set: {lr: [0.001875, 0.01, 0.03]}}
-  L2P, small prompts: {method: l2p, set: {init: small, lr: [0.001875, 0.01, 0.03]}}
+  L2P, small prompts: {method: l2p, set: {init: small, lr: [0.0005, 0.001875, 0.01, 0.03]}}
   DualPrompt: {method: dualprompt, set: {lr: [0.001, 0.005, 0.03]}}
   CODA-Prompt: {method: coda_prompt, set: {batch_size: 32, lr: [0.001, 0.005, 0.03]}}
   InfLoRA: {method: inflora, set: {batch_size: 32, lr: [0.0005, 0.002, 0.008]}}
