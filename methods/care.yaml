@@ -36,8 +36,8 @@ recipes:
     settings: {scale: 3, batch_size: 8}
 profiles:
   cpu:
-    source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"
-    settings: {lr: 0.01}
+    source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.001, 0.003 and 0.01"
+    settings: {lr: 0.003}
 presets:
   paper: {single_pass: true, route_from: token}
 search:
