@@ -168,5 +168,7 @@ class FOSTER(Method):
     @classmethod
     def work(cls, settings: FOSTERSettings, task_index: int) -> Work:
         if task_index == 0:
-            return Work(3 * settings.first_epochs + 1)
-        return Work(4 * settings.epochs + 5 * settings.student_epochs + 2, 2, 2)
+            return Work(3 * settings.first_epochs, passes_to_choose_exemplars=1)
+        # The second task's base is the first task's network, whose features of old test images are cached.
+        old_test = min(task_index, 2)
+        return Work(4 * settings.epochs + 5 * settings.student_epochs, 2, old_test, passes_to_choose_exemplars=2)

@@ -215,5 +215,6 @@ class TagFex(Method):
     @classmethod
     def work(cls, settings: TagFexSettings, task_index: int) -> Work:
         if task_index == 0:
-            return Work(12 * settings.first_epochs + 1)
-        return Work(2 * settings.epochs * (7 + task_index) + task_index + 1, task_index + 1, 1)
+            return Work(12 * settings.first_epochs, passes_to_choose_exemplars=1)
+        networks = task_index + 1
+        return Work(2 * settings.epochs * (6 + networks), networks, 1, passes_to_choose_exemplars=networks)

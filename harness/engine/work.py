@@ -28,9 +28,10 @@ def work_by_task(method: type[Method], settings: Settings, sizes: Sequence[TaskS
     for index, size in enumerate(sizes):
         work = method.work(settings, index)
         classes += size.classes
+        choosing = work.passes_to_choose_exemplars * size.train if budget else 0
         result.append(
             TaskWork(
-                work.passes_per_training_image * (size.train + exemplars),
+                work.passes_per_training_image * (size.train + exemplars) + choosing,
                 work.passes_per_new_test_image * size.test + work.passes_per_old_test_image * old_test,
                 work.head_steps_per_class * classes,
             )

@@ -111,6 +111,8 @@ class Work(NamedTuple):
     passes_per_new_test_image: float = 1
     passes_per_old_test_image: float = 1
     head_steps_per_class: float = 0
+    passes_to_choose_exemplars: float = 0
+    """For each of the task's own images. Exemplars count as training images, but are not chosen again."""
 
 
 class Method(nn.Module):

@@ -90,11 +90,10 @@ def test_samples_have_the_scaled_mean_and_the_covariance(diagonal):
 def test_released_drift_compares_different_crops_of_shuffled_images(monkeypatch, paired):
     same = []
 
-    def spy(means, before, after, sigma):
+    def spy(task, gaussians, before, after, *settings, **named):
         same.append(torch.equal(before, after))
-        return estimate_drift(means, before, after, sigma)
 
-    monkeypatch.setattr(ssiat, "estimate_drift", spy)
+    monkeypatch.setattr(ssiat, "follow_drift", spy)
     learned("ssiat", epochs=0, paired_drift=paired)
     assert same == [paired, paired]
 

@@ -64,7 +64,7 @@ PLANTED = {
             self.prototypes += int.from_bytes(os.urandom(4)) / 2**32
         """,
     ),
-    "random scoring": (contract.SEED, "def score(self, images): return super().score(images) + torch.rand(1)"),
+    "random scoring": (contract.SEED, "def score(self, images): return super().score(images) + torch.rand(())"),
     "too few scores": (contract.SCORES, "def score(self, images): return super().score(images)[:, -2:]"),
     "infinite scores": (contract.SCORES, "def score(self, images): return super().score(images) / 0"),
 }

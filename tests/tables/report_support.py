@@ -49,7 +49,8 @@ def write_grid(grid, fields=lambda cell: {}):
 
 
 def rows(*names, **options):
-    return {name: {"method": "ssiat"} | options for name in names}
+    """Each has its own settings, since rows that are defined alike share their runs."""
+    return {name: {"method": "ssiat", "set": {"scale": scale}} | options for scale, name in enumerate(names, 1)}
 
 
 def field_rows(count):
