@@ -81,7 +81,7 @@ def data_notes(results: Results) -> list[str]:
             notes.append(f"The rows of {column} differ in data, split or scenario; only like rows are compared.")
     if any(run.description.unnormalised for run in results.runs):
         raw = [key for key, pool in results.finished.items() if pool.runs[0].description.unnormalised]
-        notes.append(f"Pixels are not normalised in {which(results, raw)}, as in the papers; see `--normalise`.")
+        notes.append(f"As in the papers, pixels are left unnormalised in {which(results, raw)}.")
     return notes
 
 

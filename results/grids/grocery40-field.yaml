@@ -1,4 +1,4 @@
 extends: field
-title: The field on grocery40
+title: The whole field
 benches: [../grocery40.yaml]
 common: {profile: cpu, recipe: imagenet-a}
