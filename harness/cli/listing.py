@@ -27,7 +27,7 @@ def overview(arguments: Namespace) -> None:
     header = ["Name", "Title", "Recipes"]
     print_table(Table("methods", "Methods", header, methods, legend, text_columns=len(header), groups=families))
     benches = [
-        [spec.name, spec.split or "", str(spec.counts or "bundled"), _state(resources.library.is_ready(spec))]
+        [spec.name, str(spec.split), str(spec.counts or "bundled"), _state(resources.library.is_ready(spec))]
         for spec in shipped_specs().values()
     ]
     _print("Benchmarks", ["Name", "Split", "Size", "Data"], benches)

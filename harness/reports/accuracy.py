@@ -104,9 +104,9 @@ class AccuracyTables:
         return cells
 
     def _remark(self, pool: Pool) -> str:
-        held_out = pool.runs[0].identity.scored_on == "validation"
-        remarks = [self._uneven and f"n = {len(units(pool.runs))}", held_out and "validation", pool.absences()]
-        return ", ".join(filter(None, remarks))
+        count = f"n = {len(units(pool.runs))}" if self._uneven else ""
+        held_out = "validation" if pool.runs[0].identity.scored_on == "validation" else ""
+        return ", ".join(filter(None, [count, held_out, pool.absences()]))
 
     def _quoted_cell(self, row: str, benches: list[str], measure: str) -> Cell:
         field = measure.removesuffix("_accuracy")

@@ -72,7 +72,7 @@ def sample_line(results: Results) -> str:
 
 
 def data_notes(results: Results) -> list[str]:
-    notes = []
+    notes: list[str] = []
     for column in results.columns:
         pools = [pool for (_, its_column), pool in results.finished.items() if its_column == column]
         staged = [pool for pool in pools if not pool.all_at_once] or pools
@@ -90,9 +90,10 @@ def _describe_data(run: Record) -> str:
     facts = [
         f"class-incremental, {description.split} in {counted(len(run.identity.task_sizes), 'task')}",
         f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images",
-        description.published_split == "counts" and "taken for the published split by its counts",
     ]
-    return "; ".join([*filter(None, facts), *context.data_notes])
+    if description.published_split == "counts":
+        facts.append("taken for the published split by its counts")
+    return "; ".join([*facts, *context.data_notes])
 
 
 def absence_notes(results: Results) -> list[str]:

@@ -10,11 +10,14 @@ _CONDITIONS = ("bench", "split", "source", "weights", "views", "order", "scenari
 
 def quoted_table(name: str) -> Table:
     selection, specs = quoted_tables()[name], shipped_specs()
-    splits = {bench: selection.split or specs[bench].split for bench in selection.benches}
+    splits = {bench: selection.split or str(specs[bench].split) for bench in selection.benches}
     chosen = _choose(selection, splits)
     shown = [(row, figures[bench]) for (_, row), figures in chosen.items() for bench in splits if bench in figures]
     origins = list(dict.fromkeys(_origin(figure) for _, figure in shown))
-    rows = [[row, *(_cell(figures.get(b), splits[b], origins) for b in splits)] for (_, row), figures in chosen.items()]
+    rows: list[list[str | Cell]] = [
+        [row, *(_cell(figures.get(bench), split, origins) for bench, split in splits.items())]
+        for (_, row), figures in chosen.items()
+    ]
     notes = [
         "Quoted, not measured here.",
         f"Unless a note says otherwise: the weights {PROFILES['paper'].backbone}, our views and class order 1993.",
@@ -24,7 +27,7 @@ def quoted_table(name: str) -> Table:
     return Table(
         "quoted",
         f"{selection.title}, quoted: Ā / A_B (%)",
-        ["", *map(str, splits.values())],
+        ["", *splits.values()],
         rows,
         notes,
         [{"row": row} | _fields(figure) for row, figure in shown],
@@ -33,7 +36,7 @@ def quoted_table(name: str) -> Table:
     )
 
 
-def _choose(selection: Selection, splits: dict[str, str | None]) -> dict[tuple[str, str], dict[str, Figure]]:
+def _choose(selection: Selection, splits: dict[str, str]) -> dict[tuple[str, str], dict[str, Figure]]:
     """By family and row, then by benchmark."""
     chosen: dict[tuple[str, str], dict[str, Figure]] = {}
     for file in (method_files()[name] for name in selection.methods or method_files()):
@@ -55,7 +58,7 @@ def _fields(figure: Figure) -> dict[str, object]:
     return {name: getattr(figure, name) for name in _CONDITIONS} | figures
 
 
-def _cell(figure: Figure | None, split: str | None, origins: list[str]) -> Cell:
+def _cell(figure: Figure | None, split: str, origins: list[str]) -> Cell:
     if figure is None:
         return Cell(DASH)
     numbers = " / ".join(DASH if value is None else f"{value:.2f}" for value in (figure.average, figure.last))

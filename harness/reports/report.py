@@ -73,7 +73,7 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     others = [table for table in optional if table]
     by_class = [classes_table(results), confusions_table(results)] if results.runs else []
     shown = ([both] if len(results.columns) <= _WIDEST_JOINT_TABLE else apart) + others
-    files = {}
+    files: dict[str, str] = {}
     for table in (both, *apart, *others, *by_class):
         forms = {
             "md": to_markdown(table),

@@ -110,7 +110,8 @@ def signed(value: float) -> str:
 
 
 def gap_table(results: Results) -> Table | None:
-    rows, groups, data = [], [], []
+    rows: list[list[str | Cell]] = []
+    groups, data = [], []
     origins: dict[str, int] = {}
     for column, row in product(results.columns, results.rows):
         pool = Pool([run for run in results.pools[row, column].runs if run.description.published])

@@ -74,7 +74,11 @@ class Adapter(Attachment):
         """This adapter's computation on other values of its tensors."""
         blocks = zip(down_weight, down_bias, self.scale * up_weight, self.scale * up_bias, strict=True)
         dropout = self.dropout if self.training else 0.0
-        return [Hooks(beside_mlp=Bottleneck(down, bias, up, up_bias, dropout)) for down, bias, up, up_bias in blocks]
+        # mypy does not see that a named tuple can be callable.
+        return [
+            Hooks(beside_mlp=Bottleneck(down, bias, up, up_bias, dropout))  # type: ignore[arg-type]
+            for down, bias, up, up_bias in blocks
+        ]
 
 
 class Bottleneck(NamedTuple):
