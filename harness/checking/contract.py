@@ -20,7 +20,7 @@ from harness.engine.learner import Learner
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
 from methods import Backbone
-from methods.core.errors import NonFiniteError
+from methods.core.errors import NonFiniteError, SetupError
 from methods.vit.backbone import ALTERED, Encoder
 
 SCORES = "scores are finite and cover the seen classes"
@@ -85,11 +85,10 @@ class _Check:
             yield
         except (RunError, NonFiniteError) as error:
             self.broken.setdefault(rule, str(error))
-        except Exception as error:
-            if error.args == (ALTERED,):
-                self.broken.setdefault(BACKBONE, ALTERED)
-            else:
-                self.broken.setdefault(rule, traceback.format_exc().rstrip())
+        except SetupError as error:
+            self.broken.setdefault(BACKBONE if error.args == (ALTERED,) else rule, str(error))
+        except Exception:
+            self.broken.setdefault(rule, traceback.format_exc().rstrip())
 
     def first_run(self) -> None:
         learner = self._new_learner()

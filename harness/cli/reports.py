@@ -20,6 +20,8 @@ _LOOK = ("against", "highlight", "figure_width", "bare_figures")
 
 def report(arguments: Namespace) -> None:
     written = _write(arguments)
+    if written.overrides:
+        print(f"This is the grid as it was launched with {written.overrides.describe()}.\n")
     for table in written.shown:
         print_table(table)
     for figure in sorted(written.folder.glob("*.png")):

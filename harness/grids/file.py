@@ -57,6 +57,11 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
         lists = (newer.benches or self.benches, newer.order_seeds or self.order_seeds, newer.seeds or self.seeds)
         return Overrides(*lists, self.options | newer.options, newer.recipe_folder or self.recipe_folder)
 
+    def describe(self) -> str:
+        given = msgspec.to_builtins(self)
+        options = given.pop("options", {})
+        return ", ".join(f"{key}={value}" for key, value in (given | options).items())
+
     def with_effect(self) -> "Overrides":
         return replace(self, options={key: value for key, value in self.options.items() if key not in WITHOUT_EFFECT})
 

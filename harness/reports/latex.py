@@ -19,6 +19,7 @@ _LATEX = {
     **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
 }
 _MOST_LINES = 46
+_MOST_NOTE_LINES = 20
 _MOST_SPREADS_IN_LINE = 7
 _CHARACTERS_IN_A_COLUMN = 62
 
@@ -42,6 +43,8 @@ def to_latex(table: Table, label: str) -> str:
     characters = sum(3 + max(len(str(cell)) for cell in column) for column in zip(table.header, *rows, strict=True))
     kind = "table" if characters <= _CHARACTERS_IN_A_COLUMN else "table*"
     parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
+    # Many notes run on as one paragraph, so that they stay on the table's page.
+    notes = table.notes if len(table.notes) <= _MOST_NOTE_LINES else [" ".join(table.notes)]
     lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for number, part in enumerate(parts, 1):
         title, name = (table.title, label) if number == 1 else (f"{table.title}, continued", f"{label}-{number}")
@@ -52,7 +55,7 @@ def to_latex(table: Table, label: str) -> str:
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *_tabular(table, part, stacked),
             r"}\par\smallskip\raggedright\scriptsize",
-            *(rf"{latex_text(note, own=True)}\par" for note in table.notes if number == len(parts)),
+            *(rf"{latex_text(note, own=True)}\par" for note in notes if number == len(parts)),
             rf"\end{{{kind}}}",
         ]
     return "\n".join(lines) + "\n"

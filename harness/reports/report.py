@@ -30,6 +30,7 @@ class Report:
     folder: Path
     shown: list[Table]
     summary: Table
+    overrides: Overrides
 
 
 def gather(reference: str, overrides: Overrides, out: str) -> Results:
@@ -93,4 +94,4 @@ def write_report(results: Results, out: str, against: str | None = None, figures
             write_atomically(folder / name, text.encode())
     except OSError as error:
         raise UsageError(f"cannot write the report to {folder}: {error.strerror}") from None
-    return Report(folder, shown, accuracy.in_short(shown[0]))
+    return Report(folder, shown, accuracy.in_short(shown[0]), grid.overrides)

@@ -61,8 +61,9 @@ def losses(scene: Scene) -> Drawing | None:
             plot.legend(lines, names, loc="upper right", fontsize=5.5, **box).set_in_layout(False)
         plot.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
         plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    sheet.label("Epoch, over all tasks", "Loss")
-    return Drawing(sheet.figure, f"The losses of each cell's first run{scope}, without the head's retraining.")
+    sheet.label("Epoch", "Loss")
+    caption = f"The losses of each cell's first run{scope}, without the head's retraining."
+    return Drawing(sheet.figure, f"{caption} Epochs are counted over all tasks.")
 
 
 def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[Pool], str] | None:
