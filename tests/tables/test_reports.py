@@ -147,7 +147,10 @@ def test_a_real_grid_ends_on_one_table_that_says_what_ran(small, cli):
     assert (out.count("(%)"), "cost" in out) == (1, False)
     assert Path(out.splitlines()[-1].removeprefix("Report: ")).name == "report.md"
     assert "in Fast: " in out and "lr=0.5" in out
-    assert "as it was launched with backbone=" in cli("report", "grid.yaml", "--no-figures").out.splitlines()[0]
+    assert (
+        "as it was launched with split=B0I2, backbone="
+        in cli("report", "grid.yaml", "--no-figures").out.splitlines()[0]
+    )
     mine, fast, joint = data("accuracy")
     assert (joint["average_accuracy"], bool(joint["last_accuracy"])) == ("", True)
     assert (mine["settings"], fast["settings"]) == ("no settings", "untuned")
