@@ -147,8 +147,10 @@ def finished_runs():
 
 def test_the_main_table_and_the_ablation_from_an_empty_machine_with_a_kill_in_the_middle(make, server):
     def is_halfway():
-        started = list(Path("runs").glob("*/checkpoint.safetensors"))
-        return killed.poll() is not None or 3 <= len(finished_runs()) < len(started)
+        # A run of SimpleCIL is so short that it may end before its worker learns of the kill.
+        started = [path for path in Path("runs").glob("*/checkpoint.safetensors") if "simplecil" not in str(path)]
+        under_way = any(not path.with_name("record.json").exists() for path in started)
+        return killed.poll() is not None or (under_way and len(finished_runs()) >= 3)
 
     killed = make("table1")
     try:
