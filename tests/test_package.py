@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from support import ROOT, flags
 
 PACKAGES = {"benchmarks", "methods", "harness"}
@@ -68,6 +67,6 @@ def test_installed_outside_the_checkout(through, small):
     assert b"93.99" in harness("published")
     for method in ("aper", "l2p", "inflora", "slca", "joint"):
         assert json.loads(harness("run", "--method", method, *flags(small), "--json"))["method"] == method
-    Path("mine.yaml").write_text(yaml.safe_dump({"benches": [small["bench"]], "rows": {"APER": {"method": "aper"}}}))
+    Path("mine.yaml").write_text(f"benches: [{small['bench']}]\nrows: {{APER: {{method: aper}}}}\n")
     harness("tune", "mine.yaml", "--trials", "2", "--no-figures", *flags(small))
     assert len(list(Path("runs/tuned").glob("*/APER.yaml"))) == 1
