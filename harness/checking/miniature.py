@@ -22,12 +22,14 @@ _EPOCHS = 2
 
 def tiny_vit() -> VisionTransformer:
     with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(0)
         vit = VisionTransformer(img_size=IMAGE_SIZE, num_classes=0, **ARCHITECTURE)
-        # At timm's small initial scale, the class token would hardly depend on the image.
-        for block in vit.blocks:
-            torch.nn.init.normal_(block.attn.qkv.weight, std=0.08)
-            torch.nn.init.normal_(block.attn.proj.weight, std=0.08)
+        # timm's own first weights differ between versions of the libraries.
+        torch.default_generator.manual_seed(0)
+        vit.patch_embed.proj.reset_parameters()
+        for name, weight in vit.named_parameters():
+            if weight.ndim in (2, 3):
+                # At timm's small scale, the class token would hardly depend on the image.
+                torch.nn.init.normal_(weight, std=0.08 if ".attn." in name else 0.02)
     return vit
 
 

@@ -65,6 +65,8 @@ def hub(monkeypatch, tmp_path):
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
     }.items():
         monkeypatch.setattr(constants, name, value)
+        # Before version 1.0, this module had copies of some of them.
+        monkeypatch.setattr(huggingface_hub.file_download, name, value, raising=False)
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)

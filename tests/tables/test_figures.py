@@ -74,6 +74,7 @@ def saved(monkeypatch):
     def keep(figure, stem):
         with warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)
             figure.draw_without_rendering()
         kept[stem.name] = figure
 
