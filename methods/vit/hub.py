@@ -1,5 +1,6 @@
 """Files of a Hugging Face repository, from the cache or downloaded."""
 
+import re
 from pathlib import Path
 
 import huggingface_hub
@@ -51,7 +52,7 @@ def _failure(repository: str, name: str, error: BaseException) -> str:
             "Check the name and your token (HF_TOKEN, or `hf auth login`). A public model needs no token, "
             "and a gated one needs its terms accepted."
         )
-    elif isinstance(error, RuntimeError) or "xet" in f"{type(error).__name__} {cause}".lower():
+    elif isinstance(error, RuntimeError) or re.search("xet|/cas/", f"{type(error).__name__} {cause}", re.IGNORECASE):
         advice = "If this network refuses Xet transfers, set HF_HUB_DISABLE_XET=1."
     else:
         advice = "Check the connection and any proxy, and try again."
