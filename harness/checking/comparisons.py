@@ -19,6 +19,7 @@ from harness.measuring import baselines
 from harness.planning.devices import DTYPES
 from harness.planning.settings import find_method
 from methods import Backbone
+from methods.parts import ridge
 
 # Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
 TOLERANCES = {
@@ -65,7 +66,9 @@ def compare_method(name: str, device: torch.device) -> dict[str, Any]:
     no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
     on_device = partial(miniature_learner, entry, device=device, overlap=True)
 
-    with patch.object(torch, "randn_like", lambda like: torch.randn(like.shape).to(like)):
+    host_noise = patch.object(torch, "randn_like", lambda like: torch.randn(like.shape).to(like))
+    # On so few images, rounding decides between ridges that are all but tied.
+    with host_noise, patch.object(ridge, "RIDGE_CANDIDATES", (100.0,)):
         reference = _trace(miniature_learner(entry, no_replay))
         errors = {
             "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
