@@ -17,6 +17,7 @@ from harness.inputs.options import WITHOUT_EFFECT, Name, Options, Positive, Seed
 from harness.inputs.search import Space
 from harness.inputs.values import convert
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
+from harness.terminal import listed
 
 SHIPPED_DIR = Path(__file__).resolve().parent / "shipped"
 
@@ -60,7 +61,7 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
     def describe(self) -> str:
         given = msgspec.to_builtins(self)
         options = given.pop("options", {})
-        return ", ".join(f"{key}={value}" for key, value in (given | options).items())
+        return listed(given | options)
 
     def with_effect(self) -> "Overrides":
         return replace(self, options={key: value for key, value in self.options.items() if key not in WITHOUT_EFFECT})
