@@ -35,7 +35,7 @@ from harness.planning.resources import Resources
 from harness.records import Record
 from harness.terminal import say, silence
 from methods import Backbone
-from methods.vit.loading import load_vit
+from methods.weights.loading import load_vit
 
 
 def run(

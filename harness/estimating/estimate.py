@@ -14,8 +14,8 @@ from harness.estimating.footprint import Footprint, footprint
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
 from methods import Backbone
-from methods.vit.loading import empty_vit, load_vit
-from methods.vit.sources import WeightsAbsent, locate, timm_config
+from methods.weights.loading import empty_vit, load_vit
+from methods.weights.sources import WeightsAbsent, locate, timm_config
 
 _CPU_TOKENS_PER_STEP = 1200
 _HEAD_CLASSES = 20

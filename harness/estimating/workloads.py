@@ -13,8 +13,8 @@ from methods import Adapter, Backbone, ClassGaussians, CosineHead, Group, retrai
 from methods.parts.heads import ScaledCosineHead
 from methods.parts.tuning import AdapterSettings, tune_adapter
 from methods.rsiat import RSIAT, RSIATSettings
-from methods.vit.loading import build_vit, load_vit
-from methods.vit.sources import canonical_name, locate, timm_config
+from methods.weights.loading import build_vit, load_vit
+from methods.weights.sources import canonical_name, locate, timm_config
 
 Workload = Callable[[], object]
 CLASSES_PER_TASK = 10

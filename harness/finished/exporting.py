@@ -20,7 +20,7 @@ from harness.errors import UsageError
 from harness.finished.classifier import Batch, generators_kept
 from harness.finished.restoring import FinishedRun
 from methods import Backbone, Method
-from methods.vit.loading import load_vit
+from methods.weights.loading import load_vit
 
 SUFFIX = ".pt2"
 CLASS_NAMES = "class_names.json"

@@ -26,8 +26,8 @@ from harness.planning.settings import build_settings, edits_of, find_method
 from harness.terminal import say
 from methods import Backbone, Method, Settings
 from methods.core.registry import Entry, load_file
-from methods.vit.loading import load_vit
-from methods.vit.sources import canonical_name
+from methods.weights.loading import load_vit
+from methods.weights.sources import canonical_name
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan, Planner
 from harness.planning.resources import Resources
 from harness.planning.settings import build_settings, every_epoch_setting
-from methods.vit.loading import load_vit
+from methods.weights.loading import load_vit
 
 
 class State(StrEnum):

@@ -13,7 +13,7 @@ from harness.planning.method_copies import Copies
 from harness.planning.plan import Contents, Plan
 from harness.planning.resources import Data, Resources, Weights
 from harness.records import Description, Identity
-from methods.vit.known import pixel_statistics, published_name
+from methods.weights.known import no_statistics, pixel_statistics, published_name
 
 _HASH_LENGTH = 12
 
@@ -49,6 +49,8 @@ class Job:
     @cached_property
     def identity(self) -> Identity:
         statistics = pixel_statistics(self.weights.files) if self.plan.options.normalise == "backbone" else None
+        if statistics is None and self.plan.options.normalise == "backbone":
+            raise no_statistics(self.weights.files)
         contents = Contents(self._whole.class_names, self._whole.digest, self.weights.digest, statistics)
         return self.plan.identity(contents, text_digest(self.method_text))
 

@@ -24,8 +24,8 @@ from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisati
 from methods import Settings
 from methods.core.registry import Entry
 from methods.core.settings import deciding_values
-from methods.vit.loading import empty_vit
-from methods.vit.sources import canonical_name, timm_config
+from methods.weights.loading import empty_vit
+from methods.weights.sources import canonical_name, timm_config
 
 
 class Contents(NamedTuple):

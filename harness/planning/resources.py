@@ -10,7 +10,7 @@ from benchmarks.files import digest_of, file_digest
 from benchmarks.library import Library, Match
 from benchmarks.store import MEMORY_BUDGET, PixelStore, stored_bytes
 from harness.inputs.benches import Bench
-from methods.vit.sources import WeightFiles, WeightsAbsent, locate
+from methods.weights.sources import WeightFiles, WeightsAbsent, locate
 
 _ARCHIVE_BYTES_PER_IMAGE = 100_000
 """About what the original releases of CUB and ImageNet-A take."""

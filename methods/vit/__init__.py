@@ -1,1 +1,1 @@
-"""The one ViT: its weights, its forward pass and what attaches to it."""
+"""The one ViT: its forward pass and what attaches to it."""

@@ -160,10 +160,9 @@ class TunedViT(nn.Module):
     Once a module of `vit` is replaced or has a hook, passes go through those modules and not through our faster blocks.
     """
 
-    def __init__(self, vit: Any, computing: Computing | torch.dtype, passes: PassCounter) -> None:
+    def __init__(self, vit: Any, computing: Computing, passes: PassCounter) -> None:
         super().__init__()
-        self.vit, self._passes = vit, passes
-        self._computing = computing if isinstance(computing, Computing) else Computing(computing, False, None)
+        self.vit, self._computing, self._passes = vit, computing, passes
         self._plain_wiring = _wiring(vit) if is_plain(vit) else None
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -15,8 +15,8 @@ from benchmarks.views import evaluation_view
 from harness.inputs.options import PROFILES
 from harness.measuring.baselines import adapted_copy, same_adapter
 from methods import Backbone, CosineHead
-from methods.vit.loading import load_vit
-from methods.vit.sources import locate
+from methods.weights.loading import load_vit
+from methods.weights.sources import locate
 
 IMAGES = 8
 

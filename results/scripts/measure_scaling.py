@@ -50,7 +50,7 @@ def _ridge(plain: bool) -> None:
 
     from methods import Backbone
     from methods.ranpac import RanPAC, RanPACSettings
-    from methods.vit.loading import empty_vit
+    from methods.weights.loading import empty_vit
 
     features, labels = torch.randn(5000, 768), torch.arange(5000) % 10
     if plain:

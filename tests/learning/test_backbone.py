@@ -10,8 +10,8 @@ from safetensors.torch import save_file
 from harness.checking.miniature import tiny_vit
 from harness.measuring.baselines import adapted_copy, same_adapter
 from methods import Adapter, Attachment, Backbone, Hooks
-from methods.vit.loading import load_vit
-from methods.vit.sources import WeightsAbsent, canonical_name, locate
+from methods.weights.loading import load_vit
+from methods.weights.sources import WeightsAbsent, canonical_name, locate
 
 
 def error(ours, theirs):

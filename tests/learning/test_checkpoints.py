@@ -12,10 +12,10 @@ from safetensors.torch import load_file, save_file
 
 from methods import Backbone
 from methods.core.errors import SetupError
-from methods.vit import known
-from methods.vit.checkpoints import read_vit
-from methods.vit.loading import load_vit
-from methods.vit.sources import WeightsAbsent, canonical_name, locate
+from methods.weights import known
+from methods.weights.checkpoints import read_vit
+from methods.weights.loading import load_vit
+from methods.weights.sources import WeightsAbsent, canonical_name, locate
 
 PIXELS = torch.rand(3, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 SMALL = {"embed_dim": 64, "depth": 2, "num_heads": 2, "patch_size": 8}
@@ -243,8 +243,7 @@ def test_the_mean_and_deviation_are_never_guessed():
         stock("vit_base_patch16_224", **SMALL),
         {"architecture": "vit_base_patch16_224", "model_args": SMALL},
     )
-    with pytest.raises(SetupError, match=r"preprocessor_config\.json"):
-        known.pixel_statistics(files_of(save_folder(model, config)))
+    assert known.pixel_statistics(files_of(save_folder(model, config))) is None
     Path("saved/preprocessor_config.json").write_text('{"image_mean": [124, 116, 104], "image_std": [58, 57, 57]}')
     with pytest.raises(SetupError, match="from 0 to 1"):
         known.pixel_statistics(files_of("saved"))

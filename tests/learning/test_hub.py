@@ -11,8 +11,8 @@ import pytest
 from huggingface_hub import constants
 
 from methods.core.errors import SetupError
-from methods.vit.known import pixel_statistics
-from methods.vit.sources import canonical_name, locate
+from methods.weights.known import pixel_statistics
+from methods.weights.sources import canonical_name, locate
 
 TAG = "vit_tiny_patch16_224.augreg_in21k"
 

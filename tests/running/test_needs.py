@@ -10,8 +10,8 @@ from harness.inputs.options import Options
 from harness.planning.plan import Planner
 from methods import Adapter, Backbone
 from methods.core.registry import registered_names
-from methods.vit.loading import load_vit
-from methods.vit.sources import locate
+from methods.weights.loading import load_vit
+from methods.weights.sources import locate
 
 TASKS = [range(2), range(2, 4), range(4, 6)]
 

@@ -15,7 +15,7 @@ from harness.engine.loader import Draw, Loader
 from harness.estimating import workloads
 from methods.core.registry import registered_names
 from methods.vit import blocks
-from methods.vit.loading import empty_vit
+from methods.weights.loading import empty_vit
 
 
 def test_speed_prints_ratios_and_writes_json(cli, backbone):

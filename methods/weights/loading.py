@@ -12,9 +12,9 @@ from timm.models.eva import Eva
 from timm.models.vision_transformer import VisionTransformer
 
 from methods.core.errors import SetupError
-from methods.vit import transformers_layout
-from methods.vit.checkpoints import SavedViT, Tensors, read_vit
-from methods.vit.sources import WeightFiles
+from methods.weights import transformers_layout
+from methods.weights.checkpoints import SavedViT, Tensors, read_vit
+from methods.weights.sources import WeightFiles
 
 _FAMILIES = ("vit_", "deit", "eva", "aimv2_", "beit3_")
 

@@ -10,8 +10,8 @@ from typing import Any
 import timm
 
 from methods.core.errors import SetupError
-from methods.vit.hub import WeightsAbsent as WeightsAbsent
-from methods.vit.hub import hub_file
+from methods.weights.hub import WeightsAbsent as WeightsAbsent
+from methods.weights.hub import hub_file
 
 WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 CHECKPOINT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".pth.tar", ".npz")

@@ -10,10 +10,10 @@ import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from methods.core.errors import SetupError
-from methods.vit.checkpoints import SavedViT, read_vit
-from methods.vit.hub import NotInRepository, hub_file
-from methods.vit.loading import empty_vit, naming
-from methods.vit.sources import WeightFiles, read_json
+from methods.weights.checkpoints import SavedViT, read_vit
+from methods.weights.hub import NotInRepository, hub_file
+from methods.weights.loading import empty_vit, naming
+from methods.weights.sources import WeightFiles, read_json
 
 Channels = tuple[float, float, float]
 _PREPROCESSOR = "preprocessor_config.json"
@@ -68,18 +68,23 @@ def fingerprint(saved: SavedViT) -> str:
     return digest.hexdigest()
 
 
-def pixel_statistics(files: WeightFiles) -> tuple[Channels, Channels]:
-    """The mean and the deviation of each colour that the weights were trained with, for pixels in [0, 1]."""
+def pixel_statistics(files: WeightFiles) -> tuple[Channels, Channels] | None:
+    """The mean and the deviation of each colour that the weights state, for pixels in [0, 1]. None if they don't."""
     stated = _stated(files)
-    if stated is None and (known := KNOWN.get(published_name(files))):
-        return known.statistics
+    if stated is None:
+        known = KNOWN.get(published_name(files))
+        return known.statistics if known else None
     try:
-        mean, deviation = map(_channels, stated or ())
+        mean, deviation = map(_channels, stated)
         if min(deviation) > 0:
             return mean, deviation
     except (TypeError, ValueError):
         pass
-    raise SetupError(
+    raise no_statistics(files)
+
+
+def no_statistics(files: WeightFiles) -> SetupError:
+    return SetupError(
         f"backbone {files.name} states no valid mean and deviation of its pixels. Put a {_PREPROCESSOR} beside the "
         'weights, on the scale from 0 to 1: {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}'
     )

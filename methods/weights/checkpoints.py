@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 
 from methods.core.errors import SetupError
-from methods.vit import google_layout, transformers_layout
-from methods.vit.sources import WeightFiles
+from methods.weights import google_layout, transformers_layout
+from methods.weights.sources import WeightFiles
 
 Tensors = dict[str, Tensor]
 
