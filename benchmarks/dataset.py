@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     height: int
     width: int
     name: str
+    domain: str = ""
 
     @property
     def pixel_bytes(self) -> int:
@@ -49,6 +50,8 @@ class Dataset:
     """How many bits of its 16- and 32-bit images span black to white."""
     selection: tuple[str | None, ...] = ()
     """The lists or folders that a benchmark file chose. Two choices from one source are two data sets."""
+    sessions: list[list[Sample]] = field(default_factory=list)
+    """For few-shot data, the training images that each official list names."""
 
     @cached_property
     def digest(self) -> str:
@@ -98,7 +101,7 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
 
     def samples(classes: Classes) -> list[Sample]:
         labelled = ((label, name) for label, title in enumerate(class_names) for name in classes.get(title, ()))
-        return sorted(Sample._make((label, *facts[name][1:4], name)) for label, name in labelled)
+        return sorted(Sample._make((label, *facts[name][1:4], name, "")) for label, name in labelled)
 
     train, test = samples(layout.train), samples(layout.test or {})
     if layout.test is None:

@@ -64,6 +64,18 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     class_order: str | None = None
     shots: Annotated[int, msgspec.Meta(ge=1)] | None = None
     imbalance: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    domains: tuple[str, ...] = ()
+    """If given, the data is read by domain. All its domains are read, and the scenario picks and orders them."""
+    domain_orders: tuple[tuple[str, ...], ...] = ()
+    """The orders of domains that papers use."""
+    frames: bool = False
+    """The images are video frames, so a random part of one recording is no fair test."""
+    sessions: str | None = None
+    """The folder of the official few-shot lists, session_1.txt and so on."""
+    names: str | None = None
+    """A file of readable class names."""
+    templates: tuple[str, ...] = ()
+    """Sentences about an image, with {} for its class's name."""
 
     @property
     def spellings(self) -> set[str]:
