@@ -8,15 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from benchmarks.decode import bits_for, decode, open_image, peak_of
+from benchmarks.decode import Decoding, bits_for
 from benchmarks.errors import DataError
-from benchmarks.files import digest_of, recall, remember
+from benchmarks.files import digest_of
 from benchmarks.layout import find_layout
 from benchmarks.layout.folders import Classes
-from benchmarks.scanning import in_threads, noting, refuse_unreadable
+from benchmarks.scanning import index
 from benchmarks.sources import open_source
 from benchmarks.sources.base import Source
-from benchmarks.spec import Spec
+from benchmarks.spec import Counts, Spec
 
 TEST_SHARE = 0.2
 SPLIT_SEED = 0
@@ -52,6 +52,12 @@ class Dataset:
     """The lists or folders that a benchmark file chose. Two choices from one source are two data sets."""
     sessions: list[list[Sample]] = field(default_factory=list)
     """For few-shot data, the training images that each official list names."""
+    redrawn: frozenset[str] = frozenset()
+    """The digests of the images whose pixels are changed by turning them upright or giving them a ground."""
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(self.pixel_bits, as_shown=bool(self.redrawn))
 
     @cached_property
     def digest(self) -> str:
@@ -60,6 +66,8 @@ class Dataset:
             digest.update(f"{sample.label} {sample.digest}\n".encode())
         if self.pixel_bits != 16:
             digest.update(f"{self.pixel_bits} bits".encode())
+        if any(sample.digest in self.redrawn for sample in (*self.train, *self.test)):
+            digest.update(b"as shown")
         return digest.hexdigest()
 
     def cache_folder(self, cache_dir: Path) -> Path:
@@ -97,11 +105,19 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
     class_names, notes = sorted({*layout.train, *(layout.test or ())}), layout.notes
     selection = (spec.train, spec.test) if spec and spec.train else ()
     used = {name for classes in (layout.train, layout.test or {}) for files in classes.values() for name in files}
-    facts = _index(source, used, _cache_folder(cache_dir, source, selection))
+    facts = index(source, used, _cache_folder(cache_dir, source, selection))
+    counts = Counts(len(class_names), *(sum(map(len, part.values())) for part in (layout.train, layout.test or {})))
+    # A shipped benchmark's published figures rest on the authors' decoding.
+    is_published = spec is not None and spec.file is None and spec.counts == counts
+    redrawn = {} if is_published else {fact.digest: fact.shown_size for fact in facts.values() if fact.shown_size}
+
+    def sample(label: int, name: str) -> Sample:
+        digest = facts[name].digest
+        return Sample(label, digest, *redrawn.get(digest, facts[name].size), name)
 
     def samples(classes: Classes) -> list[Sample]:
         labelled = ((label, name) for label, title in enumerate(class_names) for name in classes.get(title, ()))
-        return sorted(Sample._make((label, *facts[name][1:4], name, "")) for label, name in labelled)
+        return sorted(sample(label, name) for label, name in labelled)
 
     train, test = samples(layout.train), samples(layout.test or {})
     if layout.test is None:
@@ -118,37 +134,14 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
         )
     if repeated:
         notes.append(f"test images that are also training images: {repeated:,} of {len(test):,}")
-    peak = max(fact[4] for fact in facts.values())
-    if peak:
-        white = 2 ** bits_for(peak) - 1
-        notes.append(f"16- and 32-bit images reach {peak:,}, and are read with 0 as black and {white:,} as white")
-    return Dataset(source, class_names, train, test, tuple(notes), layout.test is None, bits_for(peak), selection)
-
-
-def _index(source: Source, names: set[str], folder: Path) -> dict[str, list]:
-    """[stamp, digest, height, width, peak] for each name. Only files that changed since the last time are read."""
-    known, facts, problems = recall(folder / "index-2.json"), {}, dict[str, str]()
-    for name, stamp in source.files.items():
-        if name in names and name in known and known[name][0] == stamp:
-            facts[name] = known[name]
-        elif name in names:
-            with noting(source, name, problems):
-                content = source.read(name)
-                image = open_image(content)
-                facts[name] = [stamp, content_digest(content), image.height, image.width, peak_of(image)]
-    if facts != known:
-        remember(folder / "index-2.json", facts)
-    if problems:
-        # Images that are damaged further in would otherwise stop the next attempt.
-        sizes = {name: 3 * height * width for name, (_, _, height, width, _) in facts.items()}
-        for _ in in_threads(source, sizes, lambda name, content: decode(content), problems):
-            pass
-        refuse_unreadable(problems, folder)
-    return facts
-
-
-def content_digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:32]
+    peaks = [fact.peak for fact in facts.values()]
+    bits = bits_for(peaks)
+    if any(peaks):
+        notes.append(f"16- and 32-bit images are read with 0 as black and {2**bits - 1:,} as white")
+    split_here = layout.test is None
+    return Dataset(
+        source, class_names, train, test, tuple(notes), split_here, bits, selection, redrawn=frozenset(redrawn)
+    )
 
 
 def by_class(samples: Iterable[Sample]) -> Iterable[list[Sample]]:

@@ -12,11 +12,11 @@ import numpy as np
 from filelock import FileLock
 
 from benchmarks import cache
-from benchmarks.dataset import Dataset, Sample, content_digest
+from benchmarks.dataset import Dataset, Sample
 from benchmarks.decode import decode, reading
 from benchmarks.errors import DataError
 from benchmarks.files import digest_of, recall, remember, remove_unfinished, replacing
-from benchmarks.scanning import in_threads, refuse_unreadable
+from benchmarks.scanning import content_digest, in_threads, refuse_unreadable
 
 MEMORY_BUDGET = 2 * 10**9
 """For decoded images that the cache has no room for."""
@@ -36,7 +36,8 @@ class PixelStore:
     """
 
     def __init__(self, dataset: Dataset, cache_dir: Path, say: Callable[[str], None] = lambda message: None) -> None:
-        self._source, self._bits, self._say = dataset.source, dataset.pixel_bits, say
+        self._source, self._decoding, self._say = dataset.source, dataset.decoding, say
+        self._bits = f"{dataset.pixel_bits}, as shown" if dataset.decoding.as_shown else dataset.pixel_bits
         self._cache_dir, self._folder = cache_dir, dataset.cache_folder(cache_dir)
         self._file: FileIO | None = None
         self._offsets: dict[str, int] = {}
@@ -147,15 +148,14 @@ class PixelStore:
 
     def _decode_all(self, samples: list[Sample]) -> Iterator[tuple[Sample, np.ndarray]]:
         by_name, problems = {sample.name: sample for sample in samples}, dict[str, str]()
-        sizes = {name: sample.pixel_bytes for name, sample in by_name.items()}
-        for name, pixels in in_threads(self._source, sizes, lambda n, data: self._decode(by_name[n], data), problems):
+        for name, pixels in in_threads(self._source, by_name, lambda n, data: self._decode(by_name[n], data), problems):
             yield by_name[name], pixels
         refuse_unreadable(problems, self._folder)
 
     def _decode(self, sample: Sample, content: bytes) -> np.ndarray:
         if content_digest(content) != sample.digest:
             raise DataError(f"{self._source.describe(sample.name)} changed while it was in use; run the command again")
-        return decode(content, self._bits)
+        return decode(content, self._decoding)
 
 
 def _distinct(dataset: Dataset) -> list[Sample]:

@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from benchmarks.decode import to_pixels
+from benchmarks.decode import Decoding, to_pixels
 from benchmarks.views import evaluation_view
 from harness.engine.images import row_numbers
 from harness.errors import UsageError, as_usage_error
@@ -64,7 +64,7 @@ class Classifier:
             self._method: Method = run.method(run.backbone(device))
         self.class_names: list[str] = run.class_names
         self.image_size: int = run.record.identity.image_size
-        self._device, self._pixel_bits = device, run.record.context.pixel_bits
+        self._device, self._decoding = device, Decoding(run.record.context.pixel_bits)
 
     def predict(self, images: Pictures) -> list[str]:
         """The name of each image's class."""
@@ -99,7 +99,7 @@ class Classifier:
     def _view(self, image: Any) -> Tensor:
         if isinstance(image, Image.Image):
             with as_usage_error():
-                return evaluation_view(to_pixels(image, self._pixel_bits), self.image_size) / 255
+                return evaluation_view(to_pixels(image, self._decoding), self.image_size) / 255
         pixels = _checked(image)
         if pixels.shape[1:] == (self.image_size, self.image_size):
             return pixels

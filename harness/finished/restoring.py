@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from benchmarks.dataset import Sample
-from benchmarks.decode import decode, reading
+from benchmarks.decode import Decoding, decode, reading
 from benchmarks.limits import MAX_IMAGE_BYTES
 from harness import records
 from harness.engine import machine
@@ -78,14 +78,14 @@ class ImageFiles:
     """Reads each sample from the file that it is named after."""
 
     def __init__(self, pixel_bits: int) -> None:
-        self._pixel_bits = pixel_bits
+        self._decoding = Decoding(pixel_bits)
 
     def read(self, sample: Sample) -> np.ndarray:
         with reading(sample.name):
             path = Path(sample.name)
             if path.stat().st_size > MAX_IMAGE_BYTES:
                 raise ValueError(f"it is larger than the limit of {MAX_IMAGE_BYTES:,} bytes")
-            return decode(path.read_bytes(), self._pixel_bits)
+            return decode(path.read_bytes(), self._decoding)
 
 
 def ranges_of(sizes: Sequence[int]) -> list[range]:

@@ -99,7 +99,7 @@ def test_damage_during_a_run_changes_nothing(images, damage):
     assert pixels_in(store, dataset) == first
 
 
-@pytest.mark.parametrize(("file", "digit"), [("index-*", r"(?<=, 3)6(?=, 44)"), ("contents-*", r"(?<=: )0(?=,)")])
+@pytest.mark.parametrize(("file", "digit"), [("index-*", r"(?<=\[3)6(?=, 44)"), ("contents-*", r"(?<=: )0(?=,)")])
 def test_one_wrong_digit_in_an_index_changes_nothing(images, file, digit):
     first = all_pixels(images)
     (path,) = CACHE.rglob(file)
