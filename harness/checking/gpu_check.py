@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import multiprocessing
+import os
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any
 
@@ -19,75 +22,95 @@ from harness.engine import machine
 from harness.errors import UsageError
 from harness.estimating.workloads import vit_like
 from harness.grids.definition import load_grid
-from harness.grids.file import overrides_from
+from harness.grids.file import Overrides, overrides_from
 from harness.grids.launch import Launcher
 from harness.inputs.options import Places
 from harness.measuring.benchmark import SpeedOptions, measure_speed
 from harness.planning.devices import find_device
-from harness.terminal import say
+from harness.terminal import say, silence
 from methods.core.registry import registered_names
 
-_SECONDS_FOR_EXTRAS = 420
-"""Once this much time has gone, no further opt-in variant is timed."""
+Steps = dict[str, Callable[[], dict[str, Any]]]
 
 
-def estimate_grid(grid: str, device: torch.device, options: dict[str, Any]) -> dict[str, Any]:
+def comparisons(device: torch.device, size: dict[str, Any]) -> Steps:
+    """The most important first: the backbone, then the main table's methods from RSIAT on."""
+    main = [cell.options.method for cell in reversed(load_grid("table1", Overrides()).cells)]
+    names = dict.fromkeys([*main, *registered_names()])
+    steps: Steps = {"backbone": partial(_compare_full_size, SpeedOptions(**size), device)}
+    steps |= {f"method {name}": partial(compare_method, name, device) for name in names}
+    return steps | {f"cuda-graphs {name}": partial(compare_graphs, name, device) for name in names}
+
+
+def timings(device: torch.device, size: dict[str, Any]) -> Steps:
+    options = partial(SpeedOptions, device=str(device), rounds=2, **size)
+    step = partial(measure_speed, say=silence, step_only=True)
+    return {
+        "speed default": partial(measure_speed, options(), silence),
+        "speed plain-blocks": partial(step, options(), plain_blocks=True),
+        "speed cuda-graphs": partial(step, options(cuda_graphs=True)),
+        "speed fp16": partial(step, options(precision="fp16")),
+        "table1": partial(estimate_main_table, device, size),
+        "speed compile": partial(step, options(compile=True)),
+    }
+
+
+def _compare_full_size(options: SpeedOptions, device: torch.device) -> dict[str, Any]:
+    return compare_backbone(vit_like(options.backbone, options.image_size), device)
+
+
+def estimate_main_table(device: torch.device, size: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as empty:
         places = Places(data_dir=empty, out=empty)
-        cells = Launcher(load_grid(grid, overrides_from(options)), [], places, [str(device)], None, say).preview()
+        cells = Launcher(load_grid("table1", overrides_from(size)), [], places, [str(device)], None, say).preview()
     seconds = {item.cell.name: estimate for item, estimate in cells}
     return {"estimated_seconds": sum(estimate or 0 for estimate in seconds.values()), "cells": seconds}
 
 
-def run_checks(device: torch.device, path: Path, **size: Any) -> bool:
-    """The file is rewritten after each step, so a crash or a time limit loses nothing."""
-    started, results = time.perf_counter(), {"hardware": machine.hardware(device), "versions": machine.versions()}
-    steps: dict[str, Any] = {}
-    machine.use_device(device)
-
-    def step(name: str, work: Callable[[], dict[str, Any]]) -> None:
-        say(f"[{time.perf_counter() - started:3.0f} s] {name}")
+def _outcome(steps: Steps, device: torch.device, threads: int, name: str) -> tuple[str, dict[str, Any]]:
+    """In a process of its own, since one failed kernel spoils all later ones."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)) as process:
         try:
-            steps[name] = {"passed": True} | work()
+            process.submit(machine.use_device, device).result()
+            return name, {"passed": True} | process.submit(steps[name]).result()
         except Exception:
-            steps[name] = {"passed": False, "error": traceback.format_exc()}
-        if not steps[name]["passed"]:
-            say(f"  FAILED: {steps[name]}")
-        write_atomically(path, json.dumps({"format": 1, **results, "steps": steps}, indent=1).encode())
+            return name, {"passed": False, "error": traceback.format_exc()}
 
-    def speed(**variant: Any) -> dict[str, Any]:
-        return measure_speed(SpeedOptions(device=str(device), rounds=2, **size, **variant), say)
 
-    def backbone() -> dict[str, Any]:
-        options = SpeedOptions(**size)
-        return compare_backbone(vit_like(options.backbone, options.image_size), device)
+def run_checks(device: torch.device, path: Path, only: list[str], workers: int, **size: Any) -> bool:
+    """The file is rewritten after each step, so a crash or a time limit loses nothing."""
+    header = {"format": 1, "hardware": machine.hardware(device), "versions": machine.versions()}
+    done: dict[str, Any] = {}
+    # A timing has the machine to itself.
+    for steps, at_once in ((comparisons(device, size), workers), (timings(device, size), 1)):
+        names = [name for name in steps if not only or set(only) & set(name.split())]
+        names = [name for name in names if device.type == "cuda" or "cuda-graphs" not in name]
+        attempt = partial(_outcome, steps, device, max(1, torch.get_num_threads() // at_once))
+        with ThreadPool(at_once) as pool:
+            for name, outcome in pool.imap_unordered(attempt, names):
+                done[name] = outcome
+                write_atomically(path, json.dumps(header | {"steps": done}, indent=1).encode())
+                say(f"{name}: {_in_short(outcome)}")
+    if not done:
+        raise UsageError(f"no step's name has a word of --only {' '.join(only)}; try speed, method or rsiat")
+    say(f"{sum(outcome['passed'] for outcome in done.values())} of {len(done)} steps passed. Results: {path}")
+    return all(outcome["passed"] for outcome in done.values())
 
-    step("backbone", backbone)
-    for name in registered_names():
-        step(f"method {name}", partial(compare_method, name, device))
-    step("speed", speed)
-    step("table1", partial(estimate_grid, "table1", device, size))
-    if device.type == "cuda":
-        extras = [
-            ("speed in fp16", partial(speed, precision="fp16")),
-            ("speed with cuda graphs", partial(speed, cuda_graphs=True)),
-            ("table1 with cuda graphs", partial(estimate_grid, "table1", device, size | {"cuda_graphs": True})),
-            *((f"cuda graphs {name}", partial(compare_graphs, name, device)) for name in registered_names()),
-            ("speed compiled", partial(speed, compile=True)),
-        ]
-        for name, work in extras:
-            if time.perf_counter() - started < _SECONDS_FOR_EXTRAS:
-                step(name, work)
-    say(f"{sum(outcome['passed'] for outcome in steps.values())} of {len(steps)} steps passed. Results: {path}")
-    return all(outcome["passed"] for outcome in steps.values())
+
+def _in_short(outcome: dict[str, Any]) -> str:
+    if step := outcome.get("training_step"):
+        return f"RSIAT trains on {step['ours_per_second']:,.1f} images/s, {step['ratio']:.2f} times stock timm"
+    return "passed" if outcome["passed"] else f"FAILED: {outcome.get('error') or outcome['errors']}"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path, help="the results file")
     parser.add_argument("--device", default="cuda")
-    arguments = parser.parse_args()
+    parser.add_argument("--only", nargs="+", default=[], metavar="WORD", help="the steps with such a word in the name")
+    parser.add_argument("--workers", type=int, default=min(16, os.cpu_count() or 1), help="comparisons at once")
+    given = parser.parse_args()
     try:
-        sys.exit(not run_checks(find_device(arguments.device), arguments.path))
+        sys.exit(not run_checks(find_device(given.device), given.path, given.only, max(1, given.workers)))
     except UsageError as error:
         parser.exit(2, f"gpu-check: {error}\n")

@@ -38,7 +38,10 @@ def speed(arguments: Namespace) -> None:
     title = (
         f"{options['backbone']} at {options['image_size']} px, batch {options['batch_size']}, {options['precision']}"
     )
+    in_fp32 = figures["training_step"].get("fp32_per_second")
     notes = [
+        f"The plain step and features are stock timm in {options['precision']}, like ours."
+        + (f" In fp32 its step does {in_fp32:,.1f} images/s." if in_fp32 else ""),
         f"{figures['hardware']}: a ceiling of {figures['ceiling_gflops']:,.0f} GFLOP/s in {options['precision']}.",
         f"Peak memory of our step: {size(figures['training_step_peak_memory_bytes'])}. Figures: {path}",
     ]

@@ -1,4 +1,4 @@
-"""The same work written the plain way: stock timm in fp32, a copied teacher, PIL, and a factorisation each epoch."""
+"""The same work the plain way: stock timm under autocast, a copied teacher, PIL, and a factorisation each epoch."""
 
 import copy
 import io
@@ -44,9 +44,10 @@ def same_adapter(model: Any, backbone: Backbone) -> Adapter:
     return adapter
 
 
-def rsiat_steps(vit: Any, device: torch.device, batch_size: int, steps: int) -> Workload:
+def rsiat_steps(vit: Any, device: torch.device, dtype: torch.dtype, batch_size: int, steps: int) -> Workload:
     student, width = adapted_copy(vit, device).train(), vit.embed_dim
-    teacher, projector = copy.deepcopy(student).eval(), Projector(width, RSIATSettings()).to(device)
+    teacher = copy.deepcopy(student).eval().requires_grad_(False)
+    projector = Projector(width, RSIATSettings()).to(device)
     head, means = (torch.randn(CLASSES_PER_TASK, width, device=device) for _ in range(2))
     trained = [p for p in (*student.parameters(), *projector.parameters(), head.requires_grad_()) if p.requires_grad]
     optimizer = torch.optim.SGD(trained, lr=1e-3, momentum=0.9)
@@ -54,9 +55,9 @@ def rsiat_steps(vit: Any, device: torch.device, batch_size: int, steps: int) -> 
 
     def run() -> None:
         for _ in range(steps):
-            with torch.no_grad():
-                old = teacher(pixels)
-            features, projected = student(pixels), projector(old)
+            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+                features, old = student(pixels).float(), teacher(pixels).float()
+            projected = projector(old)
             loss = F.cross_entropy(50 * cosines(features, head), labels - CLASSES_PER_TASK)
             loss = loss + F.mse_loss(features, projected) + cosines(projector(means), projected).mean()
             optimizer.zero_grad()
@@ -67,10 +68,11 @@ def rsiat_steps(vit: Any, device: torch.device, batch_size: int, steps: int) -> 
     return run
 
 
-def feature_batches(vit: Any, device: torch.device, batch_size: int, steps: int) -> Workload:
+def feature_batches(vit: Any, device: torch.device, dtype: torch.dtype, batch_size: int, steps: int) -> Workload:
     model = adapted_copy(vit, device).eval().requires_grad_(False)
     pixels, _ = random_batch(batch_size, vit.patch_embed.img_size[0], device)
-    return lambda: [model(pixels) for _ in range(steps)]
+    autocast = torch.autocast(device.type, dtype, enabled=dtype != torch.float32)
+    return autocast(lambda: [model(pixels) for _ in range(steps)])
 
 
 def augmented_batches(files: Sequence[bytes], image_size: int, batch_size: int) -> Workload:

@@ -33,7 +33,7 @@ _HEAD_CLASSES, _HEAD_EPOCHS = 20, 2
 
 class SpeedOptions(msgspec.Struct, frozen=True):
     device: str = "auto"
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     backbone: str = PROFILES["paper"].backbone
     image_size: Size = PROFILES["paper"].image_size
     batch_size: Size | None = None
@@ -42,56 +42,59 @@ class SpeedOptions(msgspec.Struct, frozen=True):
     cuda_graphs: bool = False
 
 
-def measure_speed(options: SpeedOptions, say: Callable[[str], None]) -> dict[str, Any]:
+def measure_speed(
+    options: SpeedOptions, say: Callable[[str], None], step_only: bool = False, plain_blocks: bool = False
+) -> dict[str, Any]:
+    """Each `ratio` is against the plain way in the same precision."""
     device = find_device(options.device)
     on_gpu, precision = device.type == "cuda", choose_precision(options.precision, device)
     if options.cuda_graphs and not on_gpu:
         raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
     machine.use_device(device)
-    vit = workloads.vit_like(options.backbone, options.image_size)
-    backbone = Backbone(vit, device, DTYPES[precision], options.compile)
-    batch, steps, plain_steps = options.batch_size or (48 if on_gpu else 8), 50 if on_gpu else 1, 5 if on_gpu else 1
-    ceiling, flops = _Ceiling(device, DTYPES[precision]), workloads.flops_per_pass(vit)
+    vit, dtype = workloads.vit_like(options.backbone, options.image_size), DTYPES[precision]
+    backbone = Backbone(vit, device, dtype, options.compile, portable=plain_blocks)
+    batch, steps, plain_steps = options.batch_size or (48 if on_gpu else 8), 50 if on_gpu else 1, 10 if on_gpu else 1
+    ceiling, flops = _Ceiling(device, dtype), workloads.flops_per_pass(vit)
 
-    def compare(title: str, plain: Workload, plain_count: int, ours: Workload, count: int) -> dict[str, float]:
-        """Turn by turn, so that a busy neighbour slows all three alike. The first turn warms up."""
+    def compare(title: str, **rivals: tuple[Workload, int]) -> dict[str, float]:
+        """Turn by turn, so that a busy neighbour slows all alike. The first turn warms up."""
         say(f"Timing {title}")
         turns = []
         for _ in range(1 + options.rounds):
-            turns.append((plain_count / seconds_of(plain, device), count / seconds_of(ours, device)))
+            turns.append({name: count / seconds_of(work, device) for name, (work, count) in rivals.items()})
             ceiling.try_again()
-        plain_rate, rate = (max(rates) for rates in zip(*turns[1:], strict=True))
-        return {"plain_per_second": plain_rate, "ours_per_second": rate, "ratio": rate / plain_rate}
+        best = {f"{name}_per_second": max(turn[name] for turn in turns[1:]) for name in rivals}
+        return best | {"ratio": best["ours_per_second"] / best["plain_per_second"]}
 
-    our_steps = workloads.rsiat_steps(backbone, batch, steps, options.cuda_graphs)
+    def against_timm(title: str, ours: Workload, stock: Callable[..., Workload]) -> dict[str, float]:
+        dtypes = {"plain": dtype} if step_only or precision == "fp32" else {"plain": dtype, "fp32": torch.float32}
+        plain = {key: (stock(vit, device, own, batch, plain_steps), batch * plain_steps) for key, own in dtypes.items()}
+        return compare(title, **plain, ours=(ours, batch * steps))
+
+    ours = workloads.rsiat_steps(backbone, batch, steps, options.cuda_graphs)
     machine.reset_peak_memory(device)
-    our_steps()
-    peak = machine.peak_memory(device)
-    plain: Workload = baselines.rsiat_steps(vit, device, batch, plain_steps)
-    step = compare("the RSIAT step", plain, batch * plain_steps, our_steps, batch * steps)
-    plain, ours = (
-        baselines.feature_batches(vit, device, batch, plain_steps),
-        workloads.feature_batches(backbone, batch, steps),
-    )
-    features = compare("feature extraction", plain, batch * plain_steps, ours, batch * steps)
-    with _pipelines(options.image_size, device) as (plain, ours):
-        pipeline = compare("the input pipeline", plain, _PHOTOGRAPHS, ours, 5 * _PHOTOGRAPHS)
-    shape, head_steps = (backbone.width, _HEAD_CLASSES, _HEAD_EPOCHS, device), _HEAD_CLASSES * _HEAD_EPOCHS
-    plain, ours = baselines.head_epochs(*shape), workloads.head_epochs(*shape, options.cuda_graphs)
-    head = compare("head retraining", plain, head_steps, ours, head_steps)
+    ours()
+    figures: dict[str, Any] = {"training_step_peak_memory_bytes": machine.peak_memory(device)}
+    figures["training_step"] = against_timm("the RSIAT step", ours, baselines.rsiat_steps)
+    if not step_only:
+        ours = workloads.feature_batches(backbone, batch, steps)
+        figures["features"] = against_timm("feature extraction", ours, baselines.feature_batches)
+        with _pipelines(options.image_size, device) as pipelines:
+            figures["input_pipeline"] = compare("the input pipeline", **pipelines)
+        shape, count = (backbone.width, _HEAD_CLASSES, _HEAD_EPOCHS, device), _HEAD_CLASSES * _HEAD_EPOCHS
+        plain, ours = baselines.head_epochs(*shape), workloads.head_epochs(*shape, options.cuda_graphs)
+        figures["head_retraining"] = compare("head retraining", plain=(plain, count), ours=(ours, count))
+    for part, passes in (("training_step", 3), ("features", 1)):
+        if part in figures:
+            figures[part]["share_of_ceiling"] = passes * flops * figures[part]["ours_per_second"] / ceiling.best
     return {
-        "format": 1,
+        "format": 2,
         "hardware": machine.hardware(device),
         "versions": machine.versions(),
         "options": msgspec.to_builtins(options) | {"device": device.type, "precision": precision, "batch_size": batch},
         "ceiling_gflops": ceiling.best / 1e9,
         "unit_seconds": unit_seconds(),
-        "training_step": step | {"share_of_ceiling": 3 * flops * step["ours_per_second"] / ceiling.best},
-        "training_step_peak_memory_bytes": peak,
-        "features": features | {"share_of_ceiling": flops * features["ours_per_second"] / ceiling.best},
-        "input_pipeline": pipeline,
-        "head_retraining": head,
-    }
+    } | figures
 
 
 class _Ceiling:
@@ -125,7 +128,7 @@ def unit_seconds() -> float:
 
 
 @contextmanager
-def _pipelines(image_size: int, device: torch.device) -> Iterator[tuple[Workload, Workload]]:
+def _pipelines(image_size: int, device: torch.device) -> Iterator[dict[str, tuple[Workload, int]]]:
     """Both on JPEGs of 500 × 375. On the CPU each has one thread."""
     with tempfile.TemporaryDirectory() as temporary, _one_thread():
         root, noise = Path(temporary), np.random.default_rng(0)
@@ -141,4 +144,5 @@ def _pipelines(image_size: int, device: torch.device) -> Iterator[tuple[Workload
             for _ in loader.training(draws[at : at + _PIPELINE_BATCH] for at in range(0, len(draws), _PIPELINE_BATCH)):
                 pass
 
-        yield baselines.augmented_batches([path.read_bytes() for path in paths], image_size, _PIPELINE_BATCH), ours
+        plain = baselines.augmented_batches([path.read_bytes() for path in paths], image_size, _PIPELINE_BATCH)
+        yield {"plain": (plain, _PHOTOGRAPHS), "ours": (ours, 5 * _PHOTOGRAPHS)}

@@ -1,6 +1,8 @@
 """The logic of `harness speed` and `make gpu-check`, on the CPU. No time is asserted."""
 
 import json
+import os
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,14 +10,18 @@ import timm
 import torch
 from safetensors.torch import save_file
 
+import harness
 from benchmarks.views import Crop
 from harness.checking import comparisons, gpu_check
 from harness.checking.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from harness.engine.loader import Draw, Loader
 from harness.estimating import workloads
+from harness.measuring import baselines, benchmark
 from methods.core.registry import registered_names
 from methods.vit import blocks
 from methods.weights.loading import empty_vit
+
+CPU = torch.device("cpu")
 
 
 def test_speed_prints_ratios_and_writes_json(cli, backbone):
@@ -38,12 +44,53 @@ def test_a_pass_of_vit_b_is_35_gflop():
     assert workloads.flops_per_pass(vit) == pytest.approx(35e9, rel=0.01)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("workload", [baselines.rsiat_steps, baselines.feature_batches])
+def test_stock_timm_is_timed_in_the_precision_given(workload, dtype):
+    vit, seen = tiny_vit(), set()
+    vit.blocks[0].mlp.fc1.register_forward_hook(lambda module, inputs, output: seen.add(output.dtype))
+    workload(vit, CPU, dtype, 2, 1)()
+    assert seen == {dtype}
+
+
+def test_the_headline_ratio_is_in_our_precision_with_fp32_beside_it(backbone, monkeypatch):
+    monkeypatch.setattr(benchmark._Ceiling, "try_again", lambda self: setattr(self, "best", 1.0))
+    dtypes, stock = [], baselines.rsiat_steps
+    monkeypatch.setattr(baselines, "rsiat_steps", lambda *given: dtypes.append(given[2]) or stock(*given))
+    step = harness.speed(backbone=backbone, image_size=32, rounds=1, precision="bf16", quiet=True)["training_step"]
+    assert dtypes == [torch.bfloat16, torch.float32]
+    assert step["ratio"] == step["ours_per_second"] / step["plain_per_second"]
+    assert step["fp32_per_second"] > 0
+
+
+def test_the_gpu_check_begins_with_the_backbone_and_rsiat_and_has_every_method():
+    names = list(gpu_check.comparisons(CPU, {}))
+    assert names[:2] == ["backbone", "method rsiat"]
+    assert {f"{kind} {name}" for kind in ("method", "cuda-graphs") for name in registered_names()} < set(names)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", registered_names())
+def test_each_method_passes_the_gpu_checks_comparison_on_the_cpu(name):
+    assert comparisons.compare_method(name, CPU)["passed"]
+
+
 @pytest.mark.slow
 def test_the_gpu_check_passes_on_the_cpu(backbone):
-    assert gpu_check.run_checks(torch.device("cpu"), Path("check.json"), backbone=str(backbone), image_size=32)
+    only = ["backbone", "rsiat", "plain-blocks", "table1"]
+    assert gpu_check.run_checks(CPU, Path("check.json"), only, 2, backbone=str(backbone), image_size=32)
     steps = json.loads(Path("check.json").read_text())["steps"]
-    assert set(steps) == {*(f"method {name}" for name in registered_names()), "backbone", "speed", "table1"}
+    assert set(steps) == {"backbone", "method rsiat", "speed plain-blocks", "table1"}
+    assert steps["speed plain-blocks"]["training_step"]["ratio"] > 0
     assert len(steps["table1"]["cells"]) == 36
+
+
+@pytest.mark.slow
+def test_a_step_that_kills_its_process_fails_alone(monkeypatch):
+    monkeypatch.setattr(gpu_check, "comparisons", lambda *_: {"crash": partial(os._exit, 1), "next": dict})
+    assert not gpu_check.run_checks(CPU, Path("check.json"), ["crash", "next"], 1)
+    steps = json.loads(Path("check.json").read_text())["steps"]
+    assert {name: step["passed"] for name, step in steps.items()} == {"crash": False, "next": True}
 
 
 def test_the_gpu_check_notices_a_wrong_backward_pass_behind_right_features(monkeypatch):
