@@ -5,12 +5,18 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
 from support import ROOT
 
 import harness
+from harness.published import method_files
 from results.scripts import refresh
+from results.scripts.evidence import evidence_page
+from results.scripts.parity import parities
+from results.scripts.reproduced import reproduced
 
 RUNS = ROOT / "results/runs"
+FULL_SIZE = RUNS / "simplecil-cifar100-B0I5-o1993-s1-642796f15112"
 
 
 def test_every_committed_record_opens_whole():
@@ -27,6 +33,35 @@ def test_the_committed_tables_come_from_the_committed_records():
     for page in refresh.PAGES:
         assert "<!-- table: " in page.read_text()
         assert refresh.with_tables(page.read_text(), copy) == page.read_text(), f"{page}: run `make reports`"
+
+
+def test_the_page_of_evidence_is_current():
+    """To bring it up to date: python -m results.scripts.evidence > docs/evidence.md"""
+    assert (ROOT / "docs/evidence.md").read_text("utf-8") == evidence_page()
+
+
+def test_simplecil_on_cifar100_is_within_half_a_point_of_its_authors_log_after_every_task():
+    record = json.loads((FULL_SIZE / "record.json").read_bytes())
+    (log,) = (figure for figure in method_files()["simplecil"].figures if figure.kind == "log")
+    assert (record["train_images"], record["test_images"], len(log.accuracy)) == (50_000, 10_000, 20)
+    assert (record["bench"], record["split"], record["backbone"]) == (log.bench, log.split, log.weights)
+    assert record["accuracy"] == pytest.approx(log.accuracy, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("change", "count"),
+    [({}, 1), ({"average_accuracy": 88.1}, 0), ({"last_accuracy": 80.7}, 0), ({"published": None}, 0)],
+)
+def test_a_figure_counts_as_reproduced_only_while_a_record_matches_it(change, count):
+    Path("runs/one").mkdir(parents=True)
+    Path("runs/one/record.json").write_text(json.dumps(json.loads((FULL_SIZE / "record.json").read_bytes()) | change))
+    assert len(reproduced(Path("runs"))) == count
+
+
+def test_every_parity_grid_finds_its_stored_runs():
+    for parity in parities(str(RUNS)):
+        assert parity.pool.runs, parity.row
+        assert set(parity.pool.absent) <= {"missing"}, parity.row
 
 
 def test_links_in_the_manual_lead_somewhere():

@@ -51,9 +51,9 @@ class Evidence(msgspec.Struct, frozen=True):
     reference: str = ""
     steps: str = ""
     whole_runs: str = ""
+    """Apart from the parity protocol, whose outcome the records give."""
     paper_read: Literal["whole", "part", "no"] = "no"
     differences: list[str] = []
-    reproduced: str = ""
 
 
 class MethodFile(msgspec.Struct, frozen=True):

@@ -4,7 +4,6 @@ year: 2024
 evidence:
   reference: sun-hailong/CVPR24-Ease at 6d67508
   steps: to a relative 1e-4
-  whole_runs: the authors' code on grocery40
   paper_read: whole
   differences:
     - α is divided by the number of other adapters

@@ -4,7 +4,6 @@ year: 2025
 evidence:
   reference: sun-hailong/AAAI25-MOS at 8d5e07c
   steps: to a relative 1e-4
-  whole_runs: the authors' code on grocery40; ours is about 4 points lower
   paper_read: part
 sources:
   - source: RSIAT's main table (Zhao et al., CVPR 2026)

@@ -4,7 +4,6 @@ year: 2023
 evidence:
   reference: RanPAC/RanPAC at 012927f
   steps: to a relative 1e-3
-  whole_runs: the authors' code on grocery40
   paper_read: no
 sources:
   - source: RSIAT's main table (Zhao et al., CVPR 2026)

@@ -4,7 +4,6 @@ year: 2026
 evidence:
   reference: zjrzjrz/RSIAT at 9401303
   steps: to a relative 2e-4
-  whole_runs: the authors' code on grocery40
   paper_read: part
   differences:
     - the negative term of L_RS is a hinge

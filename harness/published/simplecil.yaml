@@ -3,7 +3,6 @@ family: Frozen features
 year: 2023
 evidence:
   reference: sun-hailong/LAMDA-PILOT at 2647455
-  whole_runs: a direct nearest-mean computation on grocery40
   paper_read: no
   differences: []
 sources:
@@ -18,3 +17,12 @@ sources:
       - {bench: cub, split: B0I10, average: 92.20, last: 86.73}
       - {bench: vtab, split: B0I10, average: 85.99, last: 84.38}
       - {bench: cifar100, split: B0I5, average: 87.57, last: 81.26}
+  - source: the log in zhoudw-zdw/RevisitingCIL at a2e6b71
+    weights: vit_base_patch16_224.augreg_in21k
+    views: ours
+    order: 1993
+    kind: log
+    figures:
+      - {bench: cifar100, split: B0I5, average: 87.57, last: 81.28,
+         accuracy: "97.8 95.0 94.0 92.2 92.08 91.77 89.74 89.1 88.16 87.18 85.45 85.42 84.98 85.04 83.81 82.52 82.14
+           81.76 81.91 81.28"}

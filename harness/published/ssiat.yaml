@@ -4,7 +4,6 @@ year: 2024
 evidence:
   reference: HAIV-Lab/SSIAT at 3f1f00d
   steps: to a relative 2e-4
-  whole_runs: the authors' code on grocery40
   paper_read: part
 sources:
   - source: the SSIAT paper (Tan et al., CVPR 2024)

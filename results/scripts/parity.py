@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 from harness.grids.file import Overrides
 from harness.inputs.yamlfile import read_yaml
@@ -13,42 +14,67 @@ from harness.reports.report import gather
 from harness.reports.tables import signed
 
 HERE = Path(__file__).parents[1]
-GRIDS = ("parity", "parity-ranpac", "parity-mos")
 BAND_POINTS = 3
 BAND_IMAGES = 2
 TEST_IMAGES_AFTER_TASK = (286, 547, 814, 1114)
+DETERMINISTIC = "SimpleCIL"
+
+
+class Parity(NamedTuple):
+    row: str
+    pool: Pool
+    curves: list[list[float]]
+    """The authors' runs."""
+
+    @property
+    def means(self) -> list[tuple[float, float]]:
+        """Ours and theirs, for Ā and for A_B."""
+        ours = [fmean(self.pool.values(measure)) for measure in ("average_accuracy", "last_accuracy")]
+        theirs = [fmean(map(fmean, self.curves)), fmean(curve[-1] for curve in self.curves)]
+        return list(zip(ours, theirs, strict=True))
+
+    @property
+    def inside(self) -> bool:
+        if self.row != DETERMINISTIC:
+            return all(abs(ours - theirs) <= BAND_POINTS for ours, theirs in self.means)
+        return all(
+            round(abs(ours - theirs) * images / 100) <= BAND_IMAGES
+            for run in self.pool.runs
+            for ours, theirs, images in zip(run.measured.accuracy, self.curves[0], TEST_IMAGES_AFTER_TASK, strict=True)
+        )
+
+    @property
+    def is_weak(self) -> bool:
+        return len(self.curves) == 1 and self.row != DETERMINISTIC
+
+    def cells(self) -> list[str]:
+        runs = f"{len(self.pool.runs)} / {len(self.curves)}"
+        if not self.pool.runs:
+            return [self.row, runs, *[""] * 6, self.pool.absences()]
+        figures = [text for a, b in self.means for text in (f"{a:.2f}", f"{b:.2f}", signed(a - b))]
+        verdict = ["yes" if self.inside else "NO", "weak" if self.is_weak else "", self.pool.absences()]
+        return [self.row, runs, *figures, ", ".join(filter(None, verdict))]
+
+
+def parities(out: str) -> list[Parity]:
+    grids = [gather(str(path), Overrides(), out) for path in sorted(HERE.glob("grids/parity*.yaml"))]
+    pools = {row: pool for results in grids for (row, _), pool in results.pools.items()}
+    authors = read_yaml(HERE / "authors.yaml", dict[str, list[list[float]]])
+    return [Parity(row, pools[row], curves) for row, curves in authors.items()]
 
 
 def parity_table(out: str) -> tuple[Table, bool]:
-    """And whether every method is in its band."""
-    grids = [gather(str(HERE / f"grids/{name}.yaml"), Overrides(), out) for name in GRIDS]
-    pools = {row: pool for results in grids for (row, _), pool in results.pools.items()}
-    authors = read_yaml(HERE / "authors.yaml", dict[str, list[list[float]]])
-    rows = [[row, *_compare(pools[row], curves, row == "SimpleCIL")] for row, curves in authors.items()]
+    """And whether every method has all its runs and is in its band."""
+    rows = parities(out)
     header = ["", "Runs, ours / theirs", "Our Ā", "Authors' Ā", "Gap", "Our A_B", "Authors' A_B", "Gap", "In the band"]
     notes = [
-        setting_line(grids[0]),
+        setting_line(gather(str(HERE / "grids/parity.yaml"), Overrides(), out)),
         f"Means over seeds. The authors' code ran in fp32. The band is {BAND_POINTS} points each way.",
+        "Weak: the authors' code was run once, and one run can lie several points from a method's mean.",
         f"SimpleCIL's reference is a direct computation, and its band is {BAND_IMAGES} test images at every task.",
     ]
-    return Table("parity", "Parity with the authors' code", header, rows, notes), all(row[-1] == "yes" for row in rows)
-
-
-def _compare(pool: Pool, curves: list[list[float]], deterministic: bool) -> list[str]:
-    runs = f"{len(pool.runs)} / {len(curves)}"
-    if pool.absent:
-        return [runs, *[""] * 6, pool.absences()]
-    ours = [fmean(pool.values(measure)) for measure in ("average_accuracy", "last_accuracy")]
-    theirs = [fmean(map(fmean, curves)), fmean(curve[-1] for curve in curves)]
-    if deterministic:
-        stages = (
-            zip(run, curves[0], TEST_IMAGES_AFTER_TASK, strict=True) for run in (r.measured.accuracy for r in pool.runs)
-        )
-        inside = all(round(abs(a - b) * images / 100) <= BAND_IMAGES for run in stages for a, b, images in run)
-    else:
-        inside = all(abs(a - b) <= BAND_POINTS for a, b in zip(ours, theirs, strict=True))
-    cells = [text for a, b in zip(ours, theirs, strict=True) for text in (f"{a:.2f}", f"{b:.2f}", signed(a - b))]
-    return [runs, *cells, "yes" if inside else "NO"]
+    table = Table("parity", "Parity with the authors' code", header, [row.cells() for row in rows], notes)
+    return table, all(not row.pool.absent and row.inside for row in rows)
 
 
 if __name__ == "__main__":

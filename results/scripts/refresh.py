@@ -4,8 +4,11 @@ import re
 from pathlib import Path
 
 import harness
+from benchmarks.files import write_atomically
 from harness.reports.formats import to_markdown
+from results.scripts.evidence import evidence_page
 from results.scripts.parity import parity_table
+from results.scripts.reproduced import log_table, reproduced
 
 HERE = Path(__file__).parents[1]
 PAGES = (HERE / "README.md", HERE.parent / "README.md")
@@ -16,6 +19,9 @@ def write_reports(out: Path, figures: bool) -> None:
     for grid in sorted((HERE / "grids").glob("*.yaml")):
         harness.report(grid, out=out, figures=figures)
     (out / "reports/parity/authors.md").write_text(to_markdown(parity_table(str(out))[0]), "utf-8")
+    for run in reproduced(out):
+        name = f"reports/reproduced/{run.identity.method}-{run.description.bench}.md"
+        write_atomically(out / name, to_markdown(log_table(run)).encode())
 
 
 def with_tables(page: str, out: Path) -> str:
@@ -27,3 +33,4 @@ if __name__ == "__main__":
     write_reports(HERE / "runs", figures=True)
     for path in PAGES:
         path.write_text(with_tables(path.read_text("utf-8"), HERE / "runs"), "utf-8")
+    (HERE.parent / "docs/evidence.md").write_text(evidence_page(), "utf-8")

@@ -15,7 +15,6 @@ from harness.planning.plan import Planner
 from harness.planning.settings import find_method, recipes_of
 from harness.published import FAMILIES, comparable_figure, method_files
 from harness.records import Standing
-from harness.reports.evidence import evidence_page
 from harness.reports.quoted import quoted_table
 from harness.reports.style import METHOD_COLOURS
 from methods.core.interface import Family
@@ -74,11 +73,6 @@ def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
     out = cli("published", "field").out
     assert all(text in out for text in ("Quoted, not measured", "(B0I5)", "weights: vit_base_patch16_224.augreg2"))
     assert [row[0] for row in quoted_table("table1").rows] == list(load_grid("table1", Overrides()).rows)
-
-
-def test_the_page_of_evidence_is_current():
-    """To bring it up to date: python -m harness.reports.evidence > docs/evidence.md"""
-    assert (ROOT / "docs/evidence.md").read_text("utf-8") == evidence_page()
 
 
 def test_a_match_step_by_step_is_claimed_for_the_methods_with_golden_numbers():
