@@ -9,13 +9,13 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from benchmarks import cache
 from benchmarks.dataset import Dataset, Sample
 from benchmarks.decode import decode, reading
 from benchmarks.errors import DataError
 from benchmarks.files import digest_of, recall, remember, remove_unfinished, replacing
+from benchmarks.locks import holding
 from benchmarks.scanning import content_digest, in_threads, refuse_unreadable
 
 MEMORY_BUDGET = 2 * 10**9
@@ -48,7 +48,7 @@ class PixelStore:
             if not self._open(samples):
                 self._folder.mkdir(parents=True, exist_ok=True)
                 # One lock for all data sets, since they share the limit.
-                with FileLock(self._folder.parent / "lock"):
+                with holding(self._folder.parent / "lock", say):
                     if not self._open(samples):
                         self._write(samples)
         except OSError as error:

@@ -4,10 +4,9 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from benchmarks import cache
 from benchmarks.library import Library
+from benchmarks.locks import holding
 from harness import records
 from harness.errors import Problems, UsageError
 from harness.terminal import counted, size
@@ -43,9 +42,9 @@ def _is_finished(folder: Path) -> bool:
 
 def _remove_checkpoint(path: Path, dry_run: bool, problems: Problems) -> int:
     try:
-        with FileLock(path.with_name(".lock"), blocking=False):
+        with holding(path.with_name(".lock"), say=None):
             return _remove(path, dry_run, problems) if _is_finished(path.parent) else 0
-    except Timeout:
+    except TimeoutError:
         print(f"Kept {path}: another process is working on that run")
     except OSError as error:
         print(f"Kept {path}: {error.strerror}")

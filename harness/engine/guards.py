@@ -2,13 +2,13 @@
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 
 from benchmarks.files import remove_unfinished
+from benchmarks.locks import holding
 from harness import records
 from harness.errors import RunError, UsageError
 from harness.planning.plan import Plan
@@ -19,21 +19,13 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILE
 
 @contextmanager
 def locked(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
-    lock = FileLock(folder / ".lock")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        # On a file system without flock, the file itself is the lock, and it outlives a killed process.
-        say(f"Another process is working on this run; waiting for it. If there is none, delete {lock.lock_file}")
-        lock.acquire()
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another --out") from None
-    try:
+    with ExitStack() as held:
+        try:
+            held.enter_context(holding(folder / ".lock", say))
+        except OSError as error:
+            raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another --out") from None
         remove_unfinished(folder)
         yield
-    finally:
-        lock.release()
 
 
 @contextmanager
