@@ -3,13 +3,13 @@
 import shutil
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-
-from filelock import FileLock
 
 from benchmarks.errors import DataError
 from benchmarks.files import file_digest
 from benchmarks.limits import MAX_ARCHIVE_BYTES
+from benchmarks.locks import holding
 from benchmarks.sources.archives import is_web_page
 from benchmarks.spec import Download, Spec
 
@@ -26,39 +26,46 @@ def checksum_problem(path: Path, download: Download, cache_dir: Path | None = No
 
 
 def fetch(spec: Spec, target: Path, add_command: str, say: Callable[[str], None]) -> None:
-    download = spec.download
+    download, unfinished = spec.download, target.with_name(f".{target.name}.download")
     assert download is not None
-    unfinished = target.with_name(f".{target.name}.download")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_name(f".{target.name}.lock")):
+    with holding(target.with_name(f".{target.name}.lock"), say):
         if target.exists():
             return
-        say(f"Fetching {spec.title or spec.name} from {download.url}\nSource: {spec.source}\nTerms: {spec.terms}")
+        say(f"Fetching {spec.title or spec.name}\nSource: {spec.source}\nTerms: {spec.terms}")
         unfinished.mkdir(exist_ok=True)
-        archive = unfinished / target.name
-        problem = _transfer(download, archive, say)
-        if problem is None and (problem := checksum_problem(archive, download)) is None:
-            archive.replace(target)
-        resumable = not archive.exists() and any(part.stat().st_size for part in unfinished.iterdir())
-        if not resumable:
-            shutil.rmtree(unfinished)
-    if problem:
-        raise DataError(
-            f"could not fetch {spec.name}: {problem}.\n"
-            f"Run the command again{' to resume' if resumable else ' later'}, or download {download.url} "
-            f"in a browser and then run:\n  {add_command}"
-        )
+        archive, problems = unfinished / target.name, []
+        for url in (download.url, *download.mirrors):
+            say(f"From {url}")
+            if not (problem := _transfer(url, download, archive, say) or checksum_problem(archive, download)):
+                archive.replace(target)
+                shutil.rmtree(unfinished)
+                return
+            archive.unlink(missing_ok=True)
+            problems.append(f"{url}: {problem}")
+        if not (resumable := _longest_part(unfinished)):
+            unfinished.rmdir()
+    raise DataError(
+        f"could not fetch {spec.name} from {'; nor from '.join(problems)}.\n"
+        f"Run the command again {'to resume' if resumable else 'later'}, or download it in a browser and then run:\n"
+        f"  {add_command}"
+    )
 
 
-def _transfer(download: Download, archive: Path, say: Callable[[str], None]) -> str | None:
+def _transfer(url: str, download: Download, archive: Path, say: Callable[[str], None]) -> str | None:
     """Returns what went wrong."""
     from gdown.exceptions import DownloadError
 
     for attempt in range(RETRIES + 1):
+        # Interrupted at 100%, the part is the whole, and no server has a further byte to send.
+        if (part := _longest_part(archive.parent)) and not checksum_problem(part, download):
+            part.replace(archive)
+            break
         try:
-            _resume(download, archive, say)
+            _download(url, archive, say, may_start_over=attempt == RETRIES)
+            break
         except OverflowError:
-            _discard_parts(archive)
+            for part in archive.parent.iterdir():
+                part.unlink()
             return f"it is larger than the limit of {MAX_ARCHIVE_BYTES / 1e9:g} GB"
         except (DownloadError, OSError) as error:
             problem = " ".join(str(error).split())[:200].rstrip(".")
@@ -66,45 +73,31 @@ def _transfer(download: Download, archive: Path, say: Callable[[str], None]) -> 
                 return problem
             say(f"  Trying again after: {problem}")
             time.sleep(FIRST_WAIT_SECONDS * 2**attempt)
-        else:
-            break
     return None
 
 
 def _may_pass(error: Exception) -> bool:
-    from gdown.exceptions import DownloadError, FileURLRetrievalError
+    """gdown does not tell Drive's 429 from its other refusals, so all of those count."""
+    from gdown.exceptions import DownloadError
     from requests import ConnectionError, HTTPError, Timeout
 
     if isinstance(error, HTTPError) and error.response is not None:
         return error.response.status_code in (408, 429) or error.response.status_code >= 500
-    return isinstance(error, DownloadError | ConnectionError | Timeout) and not isinstance(error, FileURLRetrievalError)
+    return isinstance(error, DownloadError | ConnectionError | Timeout)
 
 
-def _discard_parts(archive: Path) -> None:
-    for part in archive.parent.iterdir():
+def _longest_part(folder: Path) -> Path | None:
+    """Removes the others, since gdown resumes only a lone part."""
+    parts = sorted(folder.iterdir(), key=lambda part: part.stat().st_size)
+    longest = parts.pop() if parts and parts[-1].stat().st_size else None
+    for part in parts:
         part.unlink()
+    return longest
 
 
-def _resume(download: Download, archive: Path, say: Callable[[str], None]) -> None:
-    from gdown.exceptions import DownloadError
-
-    # Interrupted at 100%, the part is the whole, and no server has a further byte to send.
-    for part in list(archive.parent.iterdir()):
-        if checksum_problem(part, download) is None:
-            part.replace(archive)
-            return
-    try:
-        _download(download.url, archive, say)
-    except DownloadError as error:
-        if "byte range" not in str(error):
-            raise
-        say("  The server cannot resume, so the download starts again")
-        _discard_parts(archive)
-        _download(download.url, archive, say)
-
-
-def _download(url: str, archive: Path, say: Callable[[str], None]) -> None:
+def _download(url: str, archive: Path, say: Callable[[str], None], may_start_over: bool) -> None:
     import gdown
+    from gdown.exceptions import DownloadError
 
     shown = 0
 
@@ -116,4 +109,12 @@ def _download(url: str, archive: Path, say: Callable[[str], None]) -> None:
             shown = done
             say(f"  {done / 1e6:,.0f} MB" + (f" of {total / 1e6:,.0f} ({done / total:.0%})" if total else ""))
 
-    gdown.download(url, str(archive), quiet=True, resume=True, use_cookies=False, timeout=60, progress=watch)
+    get = partial(gdown.download, url, str(archive), quiet=True, use_cookies=False, timeout=60, progress=watch)
+    try:
+        get(resume=True)
+    except DownloadError as error:
+        # gdown says the same of a busy server and of one that cannot resume, so the part stays until it is overtaken.
+        if not (may_start_over and "byte range" in str(error)):
+            raise
+        say("  The server does not resume, so the download starts again")
+        get(resume=False)

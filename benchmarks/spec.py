@@ -22,6 +22,8 @@ class Download(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     sha256: str | None = None
     size: int | None = None
     """In bytes, for a dry run."""
+    mirrors: tuple[str, ...] = ()
+    """Further links to the same archive, tried in turn."""
 
     def __post_init__(self) -> None:
         if not (self.md5 or self.sha256):

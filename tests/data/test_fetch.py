@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import requests
 from msgspec.structs import replace
 from support import write_images
 
@@ -34,6 +35,13 @@ class Handler(BaseHTTPRequestHandler):
         start = start if server.resumes else 0
         body = server.body[start:]
         server.outages -= 1
+        if start and server.busy_resumes:
+            server.busy_resumes -= 1
+            return self.send_error(503)
+        if self.path.startswith("/gone"):
+            return self.send_error(404)
+        if self.path.startswith("/page"):
+            start, body = 0, b"<!DOCTYPE html><p>Try again later"
         self.send_response(503 if server.outages >= 0 else server.status or (206 if start else 200))
         self.send_header("Content-Length", str(len(body)))
         self.send_header("ETag", '"one"')
@@ -55,7 +63,7 @@ def server(images, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body = Path(shutil.make_archive("served", "zip", "source")).read_bytes()
         server.starts, server.drops, server.status = [], 0, None
-        server.outages, server.resumes = 0, True
+        server.outages, server.resumes, server.busy_resumes = 0, True, 0
         monkeypatch.setattr(fetch, "FIRST_WAIT_SECONDS", 0)
         server.url = f"http://127.0.0.1:{server.server_port}/cub.zip"
         download = Download("cub.zip", server.url, md5=hashlib.md5(server.body).hexdigest())
@@ -99,6 +107,57 @@ def test_a_later_command_resumes_too(server, cli, monkeypatch):
     assert "to resume" in cli("data", "fetch", "cub").err
     assert cli("data", "fetch", "cub").status == 0
     assert server.starts[-1] > 0
+
+
+def link_to(monkeypatch, *urls):
+    spec = shipped_specs()["cub"]
+    download = replace(spec.download, url=urls[0], mirrors=urls[1:])
+    monkeypatch.setitem(shipped_specs(), "cub", replace(spec, download=download))
+
+
+def test_a_busy_answer_to_a_resume_loses_no_byte(server, cli):
+    server.drops, server.busy_resumes = 1, 2
+    status, _, err = cli("data", "fetch", "cub")
+    assert (status, "starts again" in err) == (0, False)
+    assert len({start for start in server.starts if start}) == 1
+    assert server.starts[-1] > 0
+
+
+def test_a_busy_page_in_place_of_the_archive_leaves_the_part(server, cli, monkeypatch):
+    monkeypatch.setattr(fetch, "RETRIES", 0)
+    server.drops = 1
+    cli("data", "fetch", "cub")
+    link_to(monkeypatch, server.url.replace("cub.zip", "page"))
+    assert "not an archive.\nRun the command again to resume" in cli("data", "fetch", "cub").err
+    link_to(monkeypatch, server.url)
+    assert (cli("data", "fetch", "cub").status, server.starts[-1] > 0) == (0, True)
+
+
+def test_drives_429_is_retried(server, cli, monkeypatch):
+    statuses = [429] * 3
+
+    def answer(adapter, request, **options):
+        response = requests.Response()
+        response.status_code, response.url, response.request = statuses.pop() if statuses else 200, request.url, request
+        response.raw = io.BytesIO(server.body if response.ok else b"<html>Too many requests</html>")
+        if response.ok:
+            response.headers["Content-Disposition"] = 'attachment; filename="cub.zip"'
+        return response
+
+    monkeypatch.setattr(requests.adapters.HTTPAdapter, "send", answer)
+    link_to(monkeypatch, "https://drive.google.com/file/d/abc/view")
+    assert cli("data", "fetch", "cub").status == 0
+    assert Path("data-dir/cub.zip").read_bytes() == server.body
+
+
+def test_mirrors_are_tried_in_turn_under_one_checksum(server, cli, monkeypatch):
+    gone, page = (server.url.replace("cub.zip", name) for name in ("gone", "page"))
+    link_to(monkeypatch, gone, page)
+    status, _, err = cli("data", "fetch", "cub")
+    assert (status, f"{gone}: 404" in err, f"{page}: it is a web page" in err) == (2, True, True)
+    link_to(monkeypatch, gone, page, server.url)
+    assert cli("data", "fetch", "cub").status == 0
+    assert (Path("data-dir/cub.zip").read_bytes(), kept_files()) == (server.body, ["cub.zip"])
 
 
 def test_a_server_that_cannot_resume_sends_it_all_again(server, cli):
