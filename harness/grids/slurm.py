@@ -1,7 +1,9 @@
 """Launches a grid's runs as SLURM job arrays, and waits for them."""
 
 import importlib.util
+import math
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,7 +11,6 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
-from unittest.mock import patch
 
 import msgspec
 
@@ -21,7 +22,10 @@ from harness.terminal import duration
 
 _SECONDS_BETWEEN_POLLS = 5
 _MOST_SECONDS_WITHOUT_QUEUE = 1800
+_MOST_SECONDS_FOR_FILES = 60
+"""NFS may show a new file that much later on another machine."""
 _ARRAY_SIZE = 1000
+_TIME = re.compile(r"(?:(\d+)-)?(\d+)(?::(\d+))?(?::(\d+))?")
 _MOST_REQUEUES = 20
 _FLAGS = {"partition": "partition", "account": "account", "time": "time_limit", "cpus-per-task": "cpus"}
 _NEEDED_BY_US = ("array", "output", "error", "open-mode", "signal", "wrap", "ntasks", "ntasks-per-node")
@@ -43,7 +47,8 @@ class Slurm(msgspec.Struct, frozen=True):
         if taken := [key for key in asked if key in _NEEDED_BY_US]:
             raise UsageError(f"--sbatch cannot set {taken[0]}, which the launcher needs for itself")
         for key, field in _FLAGS.items():
-            if (value := getattr(self, field)) is not None and asked.setdefault(key, str(value)) != str(value):
+            value, read = getattr(self, field), _minutes if key == "time" else str
+            if value is not None and read(asked.setdefault(key, str(value))) != read(str(value)):
                 raise UsageError(f"--{field.replace('_', '-')} {value} and --sbatch {key}={asked[key]} disagree")
         defaults = {"job-name": "harness", "time": "240"}
         if "cpus-per-gpu" not in asked:
@@ -51,6 +56,18 @@ class Slurm(msgspec.Struct, frozen=True):
         if gpu and not asked.keys() & {"gpus", "gpus-per-node", "gpus-per-task"}:
             defaults["gres"] = "gpu:1"
         return defaults | asked
+
+
+def _minutes(limit: str) -> int:
+    """Of a time in any of sbatch's forms."""
+    if limit.lower() in ("unlimited", "infinite"):
+        return 0
+    if not (match := _TIME.fullmatch(limit)):
+        raise UsageError(f"--sbatch time={limit} is not a time; give minutes, hours:minutes:seconds or days-hours")
+    days, *clock = match.groups()
+    units = (3600, 60, 1) if days or clock[2] else (60, 1, 0)
+    seconds = sum(unit * int(count or 0) for unit, count in zip(units, clock, strict=True))
+    return 24 * 60 * int(days or 0) + math.ceil(seconds / 60)
 
 
 class _Job:
@@ -66,6 +83,7 @@ class _Job:
 
 def require_slurm(slurm: Slurm) -> None:
     options = slurm.options(gpu=True)
+    _minutes(options["time"])
     if importlib.util.find_spec("submitit") is None:
         raise UsageError('--slurm needs submitit: run `pip install ".[slurm]"` in the checkout')
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
@@ -80,12 +98,21 @@ def run_on_slurm(
     ended: Callable[[Assignment, bool], None],
     say: Callable[[str], None],
 ) -> None:
+    from submitit.core.utils import FailedJobError
+
     logs = Path(assignments[0].places.out).expanduser() / "slurm"
     options = slurm.options(gpu=assignments[0].places.device != "cpu")
     pending: dict[str, Assignment] = {}
+    left_queue: dict[str, float] = {}
     try:
-        for start in range(0, len(assignments), _ARRAY_SIZE):
-            pending |= _submit(assignments[start : start + _ARRAY_SIZE], options, slurm.setup, logs)
+        size = min(len(assignments), _ARRAY_SIZE)
+        while batch := assignments[len(pending) :][:size]:
+            try:
+                pending |= _submit(batch, options, slurm.setup, logs)
+            except FailedJobError as error:
+                if size == 1 or "job array" not in str(error).lower():
+                    raise UsageError(f"sbatch refused the jobs: {error}") from None
+                size //= 2  # until it is within the cluster's MaxArraySize
         say(f"Submitted {len(pending)} jobs; SLURM's own logs are in {logs}. Ctrl-C cancels them")
         while pending:
             time.sleep(_SECONDS_BETWEEN_POLLS)
@@ -96,8 +123,14 @@ def run_on_slurm(
                     "when they have ended, run the same command for the report"
                 )
             for job_id in sorted(set(pending) - queued):
-                assignment = pending.pop(job_id)
-                ended(assignment, _has_finished(assignment, job_id, logs))
+                # The outcome is read from the run's folder, since many clusters keep no accounting.
+                assignment, since = pending[job_id], left_queue.setdefault(job_id, time.monotonic())
+                files = {path.name for path in Path(assignment.folder).glob("*")}  # a listing renews NFS's view
+                if not files & {records.RECORD, records.FAILURE}:
+                    if time.monotonic() - since < _MOST_SECONDS_FOR_FILES:
+                        continue
+                    assignment.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
+                ended(pending.pop(job_id), records.RECORD in files)
     finally:
         if pending:
             _call(["scancel", *pending], options)
@@ -116,17 +149,18 @@ def _submit(
         additional_parameters={key.replace("-", "_"): value or True for key, value in options.items()},
         # In SLURM 22.05, srun does not inherit it.
         srun_args=[f"--{key}={value}" for key, value in options.items() if key == "cpus-per-task"],
-        # submitit tells a time-out from a pre-emption by this.
-        time=int(options["time"]) if options["time"].isdecimal() else 240,
+        # submitit tells a time-out from a pre-emption by this. In SLURM, 0 means no limit.
+        time=_minutes(options["time"]) or 10**6,
     )
     for assignment in batch:
         assignment.clear_failure()
-    variables = {f"SBATCH_{name}": options[key] for key, name in _VARIABLES.items() if key in options}
+    environment = dict(os.environ)
+    os.environ.update({f"SBATCH_{name}": options[key] for key, name in _VARIABLES.items() if key in options})
     try:
-        with patch.dict(os.environ, variables):
-            jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
-    except submitit.core.utils.FailedJobError as error:
-        raise UsageError(f"sbatch refused the jobs: {error}") from None
+        jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
+    finally:
+        os.environ.clear()
+        os.environ.update(environment)
     return {job.job_id: assignment for job, assignment in zip(jobs, batch, strict=True)}
 
 
@@ -152,11 +186,3 @@ def _queued_jobs(options: dict[str, str], say: Callable[[str], None]) -> set[str
             return None
         time.sleep(_SECONDS_BETWEEN_POLLS)
     return set(queue.stdout.split())
-
-
-def _has_finished(assignment: Assignment, job_id: str, logs: Path) -> bool:
-    """A job's outcome is read from its run's folder, since many clusters keep no accounting."""
-    finished = assignment.path(records.RECORD).exists()
-    if not finished and not assignment.path(records.FAILURE).exists():
-        assignment.note_failure(f"SLURM job {job_id} ended with no result; see {logs}/{job_id}_0_log.err")
-    return finished

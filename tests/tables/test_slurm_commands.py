@@ -1,6 +1,7 @@
 """What we say to SLURM and make of its answers, with shell scripts in place of its commands."""
 
 import os
+import pickle
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,12 @@ case "$*$SQUEUE_STATES" in *--all*%i) ;; *) exit 0 ;; esac
 echo >> polls
 if [ $(wc -l < polls) -le 2 ]; then echo 7; else touch run/record.json; fi
 """
+SMALL_ARRAYS = r"""
+last=$(sed -n 's/^#SBATCH --array=0-\([0-9]*\).*/\1/p' "$1")
+if [ -n "$last" ] && [ $last -ge MOST ]; then echo "sbatch: error: Invalid job array specification" >&2; exit 1; fi
+echo $((${last:-0} + 1)) >> sizes
+echo Submitted batch job $(wc -l < sizes)
+"""
 
 
 def command(name, script):
@@ -36,10 +43,11 @@ def submit(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path('bin').resolve()}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(slurm, "_SECONDS_BETWEEN_POLLS", 0)
 
-    def call(**cluster):
-        job = Assignment("job", Options(method="ease", bench="cub"), Places(device="cuda"), "run", "hash")
+    def call(folders=("run",), **cluster):
+        options = Options(method="ease", bench="cub")
+        jobs = [Assignment("job", options, Places(device="cuda"), folder, "hash") for folder in folders]
         outcomes = []
-        slurm.run_on_slurm([job], Slurm(**cluster), lambda _, finished: outcomes.append(finished), print)
+        slurm.run_on_slurm(jobs, Slurm(**cluster), lambda _, finished: outcomes.append(finished), print)
         return outcomes
 
     return call
@@ -89,11 +97,38 @@ def test_what_is_asked_for_beats_our_defaults_and_the_environment(submit, monkey
         "--job-name=mine",
         "--time=2:00:00",
     ]
-    assert Path("partition").read_text() == "gpu\n"
+    assert (Path("partition").read_text(), os.environ["SBATCH_PARTITION"]) == ("gpu\n", "usual")
 
 
 @pytest.mark.parametrize(
-    ("sbatch", "cause"), [({"cpus-per-task": "4"}, "disagree"), ({"array": "1"}, "cannot set array")]
+    ("time", "minutes"),
+    [("45", 45), ("30:10", 31), ("0:30:00", 30), ("1-2", 1560), ("1-2:03", 1563), ("2-00:00:00", 2880)],
+)
+def test_submitit_knows_the_time_limit_in_each_of_slurms_forms(submit, time, minutes):
+    submit(time_limit=minutes, sbatch={"time": time})
+    assert pickle.loads(next(Path("runs").rglob("*submitted.pkl")).read_bytes())._timeout_min == minutes
+
+
+def test_a_record_that_shows_late_is_waited_for_but_not_for_ever(submit, monkeypatch):
+    command("squeue", "echo >> polls; [ $(wc -l < polls) -lt 3 ] || touch run/record.json")
+    assert submit() == [True]
+    assert not Path("run/failure.txt").exists()
+    monkeypatch.setattr(slurm, "_MOST_SECONDS_FOR_FILES", 0.05)
+    assert submit(["killed"]) == [False]
+    assert "ended with no result" in Path("killed/failure.txt").read_text()
+
+
+@pytest.mark.parametrize("most", [0, 3])
+def test_a_grid_larger_than_the_clusters_arrays_is_submitted_in_parts(submit, most):
+    command("sbatch", SMALL_ARRAYS.replace("MOST", str(most)))
+    command("squeue", "for run in run?; do touch $run/record.json; done")
+    assert submit([f"run{number}" for number in range(7)]) == [True] * 7
+    assert sum(map(int, Path("sizes").read_text().split())) == 7
+
+
+@pytest.mark.parametrize(
+    ("sbatch", "cause"),
+    [({"cpus-per-task": "4"}, "disagree"), ({"array": "1"}, "cannot set array"), ({"time": "2h"}, "not a time")],
 )
 def test_a_conflict_is_refused(sbatch, cause):
     with pytest.raises(UsageError, match=cause):
