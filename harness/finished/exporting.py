@@ -49,6 +49,10 @@ def export_run(run: FinishedRun, file: Path) -> None:
         method = run.method(Backbone(vit, normalise=identity.normalise, portable=True)).requires_grad_(False)
         program = _traced(method, run.entry.title)
         _verify(program, method, run.entry.title)
+    # Stack traces hold paths of this machine.
+    for module in program.graph_module.modules():
+        for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():
+            node.meta.pop("stack_trace", None)
     try:
         with replacing(file) as temporary, temporary.open("wb") as stream:
             torch.export.save(program, stream, extra_files={CLASS_NAMES: json.dumps(run.class_names)})

@@ -1,9 +1,11 @@
 """Extending, loading and exporting a finished run."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -191,6 +193,13 @@ def test_normalisation_goes_with_the_model(run, shop, backbone):
     assert torch.allclose(
         torch.export.load(harness.export(name, "model.pt2")).module()(pixels), model(pixels), atol=1e-5
     )
+
+
+def test_an_exported_program_holds_no_path_of_this_machine(run):
+    with zipfile.ZipFile(harness.export(run("simplecil")["run"], "model.pt2")) as archive:
+        content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    for folder in (Path(harness.__file__).parents[1], Path(torch.__file__).parent, Path.cwd().parent):
+        assert os.fsencode(folder) not in content
 
 
 def test_a_method_that_cannot_be_exported_says_why(run, cli):
