@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from harness.grids.file import Overrides
     from harness.grids.slurm import Slurm
     from harness.inputs.options import Places
+    from harness.reports.collect import Results
 
 PathLike = str | Path
 
@@ -99,9 +100,9 @@ def report(
     name: PathLike, *, against: str | None = None, figures: bool = True, out: PathLike = "runs", **overrides: Any
 ) -> Path:
     """Writes a grid's tables and figures, and returns their folder."""
-    from harness.reports.report import gather, write_report
+    from harness.reports.report import write_report
 
-    return write_report(gather(str(name), _overrides(overrides), str(out)), str(out), against, figures).folder
+    return write_report(_results(name, overrides, out), str(out), against, figures).folder
 
 
 @entering()
@@ -112,9 +113,7 @@ def load_records(out: PathLike = "runs", *, grid: PathLike | None = None) -> pan
     from harness import records
 
     if grid is not None:
-        from harness.reports.report import gather
-
-        pools = gather(str(grid), _overrides({}), str(out)).pools.items()
+        pools = _results(grid, {}, out).pools.items()
         rows = [{"row": row, "column": column} | run.to_dict() for (row, column), pool in pools for run in pool.runs]
         if absent := [f"{row} on {column} ({pool.absences()})" for (row, column), pool in pools if pool.absent]:
             warnings.warn(f"left out of {grid}: {some(absent)}. `harness grid` runs them", stacklevel=3)
@@ -230,6 +229,15 @@ def _finished(run: PathLike, backbone: PathLike | None, data_dir: PathLike | Non
 
     resources = Resources(str(data_dir) if data_dir else None, say)
     return open_run(run_folder(run, out), resources, str(backbone) if backbone else None)
+
+
+def _results(grid: PathLike, overrides: dict[str, Any], out: PathLike) -> Results:
+    from harness.reports.gather import gather
+
+    results = gather(str(grid), _overrides(overrides), str(out))
+    for warning in results.warnings:
+        warnings.warn(warning, stacklevel=4)
+    return results
 
 
 def _launching(

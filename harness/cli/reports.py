@@ -11,6 +11,7 @@ from harness.inputs.options import Options
 from harness.published import quoted_tables
 from harness.reports.formats import print_table
 from harness.reports.quoted import quoted_table
+from harness.terminal import say
 
 if TYPE_CHECKING:
     from harness.reports.report import Report
@@ -39,7 +40,7 @@ def conclude(arguments: Namespace) -> None:
 def check_report_flags(arguments: Namespace, grid: Grid) -> None:
     from harness.reports.report import with_look
 
-    with_look(grid, **given(arguments, _LOOK))
+    with_look(grid.file, grid.rows, **given(arguments, _LOOK))
 
 
 def published(arguments: Namespace) -> None:
@@ -52,7 +53,10 @@ def overrides_of(arguments: Namespace) -> Overrides:
 
 
 def _write(arguments: Namespace) -> "Report":
-    from harness.reports.report import gather, write_report
+    from harness.reports.gather import gather
+    from harness.reports.report import write_report
 
     results = gather(arguments.grid, overrides_of(arguments), arguments.out)
+    for warning in results.warnings:
+        say(warning)
     return write_report(results, arguments.out, figures=not arguments.no_figures, **given(arguments, _LOOK))

@@ -2,13 +2,11 @@
 
 import ctypes
 import gc
-import hashlib
 import platform
 import re
 import resource
 import sys
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -79,13 +77,3 @@ def versions() -> dict[str, str]:
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     } | libraries
-
-
-@cache
-def source_digest() -> str:
-    root, digest = Path(harness.__file__).parent.parent, hashlib.sha256()
-    for package in ("benchmarks", "methods", "harness"):
-        for path in sorted((root / package).rglob("[!.]*")):
-            if path.suffix in (".py", ".yaml"):
-                digest.update(path.relative_to(root).as_posix().encode() + b"\0" + path.read_bytes())
-    return digest.hexdigest()

@@ -31,6 +31,7 @@ from harness.planning.devices import DTYPES, find_device
 from harness.planning.job import Job, make_job
 from harness.planning.method_copies import Copies
 from harness.planning.plan import Planner
+from harness.planning.receipts import definition_of, leave_receipt, receipt_for, source_digest
 from harness.planning.resources import Resources
 from harness.records import Record
 from harness.terminal import say, silence
@@ -51,11 +52,14 @@ def run(
     problems.raise_if_any()
     resources = Resources(places.data_dir, tell)
     job = make_job(plan, resources, Copies(places.out))
+    receipt = receipt_for(job, definition_of(options))
     if not fresh and (record := finished_record(job, job.folder)):
         tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
         tell_again(job, record, [*_trackers(job), *listeners], tell)
-        return record, job.folder
-    return run_job(job, resources, job.folder, quiet, fresh, listeners), job.folder
+    else:
+        record = run_job(job, resources, job.folder, quiet, fresh, listeners)
+    leave_receipt(receipt, job.out)
+    return record, job.folder
 
 
 def run_job(
@@ -166,7 +170,7 @@ def _learn(
         data_notes=job.data_notes(),
         pixel_bits=dataset.pixel_bits,
         versions=machine.versions(),
-        source_digest=machine.source_digest(),
+        source_digest=source_digest(),
         hardware=machine.hardware(plan.device),
     )
     record = Record(context, job.description, job.identity, history.measurements(learner.budget))

@@ -3,36 +3,44 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from benchmarks.files import digest_of
 from harness.errors import Problems, UsageError
-from harness.grids.file import Column, GridFile, Overrides, RowExtras, grid_path, read_column, read_grid_file, read_row
+from harness.grids.file import Column, GridFile, Overrides, Row, grid_path, read_column, read_grid_file, read_row
 from harness.grids.layers import OPTION_KEYS, Key, Layer, known_keys, settings_beneath
 from harness.grids.recipe_folder import RecipeFolder
 from harness.inputs.benches import shipped_spec
 from harness.inputs.names import choose
 from harness.inputs.options import PUBLISHED_ORDER_SEED, WITHOUT_EFFECT, Options, is_method_file
+from harness.planning.receipts import definition_of
 from harness.published import quoted_tables
 
 MAX_CELLS = 10_000
 
 
-class Cell(NamedTuple):
+class Place(msgspec.Struct, frozen=True, kw_only=True):
+    """What a report needs to know of a cell."""
+
+    slot: str
+    """Its name and the flags, which stay when the file is edited."""
     row: str
     column: str
-    options: Options
     definition: str
-    """A digest of the options with paths as they were typed, so that it is the same on every machine."""
-    resources: str
-    """The same, of those that name the data and the weights."""
+    profile: str
+    data: str
+    """Equal for cells that ask for the same images."""
     overruled: dict[str, Any]
     """What a bench or a flag put in place of the row's own values."""
+
+
+class Cell(Place, frozen=True, kw_only=True):
+    options: Options
     beneath_epochs: list[str]
     beneath_preset: list[str]
     is_trial: bool = False
@@ -40,16 +48,6 @@ class Cell(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.row} on {self.column}, order {self.options.order_seed}, seed {self.options.seed}"
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    """In the file. With a sweep, several rows have the same."""
-    common: Layer
-    own: Layer
-    extras: RowExtras
-    swept: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
         common = Layer.of(known_keys(file.common, OPTION_KEYS))
     for name, given in file.rows.items():
         with problems.noting(f"{path}: row {name!r}"):
-            typed_rows.append(Row(name, common, *read_row(given)))
+            typed_rows.append(read_row(name, given))
     for entry in overrides.benches or file.benches or []:
         with problems.noting(f"{path}: benches"):
             columns.append(read_column(entry, Path() if overrides.benches else path.parent))
@@ -90,20 +88,21 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
     problems.raise_if_any()
 
     orders = dict.fromkeys(overrides.order_seeds or file.order_seeds or [PUBLISHED_ORDER_SEED])
-    draws = list(itertools.product(orders, dict.fromkeys(overrides.seeds or file.seeds or [1])))
+    seeds = dict.fromkeys(overrides.seeds or file.seeds or [1])
     variants = sum(math.prod(map(len, row.own.over(common).sweeps.values())) for row in typed_rows)
-    if (count := variants * len(columns) * len(draws)) > MAX_CELLS:
+    if (count := variants * len(columns) * len(orders) * len(seeds)) > MAX_CELLS:
         raise UsageError(f"{path} has {count:,} cells, and the limit is {MAX_CELLS:,}; split it into several grids")
 
-    _refuse_false_titles(path, typed_rows, columns, Layer.of(overrides.options))
-    rows = [variant for row in typed_rows for variant in _variants(row, path)]
+    flags, draws = Layer.of(overrides.options), list(itertools.product(orders, seeds))
+    _refuse_false_titles(path, [(row.name, row.own.over(common)) for row in typed_rows], columns, flags)
+    rows = [variant for row in typed_rows for variant in _variants(row, common, path)]
     if repeated := _repeated([title for title, _ in rows]):
         raise UsageError(f"{path}: two rows are called {repeated!r}")
     grid = Grid(path, file, overrides.with_effect(), dict(rows), [], path.stem)
-    flags, folder = Layer.of(overrides.options), _recipe_folder(grid, columns)
+    folder = _recipe_folder(grid, columns)
     for (title, row), column in itertools.product(rows, columns):
         with problems.noting(f"{path}: row {row.name!r}"):
-            grid.cells.extend(_cells(grid, title, column, flags, folder, draws))
+            grid.cells.extend(_cells(grid, title, column, [common, row.own, column.layer, flags], folder, draws))
     with problems.noting(str(path)):
         file.check(path.parent, grid.rows, None if overrides.benches else [column.title for column in columns])
     problems.raise_if_any()
@@ -122,42 +121,50 @@ def _recipe_folder(grid: Grid, columns: list[Column]) -> RecipeFolder | None:
 
 
 def _cells(
-    grid: Grid, title: str, column: Column, flags: Layer, folder: RecipeFolder | None, draws: list[tuple[int, int]]
+    grid: Grid, row: str, column: Column, layers: list[Layer], folder: RecipeFolder | None, draws: list[tuple[int, int]]
 ) -> Iterator[Cell]:
-    row = grid.rows[title]
-    layers, outer = [row.common, row.own, column.layer, flags], flags.over(column.layer)
-    typed = outer.over(row.own.over(row.common)).options()
-    located, typed = _located(typed, grid.path.parent, grid.overrides), replace(typed, save_memory=False, track=None)
-    if folder and row.extras.tune and (file := folder.find(title, column.title)):
+    common, own, bench, flags = layers
+    outer, overrides = flags.over(bench), grid.overrides
+    typed = outer.over(own.over(common)).options()
+    located = _located(typed, grid.path.parent, overrides)
+    if folder and grid.rows[row].tune and (file := folder.find(row, column.title)):
         located = replace(located, recipe_file=str(file))
         typed = replace(typed, recipe_file=f"{folder.path.name}/{file.name}")
-    resources = digest_of([typed.bench, typed.max_per_class, typed.validation, typed.backbone_name])[:16]
-    overruled = {name: value for name, value in outer.replacing(row.own).items() if name not in WITHOUT_EFFECT}
-    beneath = [settings_beneath(layers, key) for key in (Key("epochs", False), Key("preset", True))]
+    changes = overrides.options | ({"recipe_folder": overrides.recipe_folder} if overrides.recipe_folder else {})
     for order_seed, seed in draws:
-        definition = digest_of(msgspec.to_builtins(replace(typed, order_seed=order_seed, seed=seed)))[:16]
-        options = replace(located, order_seed=order_seed, seed=seed)
-        yield Cell(title, column.title, options, definition, resources, overruled, beneath[0], beneath[1])
+        cell = Cell(
+            slot="",
+            row=row,
+            column=column.title,
+            definition=definition_of(replace(typed, order_seed=order_seed, seed=seed)),
+            profile=typed.profile,
+            data=digest_of([typed.bench, typed.max_per_class, typed.validation])[:16],
+            overruled={name: value for name, value in outer.replacing(own).items() if name not in WITHOUT_EFFECT},
+            options=replace(located, order_seed=order_seed, seed=seed),
+            beneath_epochs=settings_beneath(layers, Key("epochs", False)),
+            beneath_preset=settings_beneath(layers, Key("preset", True)),
+        )
+        yield replace(cell, slot=f"{cell.name} {digest_of(changes)[:8]}" if changes else cell.name)
 
 
 def _repeated(names: list[str]) -> str | None:
     return next((a for a, b in itertools.pairwise(sorted(names)) if a == b), None)
 
 
-def _refuse_false_titles(path: Path, rows: list[Row], columns: list[Column], flags: Layer) -> None:
+def _refuse_false_titles(path: Path, rows: list[tuple[str, Layer]], columns: list[Column], flags: Layer) -> None:
     """A swept value is in its row's title, and a bench's split in its column's, so nothing may replace them."""
     outer = [flags, *(column.layer for column in columns)]
-    for row in rows:
-        for key in row.own.over(row.common).sweeps:
+    for name, row in rows:
+        for key in row.sweeps:
             if any(layer.get(key.name) is not None for layer in outer):
-                raise UsageError(f"{path}: row {row.name!r} sweeps {key.name}, so a flag or a bench cannot set it too")
+                raise UsageError(f"{path}: row {name!r} sweeps {key.name}, so a flag or a bench cannot set it too")
     for column in columns:
         if clash := flags.replacing(column.layer):
             raise UsageError(f"{path}: the bench {column.title!r} sets {min(clash)}, so a flag cannot set it too")
 
 
-def _variants(row: Row, path: Path) -> Iterator[tuple[str, Row]]:
-    whole = row.own.over(row.common)
+def _variants(row: Row, common: Layer, path: Path) -> Iterator[tuple[str, Row]]:
+    whole = row.own.over(common)
     if empty := [key.name for key, values in whole.sweeps.items() if not values]:
         raise UsageError(f"{path}: row {row.name!r} sweeps {empty[0]} over no values")
     for chosen in whole.choices():
@@ -168,10 +175,7 @@ def _variants(row: Row, path: Path) -> Iterator[tuple[str, Row]]:
             raise UsageError(f"{path}: row {row.name!r} sweeps epochs, so `set` cannot set it too")
         swept = {key.name: value for key, value in chosen.values.items()}
         label = ", ".join(f"{name}={value}" for name, value in swept.items())
-        yield (
-            f"{row.name} ({label})" if label else row.name,
-            Row(row.name, row.common, chosen.over(row.own), row.extras, swept),
-        )
+        yield f"{row.name} ({label})" if label else row.name, replace(row, own=chosen.over(row.own), swept=swept)
 
 
 def _located(options: Options, folder: Path, overrides: Overrides) -> Options:

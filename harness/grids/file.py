@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from benchmarks.spec import Spec
 from harness.errors import UsageError
 from harness.grids.layers import OPTION_KEYS, Layer, known_keys
-from harness.grids.presentation import GridLook, RowLook
+from harness.grids.presentation import GridLook, RowLook, ShownRow
 from harness.inputs.benches import shipped_spec
 from harness.inputs.names import choose
 from harness.inputs.options import WITHOUT_EFFECT, Name, Options, Positive, Seed, Share
@@ -67,7 +67,13 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
         return replace(self, options={key: value for key, value in self.options.items() if key not in WITHOUT_EFFECT})
 
 
-class RowExtras(RowLook, frozen=True):
+class Row(ShownRow, frozen=True):
+    own: Layer = Layer()
+    tune: bool = True
+    search: Space = {}
+
+
+class _RowExtras(RowLook, frozen=True):
     """What a row may say besides the options of a run."""
 
     tune: bool = True
@@ -111,10 +117,10 @@ def read_grid_file(path: Path) -> GridFile:
     return replace(base, **own | {"common": common.plain()})
 
 
-def read_row(given: dict[str, Any]) -> tuple[Layer, RowExtras]:
-    options = known_keys(given, [*OPTION_KEYS, *RowExtras.__struct_fields__])
-    extras = {key: options.pop(key) for key in RowExtras.__struct_fields__ if key in options}
-    return Layer.of(options), convert(extras, RowExtras, "")
+def read_row(name: str, given: dict[str, Any]) -> Row:
+    options = known_keys(given, [*OPTION_KEYS, *_RowExtras.__struct_fields__])
+    extras = convert({key: options.pop(key) for key in _RowExtras.__struct_fields__ if key in options}, _RowExtras, "")
+    return Row(name=name, own=Layer.of(options), **msgspec.structs.asdict(extras))
 
 
 def read_column(given: Any, folder: Path) -> Column:

@@ -13,9 +13,8 @@ from harness.engine.trackers import TRACKERS, tracker_names
 from harness.errors import UsageError
 from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
-from harness.grids.freshness import Freshness
 from harness.grids.local import run_locally
-from harness.grids.manifest import Entry, earlier_entries, slot_of, update_manifest
+from harness.grids.manifest import earlier_receipts, update_manifest
 from harness.grids.needs import needs
 from harness.grids.slurm import Slurm, require_slurm, run_on_slurm
 from harness.grids.survey import State, Surveyed, Surveyor
@@ -23,6 +22,7 @@ from harness.grids.worker import Assignment
 from harness.inputs.options import Places
 from harness.planning.devices import find_devices_for_workers
 from harness.planning.plan import Planner
+from harness.planning.receipts import leave_receipt, receipt_for
 from harness.planning.resources import Resources
 from harness.terminal import duration
 
@@ -61,13 +61,13 @@ class Launcher:
         """Returns the runs that failed."""
         if self._slurm:
             require_slurm(self._slurm)
-        earlier_entries(self._places.out, self._grid)  # refuses another grid's name before anything is fetched
+        earlier_receipts(self._places.out, self._grid)  # refuses another grid's name before anything is fetched
         for fetch in (False, True):
             surveyed = self._surveyor.survey(self._cells, fetch=fetch)
             if self.devices[0].type == "cpu" and not (insist or self._slurm):
                 self._refuse_days_of_work(surveyed)
         runs = {item.key: item for item in reversed(surveyed)}
-        self._write_manifest(surveyed, runs)
+        self._write_manifest(surveyed)
         missing = [item for item in reversed(runs.values()) if item.state != State.DONE]
         missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
         self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
@@ -107,17 +107,18 @@ class Launcher:
                 "  To start it all the same:        add --insist   (with make: INSIST=1)"
             )
 
-    def _write_manifest(self, surveyed: list[Surveyed], runs: dict[str, Surveyed]) -> None:
-        freshness, entries = Freshness(Path(self._places.out).expanduser()), []
+    def _write_manifest(self, surveyed: list[Surveyed]) -> None:
+        folders, receipts = dict[str, str](), []
         for item in surveyed:
-            shared, slot = runs[item.key].job, slot_of(item.cell, self._grid.overrides)
-            assert item.job and shared
-            entry = Entry(slot, item.cell.definition, shared.folder.name, item.key, item.job.description)
-            entries.append(freshness.stamped(entry, item.cell, item.plan))
+            assert item.job
+            receipt = receipt_for(item.job, item.cell.definition)
+            receipts.append(replace(receipt, slot=item.cell.slot, run=folders.setdefault(item.key, receipt.run)))
         try:
-            update_manifest(self._places.out, self._grid, entries)
+            update_manifest(self._places.out, self._grid, receipts)
         except OSError as error:
             raise UsageError(f"cannot write to {self._places.out}: {error.strerror}. Choose another --out") from None
+        for receipt in receipts:
+            leave_receipt(receipt, Path(self._places.out).expanduser())
 
     def _assignment(self, item: Surveyed) -> Assignment:
         assert item.job

@@ -1,4 +1,4 @@
-"""Which run fills which cell. Running and reporting meet only in this file and the records."""
+"""A grid's rows and cells, and which run fills each. Running and reporting meet only in this file and the records."""
 
 import os
 from contextlib import suppress
@@ -7,53 +7,63 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from benchmarks.files import digest_of, write_atomically
+from benchmarks.files import write_atomically
 from harness.errors import UsageError
-from harness.grids.definition import Cell, Grid
+from harness.grids.definition import Grid, Place
 from harness.grids.file import SHIPPED_DIR, Overrides
-from harness.records import DamagedFile, Description, read_json
+from harness.grids.presentation import GridLook, ShownRow
+from harness.grids.quoted_rows import Quoted
+from harness.planning.receipts import Receipt
+from harness.records import DamagedFile, read_json
 
 FORMAT = 1
 
 
-class Entry(msgspec.Struct, frozen=True):
-    slot: str
-    definition: str
-    run: str
-    hash: str
-    description: Description = msgspec.field(name="labels")
-    resources: str | None = None
-    files: list[str] = []
-    """The user's files that the cell's plan read, from the folder of its method."""
-    inputs: str | None = None
-    """A digest of those, and of our own."""
-    method_code: str | None = None
+class Manifest(msgspec.Struct, kw_only=True):
+    """Up to release 0.2 it had only the first four fields, and its report needs the grid's file."""
 
-
-class Manifest(msgspec.Struct):
     format: int = FORMAT
     file: str | None = None
     """The grid's file, from the manifest's folder. None for a shipped grid."""
     overrides: Overrides = Overrides()
-    """Of the last launch."""
-    entries: list[Entry] = []
+    """Of the last launch, as are the rows and cells."""
+    receipts: list[Receipt] = msgspec.field(default_factory=list, name="entries")
     """The newest last."""
+    name: str = ""
+    look: GridLook = GridLook()
+    quoted: list[Quoted] = []
+    rows: dict[str, ShownRow] = {}
+    cells: list[Place] = []
+
+    def to_json(self) -> bytes:
+        """A receipt or a cell a line."""
+        return msgspec.json.encode(self).replace(b'{"slot":', b'\n{"slot":') + b"\n"
+
+
+def manifest_of(grid: Grid, receipts: list[Receipt]) -> Manifest:
+    def part(whole: msgspec.Struct, kind: type[msgspec.Struct]) -> dict:
+        return {name: getattr(whole, name) for name in kind.__struct_fields__}
+
+    return Manifest(
+        overrides=grid.overrides,
+        receipts=receipts,
+        name=grid.name,
+        look=GridLook(**part(grid.file, GridLook)),
+        quoted=grid.file.quoted_figures(grid.path.parent),
+        rows={title: ShownRow(**part(row, ShownRow)) for title, row in grid.rows.items()},
+        cells=[Place(**part(cell, Place)) for cell in grid.cells],
+    )
 
 
 def manifest_path(out: str, grid_name: str) -> Path:
     return Path(out).expanduser() / "grids" / f"{grid_name}.json"
 
 
-def slot_of(cell: Cell, overrides: Overrides) -> str:
-    """A cell's place in its table, which stays when the file is edited."""
-    changes = overrides.options | ({"recipe_folder": overrides.recipe_folder} if overrides.recipe_folder else {})
-    return f"{cell.name} {digest_of(changes)[:8]}" if changes else cell.name
-
-
-def read_manifest(path: Path, grid_file: Path) -> Manifest:
+def read_manifest(path: Path, grid_file: Path | None = None) -> Manifest:
+    """With `grid_file`, it refuses the manifest of another file of that name."""
     manifest = read_json(path, Manifest, FORMAT)
     owner = path.resolve().parent / manifest.file if manifest.file else SHIPPED_DIR / f"{path.stem}.yaml"
-    if owner.exists() and grid_file.exists() and not owner.samefile(grid_file):
+    if grid_file and owner.exists() and grid_file.exists() and not owner.samefile(grid_file):
         raise UsageError(
             f"{path.parent.parent} already holds a grid called {path.stem}, from {owner.resolve()}; "
             "rename one of the two files, or use another --out"
@@ -61,19 +71,19 @@ def read_manifest(path: Path, grid_file: Path) -> Manifest:
     return manifest
 
 
-def earlier_entries(out: str, grid: Grid) -> list[Entry]:
+def earlier_receipts(out: str, grid: Grid) -> list[Receipt]:
     """A damaged manifest is made anew."""
     with suppress(FileNotFoundError, NotADirectoryError, DamagedFile):
-        return read_manifest(manifest_path(out, grid.name), grid.path).entries
+        return read_manifest(manifest_path(out, grid.name), grid.path).receipts
     return []
 
 
-def update_manifest(out: str, grid: Grid, entries: list[Entry]) -> None:
+def update_manifest(out: str, grid: Grid, receipts: list[Receipt]) -> None:
     path = manifest_path(out, grid.name)
     path.parent.mkdir(parents=True, exist_ok=True)
-    file = None if grid.path.parent == SHIPPED_DIR else os.path.relpath(grid.path.resolve(), path.resolve().parent)
-    slots = {entry.slot for entry in entries}
+    slots = {receipt.slot for receipt in receipts}
     with FileLock(path.with_name(f".{path.stem}.lock")):
-        kept = [entry for entry in earlier_entries(out, grid) if entry.slot not in slots]
-        manifest = Manifest(FORMAT, file, grid.overrides, kept + entries)
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n")
+        manifest = manifest_of(grid, [old for old in earlier_receipts(out, grid) if old.slot not in slots] + receipts)
+        if grid.path.parent != SHIPPED_DIR:
+            manifest.file = os.path.relpath(grid.path.resolve(), path.resolve().parent)
+        write_atomically(path, manifest.to_json())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -44,3 +44,9 @@ class RowLook(msgspec.Struct, frozen=True):
     latex: str = ""
     """Stands for the row's name in LaTeX, as it is."""
     ticks: list[str] = []
+
+
+class ShownRow(RowLook, frozen=True):
+    name: str = ""
+    """In the file. With a sweep, several rows have the same."""
+    swept: dict[str, Any] = {}

@@ -24,7 +24,7 @@ class AccuracyTables:
     def __init__(self, results: Results) -> None:
         self._results, self._marks = results, Marks(results)
         self._uneven = len({len(units(pool.runs)) for pool in results.finished.values()}) > 1
-        self._quoted = by_cell(results.grid.file.quoted_figures(results.grid.path.parent), results.columns)
+        self._quoted = by_cell(results.manifest.quoted, results.columns)
         self._quoted_rows = list(dict.fromkeys(row for row, _ in self._quoted))
         self._has_exemplars = any(run.measured.exemplars_per_class for run in results.runs)
 
@@ -62,7 +62,7 @@ class AccuracyTables:
         return span, heading, [Cell(text) for text in (*texts, *[""] * len(self._quoted_rows))]
 
     def _tick_columns(self) -> list[_Column]:
-        ticks = [self._results.grid.rows[row].extras.ticks for row in self._results.rows]
+        ticks = [self._results.manifest.rows[row].ticks for row in self._results.rows]
         parts = dict.fromkeys(part for its_ticks in ticks for part in its_ticks)
         return [self._unquoted("", part, [TICK if part in its_ticks else "" for its_ticks in ticks]) for part in parts]
 

@@ -10,10 +10,11 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import records
-from harness.grids.definition import Cell, Grid
-from harness.grids.freshness import Freshness
-from harness.grids.manifest import Entry, Manifest, slot_of
-from harness.records import Description, Record
+from harness.grids.definition import Place
+from harness.grids.manifest import Manifest
+from harness.grids.presentation import GridLook
+from harness.planning.receipts import Receipt
+from harness.records import Description, Identity, Record, Standing
 from harness.terminal import listed
 
 
@@ -72,10 +73,16 @@ class Pool:
 
 @dataclass(frozen=True)
 class Results:
-    grid: Grid
+    manifest: Manifest
     rows: list[str]
     columns: list[str]
     pools: dict[tuple[str, str], Pool]
+    warnings: list[str]
+    """For whoever makes the report, and not for its readers."""
+
+    @property
+    def look(self) -> GridLook:
+        return self.manifest.look
 
     @property
     def runs(self) -> list[Record]:
@@ -83,14 +90,14 @@ class Results:
 
     @property
     def title(self) -> str:
-        return self.grid.file.title or self.grid.name
+        return self.look.title or self.manifest.name
 
     @property
     def finished(self) -> dict[tuple[str, str], Pool]:
         return {key: pool for key, pool in self.pools.items() if pool.runs}
 
     def group(self, row: str) -> str:
-        return self.grid.rows[row].extras.group
+        return self.manifest.rows[row].group
 
     def row_title(self, row: str, column: str | None = None) -> str:
         """With its caveat, if that holds for the whole row or for this column."""
@@ -101,84 +108,84 @@ class Results:
 
 class _Found(NamedTuple):
     age: int
-    cell: Cell
+    cell: Place
     record: Record
     method_code: str | None
 
-    def conditions(self) -> dict[str, Any]:
+    def conditions(self) -> Identity:
         identity = self.record.identity
-        code = self.method_code or identity.method_digest
-        return msgspec.structs.asdict(replace(identity, seed=0, class_order=[], method_digest=code))
+        return replace(identity, seed=0, class_order=[], method_digest=self.method_code or identity.method_digest)
 
-    def versions(self) -> dict[tuple, str]:
+    def versions(self) -> dict[tuple[str, str], str]:
         """What its names for the weights and the data stood for when it was launched."""
-        options, identity = self.cell.options, self.record.identity
-        data = (options.bench, options.max_per_class, options.validation)
-        return {(self.record.description.backbone,): identity.weights_digest, data: identity.data_digest}
+        identity, backbone = self.record.identity, self.record.description.backbone
+        return {("weights", backbone): identity.weights_digest, ("data", self.cell.data): identity.data_digest}
 
 
-def collect(grid: Grid, manifest: Manifest, out: Path) -> Results:
-    by_definition = {entry.definition: age for age, entry in enumerate(manifest.entries)}
-    by_slot = {entry.slot: age for age, entry in enumerate(manifest.entries)}
-    freshness, found = Freshness(out), []
-    pools = {
-        (cell.row, cell.column): Pool(overruled=cell.overruled, profile=cell.options.profile) for cell in grid.cells
-    }
-    for cell in grid.cells:
-        pool, age = (
-            pools[cell.row, cell.column],
-            by_definition.get(cell.definition, by_slot.get(slot_of(cell, grid.overrides))),
-        )
+def collect(manifest: Manifest, out: Path) -> Results:
+    """It reads nothing but the records under `out` that the manifest names."""
+    ages = {key: age for age, receipt in enumerate(manifest.receipts) for key in (receipt.slot, receipt.definition)}
+    pools = {(c.row, c.column): Pool(overruled=c.overruled, profile=c.profile) for c in manifest.cells}
+    found = []
+    for cell in manifest.cells:
+        pool, age = pools[cell.row, cell.column], ages.get(cell.definition, ages.get(cell.slot))
         if age is None:
             pool.absent[Absence.MISSING] += 1
             continue
-        entry = manifest.entries[age]
-        record, pool.description = _record_of(entry, out), pool.description or entry.description
-        if isinstance(record, Absence):
-            pool.absent[record if entry.definition == cell.definition else Absence.MISSING] += 1
-        elif current := freshness.current(entry, cell, record):
-            pool.description = current.description
-            found.append(_Found(age, cell, replace(record, description=current.description), current.method_code))
+        receipt = manifest.receipts[age]
+        record, pool.description = _record_of(receipt, out), pool.description or receipt.description
+        if receipt.definition != cell.definition:
+            pool.absent[Absence.MISSING if isinstance(record, Absence) else Absence.STALE] += 1
+        elif isinstance(record, Absence):
+            pool.absent[record] += 1
         else:
-            pool.absent[Absence.STALE] += 1
-    _fill(pools, found)
+            pool.description = receipt.description
+            if not (pool.description.standing or record.identity.settings):  # as release 0.1 wrote it
+                pool.description = replace(pool.description, standing=Standing.NO_SETTINGS)
+            found.append(_Found(age, cell, replace(record, description=pool.description), receipt.method_code))
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
-    return Results(grid, _by_group(rows, grid), columns, pools)
+    return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found))
 
 
-def _by_group(rows: list[str], grid: Grid) -> list[str]:
+def differences(one: Identity, other: Identity) -> dict[str, str]:
+    """The fields and settings in which they differ, in words, with the values where these are short."""
+    ours, theirs = (msgspec.structs.asdict(replace(each, settings={})) | each.settings for each in (one, other))
+    pairs = {name: (ours.get(name), theirs.get(name)) for name in ours | theirs if ours.get(name) != theirs.get(name)}
+    return {name: f"{name} ({a}, not {b})" if len(f"{a}{b}") < 40 else name for name, (a, b) in pairs.items()}
+
+
+def _by_group(rows: list[str], manifest: Manifest) -> list[str]:
     """The rows of a named group stand together, where its first row is."""
-    first: dict[str, int] = {}
-    groups = [grid.rows[row].extras.group for row in rows]
-    places = {
-        row: first.setdefault(group, at) if group else at
-        for at, (row, group) in enumerate(zip(rows, groups, strict=True))
-    }
+    groups = [manifest.rows[row].group for row in rows]
+    places = {row: groups.index(groups[at]) if groups[at] else at for at, row in enumerate(rows)}
     return sorted(rows, key=places.__getitem__)
 
 
-def _record_of(entry: Entry, out: Path) -> Record | Absence:
+def _record_of(receipt: Receipt, out: Path) -> Record | Absence:
     """Or why there is none."""
-    folder = out / entry.run
+    folder = out / receipt.run
     if not (folder / records.RECORD).exists():
         return Absence.FAILED if (folder / records.FAILURE).exists() else Absence.MISSING
     try:
         record = records.read_record(folder)
     except records.DamagedFile:
         return Absence.DAMAGED
-    return record if record.context.hash == entry.hash else Absence.STALE
+    return record if record.context.hash == receipt.hash else Absence.STALE
 
 
-def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> None:
-    """The latest launch sets the weights, the data and each pool's conditions. A shared run counts once."""
+def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> list[str]:
+    """The latest launch sets the weights, the data and each pool's conditions. Returns why runs were left out."""
     by_age = sorted(found, key=lambda item: item.age)
     latest = {name: digest for item in by_age for name, digest in item.versions().items()}
     wanted = {(item.cell.row, item.cell.column): item.conditions() for item in by_age}
-    counted = set()
+    counted, warnings = set(), []
     for item in found:
         key, record = (item.cell.row, item.cell.column), item.record
-        if item.conditions() != wanted[key] or not item.versions().items() <= latest.items():
+        unlike = list(differences(item.conditions(), wanted[key]).values())
+        if unlike := unlike or [f"its {name[0]}" for name, digest in item.versions().items() if latest[name] != digest]:
             pools[key].absent[Absence.STALE] += 1
+            warnings.append(f"{record.context.run} is left out; it differs from later runs in {' and '.join(unlike)}.")
         elif (key, record.context.hash) not in counted:
             counted.add((key, record.context.hash))
             pools[key].runs.append(record)
+    return warnings

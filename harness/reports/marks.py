@@ -20,9 +20,9 @@ _MOST_SPELT_OUT = 2
 
 def row_name(results: Results, row: str, column: str | None = None, mark: str = "") -> Cell:
     """A row's own LaTeX stands for its name alone, so swept values and caveats are never lost."""
-    typed = results.grid.rows[row]
+    typed = results.manifest.rows[row]
     rest = results.row_title(row, column).removeprefix(typed.name)
-    return Cell(typed.name, marks=rest + mark, latex=typed.extras.latex)
+    return Cell(typed.name, marks=rest + mark, latex=typed.latex)
 
 
 class Marks:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
-from harness.inputs.options import PROFILES
+from harness.inputs.options import PAPERS_BACKBONES, PROFILES
 from harness.records import Record
 from harness.reports.collect import Pool, Results
 from harness.reports.statistics import units, what_varied
@@ -60,7 +60,7 @@ def _arithmetic(run: Record) -> str:
 
 def changes(results: Results) -> str:
     """The flags that were laid over the grid's file."""
-    options = dict(results.grid.overrides.options)
+    options = dict(results.manifest.overrides.options)
     options |= options.pop("set", {})
     return listed({key: value for key, value in options.items() if key not in _SAID_ELSEWHERE})
 
@@ -79,10 +79,15 @@ def data_notes(results: Results) -> list[str]:
         notes += dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for pool in staged)
         if not all(pool.comparable_with(staged[0]) for pool in pools):
             notes.append(f"The rows of {column} differ in data, split or scenario; only like rows are compared.")
-    if any(run.description.unnormalised for run in results.runs):
-        raw = [key for key, pool in results.finished.items() if pool.runs[0].description.unnormalised]
+    if raw := [key for key, pool in results.finished.items() if _has_raw_pixels(pool.runs[0])]:
         notes.append(f"As in the papers, pixels are left unnormalised in {which(results, raw)}.")
     return notes
+
+
+def _has_raw_pixels(run: Record) -> bool:
+    """On the papers' weights that is usual, and needs no note."""
+    weights = run.description.known_as or run.description.backbone
+    return not run.identity.normalise and weights not in PAPERS_BACKBONES
 
 
 def _describe_data(run: Record) -> str:
@@ -118,8 +123,8 @@ def run_notes(results: Results) -> list[str]:
 
 def grid_notes(results: Results) -> list[str]:
     return [
-        *results.grid.file.notes,
-        *dict.fromkeys(f"{row.name}: {row.extras.note}" for row in results.grid.rows.values() if row.extras.note),
+        *results.look.notes,
+        *dict.fromkeys(f"{row.name}: {row.note}" for row in results.manifest.rows.values() if row.note),
     ]
 
 

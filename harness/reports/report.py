@@ -1,5 +1,6 @@
 """`harness report`: writes a grid's tables and figures into one folder."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,12 @@ import msgspec
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
-from harness.grids.definition import Grid, load_grid
-from harness.grids.file import Overrides, grid_path
-from harness.grids.manifest import manifest_path, read_manifest
+from harness.grids.file import Overrides
+from harness.grids.presentation import GridLook
 from harness.inputs.names import choose
 from harness.reports.accuracy import AccuracyTables
 from harness.reports.breakdown import classes_table, confusions_table, forgetting_table
-from harness.reports.collect import Results, collect
+from harness.reports.collect import Results
 from harness.reports.figures import FIGURES, draw_figures
 from harness.reports.formats import Table, markdown_text, to_csv, to_markdown
 from harness.reports.latex import figure_to_latex, label_of, to_latex
@@ -33,32 +33,17 @@ class Report:
     overrides: Overrides
 
 
-def gather(reference: str, overrides: Overrides, out: str) -> Results:
-    """The grid as it was launched with these overrides, or else as it was last launched, with these on top."""
-    grid_file = grid_path(reference)
-    path = manifest_path(out, grid_file.stem)
-    if not path.is_file():
-        load_grid(reference, overrides)
-        raise UsageError(f"{reference} has not been run into {out}; run `harness grid` first, or give its --out")
-    manifest = read_manifest(path, grid_file)
-    last, launched = manifest.overrides, {entry.definition for entry in manifest.entries}
-    grid = load_grid(reference, overrides or last)
-    if overrides and not any(cell.definition in launched for cell in grid.cells):
-        grid = load_grid(reference, last.under(overrides))
-    return collect(grid, manifest, Path(out).expanduser())
+def with_look(look: GridLook, rows: Collection[str], **given: Any) -> GridLook:
+    """With these keys replaced, and the rows that it names spelt as in the tables."""
+    look = msgspec.structs.replace(look, **{key: value for key, value in given.items() if value})
+    named = {"against": look.against, "highlight": look.highlight}
+    return msgspec.structs.replace(look, **{key: choose("row", row, rows) for key, row in named.items() if row})
 
 
-def with_look(grid: Grid, **given: Any) -> Grid:
-    """With these keys of its file replaced, and the rows that it names spelt as in its tables."""
-    file = msgspec.structs.replace(grid.file, **{key: value for key, value in given.items() if value})
-    named = {"against": file.against, "highlight": file.highlight}
-    rows = {key: choose(f"row of {grid.name}", row, grid.rows) for key, row in named.items() if row}
-    return replace(grid, file=msgspec.structs.replace(file, **rows))
-
-
-def write_report(results: Results, out: str, against: str | None = None, figures: bool = True, **look: Any) -> Report:
-    grid = with_look(results.grid, against=against, **look)
-    results, against = replace(results, grid=grid), grid.file.against
+def write_report(results: Results, out: str, against: str | None = None, figures: bool = True, **given: Any) -> Report:
+    look = with_look(results.look, results.rows, against=against, **given)
+    grid, against = msgspec.structs.replace(results.manifest, look=look), look.against
+    results = replace(results, manifest=grid)
     variant = f"-{digest_of(msgspec.to_builtins(grid.overrides))[:6]}" if grid.overrides else ""
     folder = Path(out).expanduser() / "reports" / f"{grid.name}{variant}"
     accuracy = AccuracyTables(results)
@@ -69,7 +54,7 @@ def write_report(results: Results, out: str, against: str | None = None, figures
         paired_table(results, against) if against and len(results.rows) > 1 else None,
         forgetting_table(results) if results.runs else None,
         cost_table(results),
-        quoted_table(grid.file.quoted) if grid.file.quoted else None,
+        quoted_table(look.quoted) if look.quoted else None,
     ]
     others = [table for table in optional if table]
     by_class = [classes_table(results), confusions_table(results)] if results.runs else []
@@ -82,7 +67,8 @@ def write_report(results: Results, out: str, against: str | None = None, figures
             "csv": to_csv(table),
         }
         files |= {f"{table.name}.{kind}": text for kind, text in forms.items()}
-    page = [f"# {markdown_text(results.title)}\n", *map(to_markdown, shown)]
+    page = [f"# {markdown_text(results.title)}\n", *(f"> {markdown_text(line)}\n" for line in results.warnings)]
+    page += map(to_markdown, shown)
     try:
         # What an earlier report left would pass for part of this one.
         for old in [path for name in (*_OPTIONAL_TABLES, *FIGURES) for path in folder.glob(f"{name}.*")]:

@@ -42,7 +42,7 @@ def contests_of(grid: Grid, cells: list[Cell], budget: Budget, planner: Planner)
     """On the grid's first class order and first seed."""
     problems, contests = Problems(), {}
     for cell in cells:
-        if (cell.row, cell.column) not in contests and grid.rows[cell.row].extras.tune:
+        if (cell.row, cell.column) not in contests and grid.rows[cell.row].tune:
             with problems.noting(f"{cell.row} on {cell.column}"):
                 contests[cell.row, cell.column] = _contest(grid, cell, budget, planner)
     problems.raise_if_any()
@@ -71,7 +71,7 @@ def _contest(grid: Grid, cell: Cell, budget: Budget, planner: Planner) -> Contes
 
 def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
     """What the row fixes is not searched, so an ablation stays one."""
-    entry, own = plan.entry, grid.rows[cell.row].extras.search
+    entry, own = plan.entry, grid.rows[cell.row].search
     typed = own or grid.file.search or plan.layers.search
     space = {choose(f"setting of {entry.name} to search", k, plan.settings.__struct_fields__): typed[k] for k in typed}
     fixed = {
@@ -94,7 +94,9 @@ def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
 
 def _trial_cell(cell: Cell, number: int, values: dict[str, Any], budget: Budget) -> Cell:
     first_tasks = budget.first_tasks or cell.options.first_tasks
-    return cell._replace(
+    return replace(
+        cell,
+        slot=f"{cell.slot}, trial {number}",
         row=f"{cell.row}, trial {number}",
         options=replace(
             cell.options, set=cell.options.set | values, validation=budget.validation, first_tasks=first_tasks

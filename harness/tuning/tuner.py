@@ -15,7 +15,7 @@ from harness.errors import UsageError
 from harness.grids.definition import MAX_CELLS, Grid, load_grid
 from harness.grids.file import Budget, Overrides
 from harness.grids.launch import Launcher, failure_message
-from harness.grids.manifest import earlier_entries
+from harness.grids.manifest import earlier_receipts
 from harness.grids.recipe_folder import RecipeFolder
 from harness.grids.slurm import Slurm
 from harness.grids.survey import Surveyed
@@ -88,7 +88,7 @@ class Tuner:
         broken = [assignment for assignment in failed if not assignment.path(records.DIVERGED).exists()]
         problems = [failure_message(broken)] if broken else []
         waiting, results = set(), []
-        runs = {entry.definition: entry.run for entry in earlier_entries(self._places.out, self._trials)}
+        runs = {entry.definition: entry.run for entry in earlier_receipts(self._places.out, self._trials)}
         for contest in self.contests:
             scores = [self._score(trial, runs[trial.cell.definition]) for trial in contest.trials]
             result = Scored(contest, [score for score in scores if score])

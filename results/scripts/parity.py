@@ -9,8 +9,8 @@ from harness.grids.file import Overrides
 from harness.inputs.yamlfile import read_yaml
 from harness.reports.collect import Pool
 from harness.reports.formats import Table, print_table
+from harness.reports.gather import gather
 from harness.reports.notes import setting_line
-from harness.reports.report import gather
 from harness.reports.tables import signed
 
 HERE = Path(__file__).parents[1]

@@ -102,7 +102,10 @@ def test_a_stored_grid_has_nothing_stale_and_nothing_to_do(expected, no_training
     assert "of which 0 are to do" in err
 
 
-def test_a_stored_grid_goes_stale_when_its_code_changes(expected):
+def test_a_stored_grid_says_that_it_is_unchecked_until_it_is_launched_again(expected, no_training):
+    with pytest.warns(UserWarning, match="`harness grid` checks"):
+        harness.load_records(grid="grid.yaml")
+    harness.grid("grid.yaml")
     Path("helper.py").write_text("SHIFT = 0.2\n")
     with pytest.warns(UserWarning, match="mine.py.*stale"):
         assert len(harness.load_records(grid="grid.yaml")) == len(PLAN) - 1

@@ -73,7 +73,7 @@ def test_the_standing_of_settings(text, options, standing):
     assert bool(described.tuning) == (standing == "tuned")
 
 
-def test_report_and_grid_agree_on_what_changed(cli, small, images):
+def test_an_edited_recipe_file_is_stale_until_the_grid_has_checked_it(cli, small, images):
     Path("mine.yaml").write_text(MINE)
     typed = small | {"split": "B0I6", "epochs": 0}
     assert (
@@ -86,9 +86,11 @@ def test_report_and_grid_agree_on_what_changed(cli, small, images):
     )
     assert len(harness.grid("grid.yaml")) == 1
 
-    Path("mine.yaml").write_text(MINE.replace("0.25", "25e-2, epochs: 7").replace("0.5", "0.6"))
+    Path("mine.yaml").write_text(f"# A comment changes nothing.\n{MINE}")
     assert len(harness.load_records(grid="grid.yaml")) == 1
-    assert "1 done" in cli("grid", "grid.yaml", "--dry-run").out
+    Path("mine.yaml").write_text(MINE.replace("0.25", "25e-2, epochs: 7").replace("0.5", "0.6"))
+    assert "of which 0 are to do" in cli("grid", "grid.yaml", "--no-figures").err
+    assert len(harness.load_records(grid="grid.yaml")) == 1
     Path("mine.yaml").write_text(MINE.replace("0.25", "0.3"))
     with pytest.warns(UserWarning, match="stale"):
         assert harness.load_records(grid="grid.yaml").empty

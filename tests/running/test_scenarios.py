@@ -145,6 +145,7 @@ def test_a_scenario_is_the_same_from_flags_a_benchmark_file_and_a_grid(cli, smal
     assert harness.load_records(grid="sub/grid.yaml")["class_order"].tolist() == [[5, 4, 3, 2, 1, 0]] * 2
 
     Path("sub/order.txt").write_text("\n".join(f"class{rank}" for rank in (5, 4, 3, 2, 1, 0)))
+    assert "of which 0 are to do" in cli("grid", "sub/grid.yaml", "--no-figures").err
     assert len(harness.load_records(grid="sub/grid.yaml")) == 2
     Path("sub/order.txt").write_text("[4, 5, 3, 2, 1, 0]")
     with pytest.warns(UserWarning, match="stale"):

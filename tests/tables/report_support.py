@@ -12,8 +12,9 @@ import harness
 from harness import records
 from harness.grids.definition import load_grid
 from harness.grids.file import Overrides
-from harness.grids.manifest import Entry, slot_of, update_manifest
+from harness.grids.manifest import update_manifest
 from harness.inputs.yamlfile import read_plain
+from harness.planning.receipts import Receipt, source_digest, their_files
 
 NAMES = ["a_b & 50%", "x|y", "=1+1", "[1] $\\x^{2}$ #~", "*λ* <b>", "_hidden"]
 SIX_BENCHES = ["cifar100", "imagenet-r", "imagenet-a", "omnibenchmark", "cub", "vtab"]
@@ -35,17 +36,19 @@ RECORD = {
 def write_grid(grid, fields=lambda cell: {}):
     """Each cell's record has `fields(cell)` changed. None leaves a cell missing."""
     Path("grid.yaml").write_text(json.dumps({"benches": ["cub"]} | grid, ensure_ascii=False), "utf-8")
-    grid, entries = load_grid("grid.yaml", Overrides()), []
+    grid, receipts = load_grid("grid.yaml", Overrides()), []
     for number, cell in enumerate(grid.cells):
         changes, options, name = fields(cell), cell.options, f"run{number}"
-        record = RECORD | {"hash": name, "method": options.method, "seed": options.seed}
+        record = RECORD | {"run": name, "hash": name, "method": options.method, "seed": options.seed}
         record |= {"class_order": [options.order_seed]} | (changes or {})
         Path("runs", name).mkdir(parents=True, exist_ok=True)
         if changes is not None:
             Path("runs", name, "record.json").write_text(json.dumps(record))
         description = msgspec.convert(record, records.Description)
-        entries.append(Entry(slot_of(cell, Overrides()), cell.definition, name, record["hash"], description))
-    update_manifest("runs", grid, entries)
+        stamps = {"our_files": source_digest()[:16], "their_files": their_files(options, [])}
+        which = {"slot": cell.slot, "definition": cell.definition, "run": name, "hash": record["hash"]}
+        receipts.append(Receipt(**which, **stamps, description=description))
+    update_manifest("runs", grid, receipts)
 
 
 def rows(*names, **options):

@@ -13,7 +13,7 @@ import harness
 from harness.grids.file import Overrides
 from harness.reports import figures
 from harness.reports.figures.scene import Scene
-from harness.reports.report import gather
+from harness.reports.gather import gather
 from harness.reports.style import METHOD_COLOURS, styled
 
 

@@ -92,7 +92,12 @@ def test_unlike_runs_are_never_pooled(fill, difference):
         TWO_ROWS,
         lambda cell: difference | {"average_accuracy": 0} if cell.options.order_seed == 1 else {"average_accuracy": 80},
     )
-    assert {(row["average_accuracy"], row["n"], row["absent"]) for row in data("average")} == {("80.0", "2", "1 stale")}
+    ((field, value),) = difference.items()
+    with pytest.warns(
+        UserWarning, match=f"is left out; it differs .* in {min(value) if field == 'settings' else field}"
+    ):
+        found = {(row["average_accuracy"], row["n"], row["absent"]) for row in data("average")}
+    assert found == {("80.0", "2", "1 stale")}
 
 
 def test_a_run_that_several_orders_share_counts_once(fill):
@@ -113,7 +118,8 @@ def test_rows_on_other_data_are_not_compared(fill):
 @pytest.mark.parametrize("field", ["weights_digest", "data_digest"])
 def test_a_row_from_before_the_weights_or_data_changed_is_stale(fill, field):
     fill(TWO_ROWS, lambda cell: {field: cell.row})
-    assert [row["absent"] for row in data("average")] == ["3 stale", ""]
+    with pytest.warns(UserWarning, match=f"in its {field.removesuffix('_digest')}"):
+        assert [row["absent"] for row in data("average")] == ["3 stale", ""]
 
 
 def test_two_grids_of_one_name_do_not_share_a_manifest(fill):

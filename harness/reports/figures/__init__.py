@@ -32,7 +32,7 @@ def draw_figures(results: Results, folder: Path) -> list[Saved]:
     for name, draw in FIGURES.items():
         if drawing := draw(scene):
             figure, width = drawing.figure, drawing.figure.get_figwidth()
-            if not results.grid.file.bare_figures:
+            if not results.look.bare_figures:
                 footer = wrapped(setting + cut, int(20 * width), lines=6)
                 figure.set_figheight(figure.get_figheight() + 0.11 * (1 + footer.count("\n")))
                 figure.supxlabel(footer, fontsize=6, color="#666666")

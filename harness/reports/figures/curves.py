@@ -117,7 +117,7 @@ def sweeps(scene: Scene) -> Drawing | None:
     places = list(product(by_name, scene.columns, SYMBOLS))[:24]
     across = 4 if len(places) > 4 and not scene.is_narrow else 2
     sheet = scene.sheet(len(places), across, 1.6 if scene.is_narrow or across == 4 else 2.4)
-    controls = [row for row in scene.rows if not scene.results.grid.rows[row].swept][:_MOST_CONTROLS]
+    controls = [row for row in scene.rows if not scene.results.manifest.rows[row].swept][:_MOST_CONTROLS]
     handles: dict[str, Line2D] = {}
     for plot, (name, column, measure) in zip(sheet.plots, places, strict=True):
         for label, rows in by_name[name].items():
@@ -146,7 +146,7 @@ def sweeps(scene: Scene) -> Drawing | None:
 def _swept_series(scene: Scene) -> dict[str, Series]:
     """Of a row's swept numbers, the one with the most values is the axis, and the others tell its lines apart."""
     by_name: dict[str, Series] = defaultdict(lambda: defaultdict(dict))
-    typed_rows = scene.results.grid.rows
+    typed_rows = scene.results.manifest.rows
     for title in scene.rows:
         row = typed_rows[title]
         siblings = [other.swept for other in typed_rows.values() if other.name == row.name]

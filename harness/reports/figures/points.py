@@ -15,7 +15,7 @@ _POINT = {"linestyle": "none"}
 
 def row_by_row(scene: Scene) -> Drawing:
     """Paired differences if there is a row to compare with, and else means."""
-    results, against = scene.results, scene.results.grid.file.against
+    results, against = scene.results, scene.results.look.against
     paired = bool(against) and all(results.pools[against, column].runs for column in scene.columns)
     places = list(product(SYMBOLS, scene.columns))
     across = len(scene.columns) if len(scene.columns) > 1 else 2

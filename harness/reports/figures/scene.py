@@ -65,8 +65,8 @@ class Scene:
         self.columns = columns[:_MOST_COLUMNS]
         self.rows = [row for row in self.rows if any((row, column) in finished for column in self.columns)]
         self.is_cut = any(row not in self.rows or column not in self.columns for row, column in finished)
-        self.highlight = results.grid.file.highlight
-        self.is_narrow = results.grid.file.figure_width == "column"
+        self.highlight = results.look.highlight
+        self.is_narrow = results.look.figure_width == "column"
         self._first = {row: next(finished[row, c] for c in self.columns if (row, c) in finished) for row in self.rows}
         self.bounds = [row for row, pool in self._first.items() if pool.is_bound]
         self._places = self._places_in_palette()
