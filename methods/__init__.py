@@ -1,17 +1,27 @@
 """Who learns. The names in `__all__` are what a method file may rely on; see docs/method-reference.md."""
 
-from methods.core.errors import SetupError
+from methods.core.errors import NonFiniteError, SetupError
 from methods.core.interface import Batches, Images, Method, Task, TrainingImages, Work
 from methods.core.optimisers import Group, adam, adamw, momentum_sgd
-from methods.core.schedules import constant_schedule, cosine_schedule, step_schedule, warmed_up
+from methods.core.schedules import Schedule, constant_schedule, cosine_schedule, step_schedule, warmed_up
 from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings, added
 from methods.core.step import Terms
 from methods.core.training import train
+from methods.parts.adapters import AdapterSettings, merged, tune_adapter
+from methods.parts.alignment import AlignedSettings, align_head, entropy, surest
 from methods.parts.drift import drift_features, estimate_drift, follow_drift
-from methods.parts.gaussians import ClassGaussians, retrain_head, scales_by_age
-from methods.parts.heads import CosineHead, ScaledCosineHead, class_means, cosines, fresh_linear, widened
+from methods.parts.gaussians import ClassGaussians, covariance, normalised_logits, retrain_head, scales_by_age
+from methods.parts.heads import (
+    CosineHead,
+    ScaledCosineHead,
+    class_means,
+    cosines,
+    fresh_linear,
+    margin_loss,
+    uniform,
+    widened,
+)
 from methods.parts.herding import herd
-from methods.parts.margin import margin_loss
 from methods.parts.prompts import (
     KeyedSettings,
     PromptSettings,
@@ -25,7 +35,7 @@ from methods.parts.prompts import (
     require_blocks,
     tune_prompts,
 )
-from methods.parts.tuning import AdapterSettings, tune_adapter
+from methods.parts.ridge import ProjectionDim, add_to_sums, random_features, solve_ridge
 from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
 from methods.vit.lora import LoRA
@@ -33,6 +43,7 @@ from methods.vit.lora import LoRA
 __all__ = [
     "Adapter",
     "AdapterSettings",
+    "AlignedSettings",
     "Attachment",
     "Backbone",
     "Batches",
@@ -46,12 +57,15 @@ __all__ = [
     "KeyedSettings",
     "LoRA",
     "Method",
+    "NonFiniteError",
     "NonNegative",
     "Positive",
     "PositiveCount",
+    "ProjectionDim",
     "PromptSettings",
     "QueriedAttachment",
     "ScaledCosineHead",
+    "Schedule",
     "Settings",
     "SetupError",
     "Task",
@@ -62,13 +76,17 @@ __all__ = [
     "Work",
     "adam",
     "adamw",
+    "add_to_sums",
     "added",
+    "align_head",
     "choose_keys",
     "class_means",
     "constant_schedule",
     "cosine_schedule",
     "cosines",
+    "covariance",
     "drift_features",
+    "entropy",
     "estimate_drift",
     "follow_drift",
     "fresh_linear",
@@ -77,16 +95,22 @@ __all__ = [
     "initial_prompts",
     "key_loss",
     "margin_loss",
+    "merged",
     "momentum_sgd",
+    "normalised_logits",
     "pick",
     "prompt_work",
+    "random_features",
     "require_blocks",
     "retrain_head",
     "scales_by_age",
+    "solve_ridge",
     "step_schedule",
+    "surest",
     "train",
     "tune_adapter",
     "tune_prompts",
+    "uniform",
     "warmed_up",
     "widened",
 ]

@@ -3,13 +3,14 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods import (
+    AlignedSettings,
     Attachment,
     Backbone,
     ClassGaussians,
@@ -20,18 +21,20 @@ from methods import (
     Images,
     Method,
     PositiveCount,
+    Schedule,
+    SetupError,
     Task,
     Terms,
     Work,
+    align_head,
     cosine_schedule,
+    entropy,
+    margin_loss,
+    merged,
+    surest,
     train,
+    uniform,
 )
-from methods.core.errors import SetupError
-from methods.core.schedules import Schedule
-from methods.parts.alignment import AlignedSettings, align_head, entropy, surest
-from methods.parts.heads import uniform
-from methods.parts.margin import margin_loss
-from methods.parts.tuning import merged
 
 MOST_TASKS_IN_ENSEMBLE = 61
 
@@ -60,8 +63,13 @@ class CaRESettings(AlignedSettings, frozen=True):
         return not self.single_pass and 1 < tasks <= MOST_TASKS_IN_ENSEMBLE
 
 
+class Affine(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+
 class NormedLinear(nn.Module):
-    """A LayerNorm and a linear layer. Here and below, each tensor is stacked over the blocks."""
+    """A LayerNorm and a linear layer. In these modules, each tensor is stacked over the blocks."""
 
     def __init__(self, depth: int, width: int, outputs: int) -> None:
         super().__init__()
@@ -70,13 +78,14 @@ class NormedLinear(nn.Module):
         self.weight = nn.Parameter(uniform(depth, outputs, width, fan=width))
         self.bias = nn.Parameter(torch.zeros(depth, outputs))
 
-    def folded(self) -> tuple[Tensor, Tensor]:
-        """The weight and bias for standardised inputs."""
-        return self.weight * self.norm_weight[:, None], self.bias + (self.weight * self.norm_bias[:, None]).sum(-1)
+    def after_standardising(self) -> Affine:
+        """The layer with the LayerNorm's gain and offset taken in, so that all experts can share one `standardised`."""
+        offset = (self.weight * self.norm_bias[:, None]).sum(-1)
+        return Affine(self.weight * self.norm_weight[:, None], self.bias + offset)
 
 
 class GatedAdapter(nn.Module):
-    """A bottleneck with its own LayerNorm, and a learned gain that starts at 0."""
+    """u ↦ gain ⊙ up(ReLU(down(u))), where `down` has its own LayerNorm and the gain starts at 0."""
 
     def __init__(self, depth: int, width: int, bottleneck: int) -> None:
         super().__init__()
@@ -85,8 +94,8 @@ class GatedAdapter(nn.Module):
         self.up_bias = nn.Parameter(torch.zeros(depth, width))
         self.gain = nn.Parameter(torch.zeros(depth, width))
 
-    def folded(self) -> tuple[Tensor, ...]:
-        return *self.down.folded(), self.gain[..., None] * self.up_weight, self.gain * self.up_bias
+    def gated_up(self) -> Affine:
+        return Affine(self.gain[..., None] * self.up_weight, self.gain * self.up_bias)
 
 
 class Expert(nn.Module):
@@ -103,15 +112,51 @@ class Expert(nn.Module):
         self.router_weight = nn.Parameter(0.02 * torch.randn(depth, experts, width), requires_grad=experts > 1)
         self.router_bias = nn.Parameter(torch.zeros(depth, experts), requires_grad=experts > 1)
 
-    def folded(self) -> tuple[Tensor, ...]:
-        return *self.adapter.folded(), *self.probe.folded(), self.router_weight, self.router_bias
+
+class Bank(NamedTuple):
+    """One linear layer of every expert in a block, so that one product serves them all."""
+
+    weight: Tensor
+    """[experts, outputs, inputs]"""
+    bias: Tensor
+
+    def on_tokens(self, tokens: Tensor) -> Tensor:
+        """All read the same input. [images, tokens, experts, outputs]"""
+        return F.linear(tokens, self.weight.flatten(0, 1), self.bias.flatten()).unflatten(-1, self.bias.shape)
+
+    def on_own(self, inputs: Tensor) -> Tensor:
+        """Each reads its own row of [images, experts, inputs]."""
+        return torch.einsum("bei,eoi->beo", inputs, self.weight) + self.bias
+
+    def gated_sum(self, inputs: Tensor, gates: Tensor) -> Tensor:
+        """Σ gateᵢ · layerᵢ(inputᵢ) for each token, from [images, tokens, experts, inputs] and [images, experts]."""
+        gated = inputs * gates[:, None, :, None]
+        return torch.einsum("btei,eoi->bto", gated, self.weight) + (gates @ self.bias)[:, None]
+
+
+def banks(layers: Sequence[Affine]) -> list[Bank]:
+    """One for each block. A probe or router with fewer outputs than the others gives the rest probability 0."""
+    outputs = max(layer.bias.shape[1] for layer in layers)
+    weights = [F.pad(weight, (0, 0, 0, outputs - bias.shape[1])) for weight, bias in layers]
+    biases = [F.pad(bias, (0, outputs - bias.shape[1]), value=-torch.inf) for _, bias in layers]
+    return list(map(Bank, torch.stack(weights, 1), torch.stack(biases, 1)))
+
+
+class BlockLayers(NamedTuple):
+    shared_down: Affine
+    shared_up: Affine
+    down: Bank
+    up: Bank
+    probes: Bank
+    routers: Bank
+
+
+def standardised(tokens: Tensor) -> Tensor:
+    return F.layer_norm(tokens, tokens.shape[-1:])
 
 
 class Mixture(Attachment):
-    """The shared adapter and these experts. A forced pass always uses the last one's router."""
-
-    # A probe or router with fewer outputs than the others gives the rest probability 0.
-    PADDING = (0, 0, 0, 0, 0, -torch.inf, 0, -torch.inf)
+    """The shared adapter and these experts, under bi-level routing. A forced pass always uses the last one's router."""
 
     def __init__(self, shared: GatedAdapter, experts: Sequence[Expert], settings: CaRESettings, forced: bool) -> None:
         super().__init__()
@@ -123,50 +168,61 @@ class Mixture(Attachment):
         self.eval()
 
     def hooks(self) -> list[Hooks]:
-        by_kind = zip(*(expert.folded() for expert in self.experts if isinstance(expert, Expert)), strict=True)
-        experts = zip(*map(_by_block_and_expert, by_kind, self.PADDING), strict=True)
-        blocks = zip(zip(*self.shared.folded(), strict=True), experts, self.probed, strict=True)
-        return [Hooks(beside_mlp=partial(self._block, *block)) for block in blocks]
+        experts = [expert for expert in self.experts if isinstance(expert, Expert)]
+        blocks = map(
+            BlockLayers,
+            map(Affine, *self.shared.down.after_standardising()),
+            map(Affine, *self.shared.gated_up()),
+            banks([expert.adapter.down.after_standardising() for expert in experts]),
+            banks([expert.adapter.gated_up() for expert in experts]),
+            banks([expert.probe.after_standardising() for expert in experts]),
+            banks([Affine(expert.router_weight, expert.router_bias) for expert in experts]),
+        )
+        return [Hooks(beside_mlp=partial(self.block, *own)) for own in zip(blocks, self.probed, strict=True)]
 
-    def _block(
-        self, shared: Sequence[Tensor], experts: Sequence[Tensor], probed: list[Tensor], tokens: Tensor
-    ) -> Tensor:
-        down, down_bias, up, up_bias, probes, probe_bias, routers, router_bias = experts
-        normed = F.layer_norm(tokens, tokens.shape[-1:])
-        hidden = self._hidden(normed, down.flatten(0, 1), down_bias.flatten()).unflatten(-1, down_bias.shape)
+    def block(self, layers: BlockLayers, probed: list[Tensor], tokens: Tensor) -> Tensor:
+        """Σ gateᵢ · expertᵢ(u) + shared(u). Task i's probe and router read expert i's output at the class token."""
+        normed = standardised(tokens)
+        hidden = self._activate(layers.down.on_tokens(normed))
         if self.settings.route_from == "expert":
-            read = torch.einsum("ber,ewr->bew", hidden[:, 0], up) + up_bias
+            summaries = layers.up.on_own(hidden[:, 0])
         else:
-            read = tokens[:, :1].expand(-1, len(up), -1)
-        logits = torch.einsum("bew,ecw->bec", F.layer_norm(read, read.shape[-1:]), probes) + probe_bias
+            summaries = tokens[:, :1].expand(-1, len(self.experts), -1)
+        probe_logits = layers.probes.on_own(standardised(summaries))
         if self.training:
-            probed[:] = [logits[:, -1]]
-        weights = self.route(logits, torch.einsum("bew,efw->bef", read, routers) + router_bias)
-        mixed = torch.einsum("bter,ewr->btw", hidden * weights[:, None, :, None], up) + (weights @ up_bias)[:, None]
-        return mixed + F.linear(self._hidden(normed, *shared[:2]), *shared[2:])
+            probed[:] = [probe_logits[:, -1]]
+        gates = self.gate_experts(layers.routers.on_own(summaries), self.select_routers(probe_logits))
+        routed = layers.up.gated_sum(hidden, gates)
+        return routed + F.linear(self._activate(F.linear(normed, *layers.shared_down)), *layers.shared_up)
 
-    def route(self, probe_logits: Tensor, router_scores: Tensor) -> Tensor:
-        """[images, experts]: the summed gates of the routers whose probes are surest."""
+    def select_routers(self, probe_logits: Tensor) -> Tensor:
+        """The first level: for each image, the tasks whose probes have the lowest entropy."""
         # The entropies differ by as little as float32's resolution.
         doubt = entropy(probe_logits.detach().double().softmax(-1))
         if self.forced:
             doubt[:, -1].fill_(-1)
-        chosen = doubt.argsort(stable=True)[:, : self.settings.routers]
-        scores = router_scores.gather(1, chosen[..., None].expand(-1, -1, len(self.experts)))
+        return doubt.argsort(stable=True)[:, : self.settings.routers]
+
+    def gate_experts(self, router_scores: Tensor, selected: Tensor) -> Tensor:
+        """The second level: each selected router's softmax over its best experts, summed. [images, experts]"""
+        scores = router_scores.gather(1, selected[..., None].expand(-1, -1, len(self.experts)))
         best, experts = scores.topk(min(self.settings.experts_per_router, len(self.experts)))
         return torch.zeros_like(scores).scatter(-1, experts, best.softmax(-1)).sum(1)
 
-    def _hidden(self, normed: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return F.dropout(F.linear(normed, weight, bias).relu(), self.settings.dropout, self.training)
+    def _activate(self, narrow: Tensor) -> Tensor:
+        return F.dropout(narrow.relu(), self.settings.dropout, self.training)
 
 
-def _by_block_and_expert(tensors: Sequence[Tensor], padding: float) -> Tensor:
-    rows, later_axes = max(tensor.shape[1] for tensor in tensors), (0, 0) * (tensors[0].ndim - 2)
-    return torch.stack([F.pad(t, (*later_axes, 0, rows - t.shape[1]), value=padding) for t in tensors], 1)
+def pull_towards(anchor: GatedAdapter, adapter: GatedAdapter, share: float) -> None:
+    """The shared adapter's moving average, outside autograd."""
+    for own, start in zip(adapter.parameters(), anchor.parameters(), strict=True):
+        own.data.lerp_(start.data, share)
 
 
-def distil_loss(similarities: Tensor, probe_logits: Tensor, temperatures: Tensor) -> Tensor:
-    """From the head's cosines [images, classes] to each block's probe [blocks, images, classes]."""
+def distil_loss(similarities: Tensor, probe_logits: Tensor) -> Tensor:
+    """From the head's cosines to each block's probe, at temperature 1 in the first half of the blocks and then 2."""
+    depth = len(probe_logits)
+    temperatures = 1.0 + (torch.arange(depth, device=probe_logits.device) >= depth // 2)[:, None, None]
     teacher, student = ((logits / temperatures).log_softmax(-1) for logits in (similarities.detach(), probe_logits))
     return (temperatures.square() * teacher.exp() * (teacher - student)).sum(-1).mean()
 
@@ -212,19 +268,17 @@ class CaRE(Method):
     def train_expert(self, task: Task, phase: str, epochs: int, schedule: Schedule) -> None:
         s, first, depth = self.settings, task.classes.start, self.backbone.depth
         mixture, anchor = Mixture(self.shared, self._experts(), s, forced=True), copy.deepcopy(self.shared)
-        temperatures = 1.0 + (torch.arange(depth, device=self.backbone.device) >= depth // 2)[:, None, None]
 
         def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
             if task.index > 0:
-                for own, start in zip(self.shared.parameters(), anchor.parameters(), strict=True):
-                    own.data.lerp_(start.data, s.shared_pull)
+                pull_towards(anchor, self.shared, s.shared_pull)
             similarities, targets = self.head(self.backbone(pixels, mixture))[:, first:], labels - first
             probed = torch.stack([logits.pop() for logits in mixture.probed])[..., : len(task.classes)]
             cls = margin_loss(similarities, targets, s.scale, s.margin)
             if s.probe_loss == "plain":
                 return {"cls": cls, "probe": F.cross_entropy(probed.flatten(0, 1), targets.repeat(depth))}
             probe = margin_loss(probed.flatten(0, 1), targets.repeat(depth), s.scale, s.margin)
-            return {"cls": cls, "probe": (0.5, probe), "distil": (0.5, distil_loss(similarities, probed, temperatures))}
+            return {"cls": cls, "probe": (0.5, probe), "distil": (0.5, distil_loss(similarities, probed))}
 
         groups = [Group(mixture, s.lr, s.weight_decay), Group(self.head, s.lr, s.weight_decay)]
         batches = task.images.batches(s.batch_size)

@@ -5,19 +5,20 @@ from torch import Tensor, nn
 
 from methods import (
     Adapter,
+    AdapterSettings,
     Backbone,
     Images,
     Method,
     NonNegative,
     Positive,
     PositiveCount,
+    ScaledCosineHead,
     Task,
     Work,
     class_means,
     cosines,
+    tune_adapter,
 )
-from methods.parts.heads import ScaledCosineHead
-from methods.parts.tuning import AdapterSettings, tune_adapter
 
 
 class EASESettings(AdapterSettings, frozen=True):

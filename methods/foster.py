@@ -20,10 +20,11 @@ from methods import (
     Terms,
     TunedViT,
     Work,
+    fresh_linear,
     herd,
     train,
+    widened,
 )
-from methods.parts.heads import fresh_linear, widened
 
 TEMPERATURE = 2
 

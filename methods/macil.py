@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -23,14 +24,12 @@ from methods import (
     Terms,
     Work,
     cosines,
-    drift_features,
-    follow_drift,
+    covariance,
     margin_loss,
-    retrain_head,
-    scales_by_age,
+    normalised_logits,
     train,
 )
-from methods.parts.gaussians import covariance, normalised_logits
+from methods.ssiat import ShiftAndAlign
 
 SHRINKAGE = 10
 HEAD_WEIGHT_DECAY = 5e-4
@@ -94,7 +93,7 @@ def patch_loss(features: Tensor, student: Tensor, teacher: Tensor) -> Tensor:
     return (weights * (student - teacher).norm(dim=2)).mean()
 
 
-class MACIL(Method):
+class MACIL(ShiftAndAlign, Method):
     title = "MACIL"
     family = "LoRA"
     version = 1
@@ -111,23 +110,8 @@ class MACIL(Method):
         self.lora.merge()
         self.head_rows.append(nn.Parameter(0.02 * torch.randn(len(classes), self.backbone.width)))
 
-    def learn(self, task: Task) -> None:
-        self.adapt(task)
-        if task.index > 0:
-            self.align_head(task)
-
     def score(self, images: Images) -> Tensor:
         return self._head(images.features(self.lora))
-
-    def adapt(self, task: Task) -> None:
-        """Train a pair, move the old means after it, and measure the new classes."""
-        s = self.settings
-        before = self._drift_features(task, "before") if task.index > 0 else None
-        self.train_lora(task)
-        if before is not None:
-            after = self._drift_features(task, "after")
-            follow_drift(task, self.gaussians, before, after, s.drift_sigma, s.paired_drift)
-        self.gaussians.add_classes(task.images.features(self.lora), task.images.labels, task.classes)
 
     def train_lora(self, task: Task) -> None:
         s, rows = self.settings, self.head_rows[-1]
@@ -158,17 +142,15 @@ class MACIL(Method):
         features, labels = task.images.features(self.lora), task.images.labels
         return torch.stack([metric_factor(shrunk_precision(features[labels == label])) for label in task.classes])
 
-    def align_head(self, task: Task) -> None:
-        s = self.settings
-        retrain_head(
-            task,
-            Group(self.head_rows, s.head_lr, HEAD_WEIGHT_DECAY),
-            lambda features: normalised_logits(self._head(features), self.tasks, HEAD_TEMPERATURE),
-            self.gaussians,
-            epochs=s.head_epochs,
-            samples_per_class=s.head_samples,
-            mean_scales=scales_by_age(self.task_of_class()),
-        )
+    def _attachment(self) -> LoRA:
+        return self.lora
+
+    def _train(self, task: Task) -> None:
+        self.train_lora(task)
+
+    def _head_and_logits(self) -> tuple[Group, Callable[[Tensor], Tensor]]:
+        head = Group(self.head_rows, self.settings.head_lr, HEAD_WEIGHT_DECAY)
+        return head, lambda features: normalised_logits(self._head(features), self.tasks, HEAD_TEMPERATURE)
 
     def _head(self, features: Tensor) -> Tensor:
         return cosines(features, torch.cat(list(self.head_rows)))
@@ -178,10 +160,6 @@ class MACIL(Method):
         if task.index > 0 and self.settings.patch_weight:
             return self.backbone.class_and_patch_tokens(pixels, lora)
         return self.backbone(pixels, lora), None
-
-    def _drift_features(self, task: Task, moment: str) -> Tensor:
-        s = self.settings
-        return drift_features(task, self.backbone, self.lora, moment, s.batch_size, s.paired_drift)
 
     @classmethod
     def work(cls, settings: MACILSettings, task_index: int) -> Work:

@@ -1,8 +1,9 @@
 """MiN (Jiang et al., NeurIPS 2025): a mixture of noise generators after each block, and ridge regression."""
 
 import copy
+from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -19,17 +20,20 @@ from methods import (
     NonNegative,
     Positive,
     PositiveCount,
+    ProjectionDim,
     Settings,
     Task,
     Terms,
     Work,
+    add_to_sums,
     constant_schedule,
     cosine_schedule,
     cosines,
+    random_features,
+    solve_ridge,
     train,
+    uniform,
 )
-from methods.parts.heads import uniform
-from methods.parts.ridge import ProjectionDim, add_to_sums, random_features, solve_ridge
 
 ROWS_PER_SUM = 2048
 
@@ -61,8 +65,35 @@ class MiNSettings(Settings, frozen=True):
         return task_index >= self.silent_tasks or (task_index == 0 and self.first_task_tuning)
 
 
+class Affine(NamedTuple):
+    """x ↦ weight·x + bias, for one block or stacked over the blocks."""
+
+    weight: Tensor
+    bias: Tensor
+
+    def plus(self, other: "Affine") -> "Affine":
+        return Affine(self.weight + other.weight, self.bias + other.bias)
+
+    def by_block(self) -> list["Affine"]:
+        return list(map(Affine, self.weight, self.bias))
+
+
+def add_shift(shift: Affine, tokens: Tensor) -> Tensor:
+    return tokens + F.linear(tokens.to(shift.weight.dtype), *shift)
+
+
+def add_shift_and_noise(shift: Affine, spread: Affine, up: Tensor, tokens: Tensor) -> Tensor:
+    """Q·(ε ⊙ σ(P·x)) on top, for standard normal ε."""
+    shifted, deviation = add_shift(shift, tokens), F.linear(tokens, *spread)
+    return shifted + F.linear(torch.randn_like(deviation) * deviation, up)
+
+
 class NoiseLayers(Attachment):
-    """After each block, x becomes x + A·x + a + Q·(the generators' weighted sum at P·x). Stacked over the blocks."""
+    """After each block, x becomes x + A·x + a + Q·(μ(P·x) + ε ⊙ σ(P·x)). Each tensor is stacked over the blocks.
+
+    P and Q, which are `down` and `up`, are fixed and random. μ and σ are mixtures of the tasks' generators.
+    The first task alone trains A, a and the LayerNorms.
+    """
 
     down: Tensor
     up: Tensor
@@ -93,39 +124,45 @@ class NoiseLayers(Attachment):
         self.generator_biases.append(torch.zeros(2, depth, size))
         self.mixture = nn.Parameter(F.pad(self.mixture.data, (0, 1), value=1), self.settings.learn_mixture)
 
+    def mixed_generators(self) -> tuple[Affine, Affine]:
+        """μ and σ. Generators are affine, so mixing their outputs is mixing their weights."""
+        weights, biases = (
+            torch.tensordot(self.mixture, torch.stack(list(tensors)), 1)
+            for tensors in (self.generator_weights, self.generator_biases)
+        )
+        return Affine(weights[0], biases[0]), Affine(weights[1], biases[1])
+
     def hooks(self) -> list[Hooks]:
-        """All but a sampled spread folds into one affine map for each block."""
-        s, (depth, _, width) = self.settings, self.down.shape
-        weight, bias = (self.weight, self.bias) if s.first_task_tuning else self._no_map(depth, width)
-        spreads: list[tuple[Tensor, ...]] = [()] * depth
-        if len(self.mixture):
-            weights, biases = self._mixed(self.generator_weights), self._mixed(self.generator_biases)
-            if s.sample_noise and self.training:
-                spreads = list(zip(weights[1] @ self.down, biases[1], self.up, strict=True))
-            # The released code adds the spread to the mean. Sampled noise is scored at its expected value.
-            inner, inner_bias = (weights[0], biases[0]) if s.sample_noise else (weights.sum(0), biases.sum(0))
-            weight, bias = weight + self.up @ inner @ self.down, bias + (self.up @ inner_bias[..., None])[..., 0]
-        layers = zip(weight.to(self.dtype), bias.to(self.dtype), spreads, strict=True)
-        hooks = [Hooks(after=partial(_noise_layer, *layer)) for layer in layers]
-        if s.first_task_tuning:
-            hooks = [own._replace(norms=(self.norms[2 * i], self.norms[2 * i + 1])) for i, own in enumerate(hooks)]
-            hooks[-1] = hooks[-1]._replace(final_norm=self.norms[-1])
-        return hooks
+        shift = self._first_tasks_map()
+        if not len(self.mixture):
+            return self._hooks([partial(add_shift, own) for own in self._by_block(shift)])
+        mean, spread = self.mixed_generators()
+        # The released code draws nothing, which is ε = 1. Sampled noise is scored at its expected value, ε = 0.
+        shift = shift.plus(self._between_projections(mean if self.settings.sample_noise else mean.plus(spread)))
+        if not (self.settings.sample_noise and self.training):
+            return self._hooks([partial(add_shift, own) for own in self._by_block(shift)])
+        spreads = Affine(spread.weight @ self.down, spread.bias).by_block()
+        blocks = zip(self._by_block(shift), spreads, self.up, strict=True)
+        return self._hooks([partial(add_shift_and_noise, *own) for own in blocks])
 
-    def _no_map(self, depth: int, width: int) -> tuple[Tensor, Tensor]:
-        return self.down.new_zeros(depth, width, width), self.down.new_zeros(depth, width)
+    def _first_tasks_map(self) -> Affine:
+        if self.settings.first_task_tuning:
+            return Affine(self.weight, self.bias)
+        depth, _, width = self.down.shape
+        return Affine(self.down.new_zeros(depth, width, width), self.down.new_zeros(depth, width))
 
-    def _mixed(self, tensors: nn.ParameterList) -> Tensor:
-        return torch.tensordot(self.mixture, torch.stack(list(tensors)), 1)
+    def _between_projections(self, generator: Affine) -> Affine:
+        """x ↦ Q·generator(P·x), as one map."""
+        return Affine(self.up @ generator.weight @ self.down, (self.up @ generator.bias[..., None])[..., 0])
 
+    def _by_block(self, shift: Affine) -> list[Affine]:
+        return Affine(shift.weight.to(self.dtype), shift.bias.to(self.dtype)).by_block()
 
-def _noise_layer(weight: Tensor, bias: Tensor, sampled: tuple[Tensor, ...], tokens: Tensor) -> Tensor:
-    output = tokens + F.linear(tokens.to(weight.dtype), weight, bias)
-    if not sampled:
-        return output
-    spread_weight, spread_bias, up = sampled
-    spread = F.linear(tokens, spread_weight, spread_bias)
-    return output + F.linear(torch.randn_like(spread) * spread, up)
+    def _hooks(self, layers: list[Callable[[Tensor], Tensor]]) -> list[Hooks]:
+        if not self.settings.first_task_tuning:
+            return [Hooks(after=layer) for layer in layers]
+        hooks = [Hooks(after=own, norms=(self.norms[2 * i], self.norms[2 * i + 1])) for i, own in enumerate(layers)]
+        return [*hooks[:-1], hooks[-1]._replace(final_norm=self.norms[-1])]
 
 
 class MiN(Method):

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from methods import (
     Adapter,
+    AdapterSettings,
     Attachment,
     Backbone,
     ClassGaussians,
@@ -26,10 +27,10 @@ from methods import (
     Work,
     class_means,
     cosines,
+    merged,
     retrain_head,
     train,
 )
-from methods.parts.tuning import AdapterSettings, merged
 
 
 class MOSSettings(AdapterSettings, frozen=True):

@@ -1,28 +1,71 @@
 """RanPAC (McDonnell et al., NeurIPS 2023): first-task tuning, a frozen random projection, and ridge regression."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Adapter, Backbone, Images, Method, Task, Work, cosines
-from methods.parts.heads import ScaledCosineHead
-from methods.parts.ridge import (
+from methods import (
+    Adapter,
+    AdapterSettings,
+    Backbone,
+    Images,
+    Method,
+    NonFiniteError,
+    Positive,
     ProjectionDim,
+    ScaledCosineHead,
+    Task,
+    Work,
     add_to_sums,
-    best_ridge,
-    float32_noise_floor,
-    holdout_errors,
+    added,
+    cosines,
     random_features,
     solve_ridge,
+    tune_adapter,
 )
-from methods.parts.tuning import AdapterSettings, tune_adapter
+
+RIDGE_CANDIDATES = tuple(float(f"1e{power}") for power in range(-8, 9))
 
 
 class RanPACSettings(AdapterSettings, frozen=True):
     projection_dim: ProjectionDim = 10_000
     scoring: Literal["linear", "cosine"] = "linear"
+    ridge: Annotated[Positive | None, added(None)] = None
+
+
+def holdout_errors(inputs: Tensor, targets: Tensor) -> Tensor:
+    """For each candidate, the mean squared error on the last 20% of rows after fitting the first 80%."""
+    cut = len(inputs) * 4 // 5
+    fit, held = inputs[:cut], inputs[cut:]
+    # One eigendecomposition, of the smaller of the two Gram matrices, serves every candidate.
+    if cut < inputs.shape[1]:
+        values, vectors = torch.linalg.eigh(fit @ fit.T)
+        left, right = held @ fit.T @ vectors, vectors.T @ targets[:cut]
+    else:
+        values, vectors = torch.linalg.eigh(fit.T @ fit)
+        left, right = held @ vectors, vectors.T @ (fit.T @ targets[:cut])
+    values = values.clamp(min=0)[:, None]
+    return torch.stack([(left @ (right / (values + r)) - targets[cut:]).square().mean() for r in RIDGE_CANDIDATES])
+
+
+def float32_noise_floor(gram: Tensor) -> float:
+    """About the size of float32's rounding error in `gram`.
+
+    A ridge below it loses a float32 search, because its solution is noise. Solved exactly it can win on one task,
+    and then leave the sum over all tasks unregularised.
+    """
+    return torch.finfo(torch.float32).eps * gram.trace().item() / len(gram) ** 0.5
+
+
+def best_ridge(errors: Tensor, floor: float) -> float:
+    """The candidate with the lowest finite error, at or above `floor`. A tie goes to the smaller."""
+    ridges = errors.new_tensor(RIDGE_CANDIDATES)
+    usable = errors.isfinite() & (ridges >= min(floor, RIDGE_CANDIDATES[-1]))
+    if not usable.any():
+        raise NonFiniteError("no ridge candidate has a finite hold-out error")
+    return RIDGE_CANDIDATES[int(errors.masked_fill(~usable, torch.inf).argmin())]
 
 
 class RanPAC(Method):
@@ -49,7 +92,7 @@ class RanPAC(Method):
         if task.index == 0:
             self.train_adapter(task, ScaledCosineHead(self.backbone.width, len(task.classes)))
         order = torch.randperm(len(task.images), generator=task.generator("ridge split"))
-        errors = self.accumulate(task.images.features(self.adapter)[order], task.images.labels[order])
+        errors = self.accumulate(self._features(task.images)[order], task.images.labels[order])
         task.report("ridge", self.solve(errors))
 
     def train_adapter(self, task: Task, head: ScaledCosineHead) -> None:
@@ -62,16 +105,20 @@ class RanPAC(Method):
         return holdout_errors(*add_to_sums(self.gram, self.correlations, self._project(features), labels))
 
     def solve(self, errors: Tensor) -> float:
-        ridge = best_ridge(errors, float32_noise_floor(self.gram))
+        ridge = self.settings.ridge or best_ridge(errors, float32_noise_floor(self.gram))
         solution = solve_ridge(self.gram, self.correlations[:, : self.seen_classes], ridge)
         self.output_weight = solution.T.float().contiguous()
         return ridge
 
     def score(self, images: Images) -> Tensor:
-        hidden = self._project(images.features(self.adapter))
+        hidden = self._project(self._features(images))
         if self.settings.scoring == "cosine":
             return cosines(hidden, self.output_weight)
         return hidden @ self.output_weight.T
+
+    def _features(self, images: Images) -> Tensor:
+        """An untrained adapter changes nothing, and the plain backbone's features may be cached already."""
+        return images.features(self.adapter if self.settings.epochs else None)
 
     def _project(self, features: Tensor) -> Tensor:
         return random_features(features, self.projection)

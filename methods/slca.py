@@ -20,12 +20,12 @@ from methods import (
     Task,
     Terms,
     Work,
+    normalised_logits,
     retrain_head,
     scales_by_age,
     step_schedule,
     train,
 )
-from methods.parts.gaussians import normalised_logits
 
 
 class SLCASettings(Settings, frozen=True):

@@ -1,13 +1,15 @@
 """SSIAT (Tan et al., CVPR 2024): one shared adapter, shifted class means, and a head retrained on Gaussian samples."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar, cast
 
 from torch import Tensor
 
 from methods import (
     Adapter,
     AdapterSettings,
+    Attachment,
     Backbone,
     ClassGaussians,
     CosineHead,
@@ -42,7 +44,55 @@ class SSIATSettings(AdapterSettings, frozen=True):
     head_samples: PositiveCount = 256
 
 
-class SSIAT(Method):
+class ShiftAndAlign(ABC):
+    """SSIAT's course through a task, which MACIL takes with another attachment and head.
+
+    It is not a `Method`, so a method that takes it inherits neither SSIAT's version nor its recipes.
+    """
+
+    settings: Any
+    backbone: Backbone
+    gaussians: ClassGaussians
+
+    def learn(self, task: Task) -> None:
+        self.adapt(task)
+        if task.index > 0:
+            self.align_head(task)
+
+    def adapt(self, task: Task) -> None:
+        """Train the attachment, move the old means after it, and measure the new classes."""
+        before = self.drift_features(task, "before") if task.index > 0 else None
+        self._train(task)
+        if before is not None:
+            after = self.drift_features(task, "after")
+            follow_drift(task, self.gaussians, before, after, self.settings.drift_sigma, self.settings.paired_drift)
+        self.gaussians.add_classes(task.images.features(self._attachment()), task.images.labels, task.classes)
+
+    def drift_features(self, task: Task, moment: str) -> Tensor:
+        s = self.settings
+        return drift_features(task, self.backbone, self._attachment(), moment, s.batch_size, s.paired_drift)
+
+    def align_head(self, task: Task) -> None:
+        retrain_head(
+            task,
+            *self._head_and_logits(),
+            self.gaussians,
+            epochs=self.settings.head_epochs,
+            samples_per_class=self.settings.head_samples,
+            mean_scales=scales_by_age(cast(Method, self).task_of_class()),
+        )
+
+    @abstractmethod
+    def _attachment(self) -> Attachment: ...
+
+    @abstractmethod
+    def _train(self, task: Task) -> None: ...
+
+    @abstractmethod
+    def _head_and_logits(self) -> tuple[Group, Callable[[Tensor], Tensor]]: ...
+
+
+class SSIAT(ShiftAndAlign, Method):
     title = "SSIAT"
     version = 1
     family = "Adapters"
@@ -58,26 +108,8 @@ class SSIAT(Method):
     def grow(self, classes: range) -> None:
         self.head.add_classes(len(classes))
 
-    def learn(self, task: Task) -> None:
-        self.adapt(task)
-        if task.index > 0:
-            self.align_head(task)
-
     def score(self, images: Images) -> Tensor:
         return self.head(images.features(self.adapter))
-
-    def adapt(self, task: Task) -> None:
-        """Train the adapter, move the old means after it, and measure the new classes."""
-        before = self.drift_features(task, "before") if task.index > 0 else None
-        self.train_adapter(task)
-        if before is not None:
-            after = self.drift_features(task, "after")
-            follow_drift(task, self.gaussians, before, after, self.settings.drift_sigma, self.settings.paired_drift)
-        self.gaussians.add_classes(task.images.features(self.adapter), task.images.labels, task.classes)
-
-    def drift_features(self, task: Task, moment: str) -> Tensor:
-        s = self.settings
-        return drift_features(task, self.backbone, self.adapter, moment, s.batch_size, s.paired_drift)
 
     def train_adapter(self, task: Task) -> None:
         s = self.settings
@@ -99,17 +131,15 @@ class SSIAT(Method):
         first = self.tasks[-1].start
         return margin_loss(self.head(features)[:, first:], labels - first, self.settings.scale, self.settings.margin)
 
-    def align_head(self, task: Task) -> None:
+    def _attachment(self) -> Attachment:
+        return self.adapter
+
+    def _train(self, task: Task) -> None:
+        self.train_adapter(task)
+
+    def _head_and_logits(self) -> tuple[Group, Callable[[Tensor], Tensor]]:
         s = self.settings
-        retrain_head(
-            task,
-            Group(self.head, s.lr, s.weight_decay),
-            lambda features: s.scale * self.head(features),
-            self.gaussians,
-            epochs=s.head_epochs,
-            samples_per_class=s.head_samples,
-            mean_scales=scales_by_age(self.task_of_class()),
-        )
+        return Group(self.head, s.lr, s.weight_decay), lambda features: s.scale * self.head(features)
 
     @classmethod
     def work(cls, settings: SSIATSettings, task_index: int) -> Work:

@@ -24,10 +24,11 @@ from methods import (
     Work,
     constant_schedule,
     cosines,
+    fresh_linear,
     herd,
     train,
+    widened,
 )
-from methods.parts.heads import fresh_linear, widened
 
 MERGE_HEADS = 8
 

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from methods import (
     Adapter,
+    AlignedSettings,
     Backbone,
     ClassGaussians,
     CosineHead,
@@ -22,11 +23,12 @@ from methods import (
     Task,
     Terms,
     Work,
+    align_head,
+    margin_loss,
+    merged,
+    surest,
     train,
 )
-from methods.parts.alignment import AlignedSettings, align_head, surest
-from methods.parts.margin import margin_loss
-from methods.parts.tuning import merged
 
 
 class TUNASettings(AlignedSettings, frozen=True):

@@ -19,7 +19,6 @@ from harness.measuring import baselines
 from harness.planning.devices import DTYPES
 from harness.planning.settings import find_method
 from methods import Backbone
-from methods.parts import ridge
 
 # Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.
 TOLERANCES = {
@@ -61,14 +60,14 @@ def compare_method(name: str, device: torch.device) -> dict[str, Any]:
     host and head retraining is left out; the resumed run covers it."""
     entry = find_method(name)
     fields = entry.method.Settings.__struct_fields__
-    steady = {key: 0 for key in ("dropout",) if key in fields}
+    # On so few images, rounding decides between ridges that are all but tied.
+    steady = {key: value for key, value in {"dropout": 0, "ridge": 100}.items() if key in fields}
     settings = small_settings(entry, steady)
     no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
     on_device = partial(miniature_learner, entry, device=device, overlap=True)
 
     host_noise = patch.object(torch, "randn_like", lambda like: torch.randn(like.shape).to(like))
-    # On so few images, rounding decides between ridges that are all but tied.
-    with host_noise, patch.object(ridge, "RIDGE_CANDIDATES", (100.0,)):
+    with host_noise:
         reference = _trace(miniature_learner(entry, no_replay))
         errors = {
             "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),

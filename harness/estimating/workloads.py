@@ -9,9 +9,17 @@ from torch import Tensor, nn
 
 from harness.engine.machine import synchronize
 from harness.engine.monitor import unwatched
-from methods import Adapter, Backbone, ClassGaussians, CosineHead, Group, retrain_head
-from methods.parts.heads import ScaledCosineHead
-from methods.parts.tuning import AdapterSettings, tune_adapter
+from methods import (
+    Adapter,
+    AdapterSettings,
+    Backbone,
+    ClassGaussians,
+    CosineHead,
+    Group,
+    ScaledCosineHead,
+    retrain_head,
+    tune_adapter,
+)
 from methods.rsiat import RSIAT, RSIATSettings
 from methods.weights.loading import build_vit, load_vit
 from methods.weights.sources import canonical_name, locate, timm_config

@@ -10,10 +10,8 @@ from torch import Tensor
 from methods.core.errors import NonFiniteError
 from methods.core.interface import Batches, Task
 from methods.core.optimisers import Group, MakeOptimiser, momentum_sgd
-from methods.core.schedules import Schedule, constant_schedule, cosine_schedule
-from methods.core.step import Loss, Step, Terms
-
-__all__ = ["Group", "Loss", "Terms", "constant_schedule", "cosine_schedule", "momentum_sgd", "train"]
+from methods.core.schedules import Schedule, cosine_schedule
+from methods.core.step import Loss, Step
 
 # Reading a loss makes the host wait for the GPU, so it is done for several steps at once.
 GPU_STEPS_PER_READ = 16

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from methods.core.interface import Task
+from methods.core.optimisers import Group
+from methods.core.schedules import cosine_schedule
 from methods.core.settings import Count, NonNegative, Positive, PositiveCount
-from methods.core.training import Group, cosine_schedule
+from methods.parts.adapters import AdapterSettings
 from methods.parts.gaussians import ClassGaussians, retrain_head, scales_by_age
 from methods.parts.heads import CosineHead
-from methods.parts.tuning import AdapterSettings
 
 
 class AlignedSettings(AdapterSettings, frozen=True):

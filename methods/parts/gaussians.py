@@ -9,7 +9,10 @@ from torch.nn import functional as F
 
 from methods.core.errors import NonFiniteError
 from methods.core.interface import Task
-from methods.core.training import Group, Terms, cosine_schedule, train
+from methods.core.optimisers import Group
+from methods.core.schedules import cosine_schedule
+from methods.core.step import Terms
+from methods.core.training import train
 
 
 def covariance(rows: Tensor) -> Tensor:

@@ -14,6 +14,12 @@ def class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
     return torch.stack([features[labels == label].mean(0) for label in classes])
 
 
+def margin_loss(similarities: Tensor, targets: Tensor, scale: float, margin: float) -> Tensor:
+    """Cross-entropy on cosines, with a margin against the true class (CosFace; Wang et al., 2018)."""
+    margins = torch.zeros_like(similarities).scatter_(1, targets[:, None], margin)
+    return F.cross_entropy(scale * (similarities - margins), targets)
+
+
 def uniform(*shape: int, fan: int) -> Tensor:
     """Initial weights, uniform in ±1/√fan."""
     return torch.empty(shape).uniform_(-(fan**-0.5), fan**-0.5)

@@ -3,9 +3,9 @@
 import torch
 from golden_support import StoredTask, assert_adapter, assert_close, backbone, golden, stored
 
+from methods import AdapterSettings
 from methods.aper import APER
 from methods.parts.heads import ScaledCosineHead
-from methods.parts.tuning import AdapterSettings
 
 
 def test_aper():

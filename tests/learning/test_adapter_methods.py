@@ -11,8 +11,7 @@ import harness
 from harness.checking.contract import finish
 from harness.checking.miniature import miniature_learner, small_settings, tiny_vit
 from harness.planning.settings import find_method
-from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ssiat
-from methods.parts import ridge
+from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ranpac, ssiat
 from methods.rsiat import Projector, RSIATSettings, alignment_loss, orthogonality_loss, steering_loss
 
 DIAGONAL = torch.tensor([[1.0, 0], [1, 1], [0, 1]])
@@ -144,16 +143,16 @@ def test_one_decomposition_equals_seventeen_solves(rows):
     fit = inputs[:cut]
     solutions = (
         torch.linalg.solve(fit.T @ fit + r * torch.eye(20).double(), fit.T @ targets[:cut])
-        for r in ridge.RIDGE_CANDIDATES
+        for r in ranpac.RIDGE_CANDIDATES
     )
     expected = [(inputs[cut:] @ solution - targets[cut:]).square().mean().item() for solution in solutions]
-    assert ridge.holdout_errors(inputs, targets).tolist() == pytest.approx(expected, rel=1e-5)
+    assert ranpac.holdout_errors(inputs, targets).tolist() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_nan_never_wins_the_ridge_search():
     errors = torch.ones(17, dtype=torch.float64)
     errors[0], errors[10], errors[12] = math.nan, 0.5, 0.5
-    assert ridge.best_ridge(errors, floor=0) == 100
-    assert ridge.best_ridge(errors, floor=101) == 10_000
+    assert ranpac.best_ridge(errors, floor=0) == 100
+    assert ranpac.best_ridge(errors, floor=101) == 10_000
     with pytest.raises(ArithmeticError):
-        ridge.best_ridge(errors * math.nan, floor=0)
+        ranpac.best_ridge(errors * math.nan, floor=0)

@@ -1,5 +1,6 @@
 """What holds for each registered method, just by its being registered."""
 
+import ast
 from collections import Counter
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import torch
 from support import ROOT, picture, result_of, saved_tensors, write_images
 
 import harness
+import methods
 from harness.checking.contract import finish
 from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine import runner
@@ -134,6 +136,15 @@ def test_a_family_a_page_and_a_search_space(method):
     assert entry.family != "Others"
     assert (ROOT / f"docs/methods/{method}.md").is_file()
     assert bool(recipes_of(entry).search) == bool(entry.method.Settings.__struct_fields__)
+
+
+@every_method
+def test_it_imports_only_what_a_users_method_can(method):
+    nodes = list(ast.walk(ast.parse(find_method(method).path.read_text())))
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {f"{n.module}.{alias.name}" for n in nodes if isinstance(n, ast.ImportFrom) for alias in n.names}
+    ours = {name.split(".")[1] for name in imported if name.startswith("methods.")}
+    assert ours <= {*methods.__all__, *registered_names()}
 
 
 def test_a_changed_adapter_is_not_served_old_features():

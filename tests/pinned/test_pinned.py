@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.checking.miniature import miniature_learner, small_settings
+from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine.history import History
 from harness.engine.monitor import Clock, TaskMonitor
 from harness.planning.settings import find_method
@@ -16,7 +16,8 @@ PINS = Path(__file__).with_name("pins.json")
 
 def measure(entry):
     fewer = {"head_epochs": 2} if "head_epochs" in entry.method.Settings.__struct_fields__ else {}
-    learner, history = miniature_learner(entry, small_settings(entry, fewer)), History()
+    sequence = synthetic_sequence([7] if entry.method.all_at_once else [3, 2, 2])
+    learner, history = miniature_learner(entry, small_settings(entry, fewer), sequence), History()
     for task in range(len(learner.sequence.tasks)):
         learner.learn_next_task(TaskMonitor(task, history, Clock({}, learner.backbone.device)))
     losses = [loss for curve in history.loss_curves for loss in curve.terms.get("total", [])]
@@ -32,6 +33,11 @@ def test_results_change_only_with_the_version(method):
     # Another CPU or torch rounds differently.
     for key in ("losses", "scores"):
         assert measured[key] == pytest.approx(pinned[key], rel=1e-3, abs=1e-4), "raise `version`, then `make pins`"
+
+
+def test_no_two_methods_have_the_same_pin():
+    pins = json.loads(PINS.read_text()).values()
+    assert len({tuple(pin["scores"]) for pin in pins}) == len(pins)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.core.interface import Task
+from methods.core.optimisers import Group
 from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings
-from methods.core.training import Group, Terms, train
+from methods.core.step import Terms
+from methods.core.training import train
 from methods.parts.heads import ScaledCosineHead
 from methods.vit.adapter import Adapter
 from methods.vit.backbone import Backbone
