@@ -63,7 +63,7 @@ def registered_names() -> list[str]:
 
 def load_registered(name: str) -> Entry:
     path = PACKAGE_DIR / f"{name}.py"
-    with compiling_afresh(lambda module, file: file.read_bytes() if module.startswith("methods.") else None):
+    with compiling_afresh():
         return Entry(name, _method_in(importlib.import_module(f"methods.{name}"), path), path)
 
 

@@ -1,9 +1,8 @@
 """One training step: the loss, its gradients and the update."""
 
-import dis
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from inspect import isfunction, ismethod, signature
+from inspect import signature
 
 import torch
 from torch import Tensor
@@ -14,7 +13,8 @@ from methods.core.optimisers import Group, MakeOptimiser
 
 Terms = Mapping[str, Tensor | tuple[float, Tensor]]
 """Named loss terms, each a scalar or (weight, scalar). Their weighted sum is minimised; curves show them unweighted."""
-Loss = Callable[[Tensor, Tensor, int], Terms | Tensor]
+Loss = Callable[..., Terms | Tensor]
+"""Of the inputs, the labels and, if it takes a third argument, the epoch. A CUDA graph then lasts only an epoch."""
 
 # Far below torch's default, since each halving costs a step, and a phase may have only a few dozen.
 FP16_LOSS_SCALE = 1024.0
@@ -46,7 +46,7 @@ class Step:
         )
         in_fp16 = getattr(task, "dtype", None) == torch.float16
         self._scaler = torch.amp.GradScaler(self.device.type, FP16_LOSS_SCALE, enabled=in_fp16)
-        self._reads_epoch = _reads_epoch(loss)
+        self._takes_epoch = _takes_epoch(loss)
         self._baked_in: object = None
         self._replayed: ReplayedStep | None = None
         if task.cuda_graphs and self._updater.defaults.get("fused"):
@@ -65,14 +65,14 @@ class Step:
         if not self._task.cuda_graphs:
             return self._take(inputs, labels, epoch)
         plain_rates = [rates["lr"] for rates in self._updater.param_groups if not isinstance(rates["lr"], Tensor)]
-        baked_in = (plain_rates, epoch if self._reads_epoch else None)
+        baked_in = (plain_rates, epoch if self._takes_epoch else None)
         if self._replayed is None or baked_in != self._baked_in:
             self._baked_in, self._replayed = baked_in, ReplayedStep(partial(self._take, epoch=epoch))
         return self._replayed(inputs, labels)
 
     def _take(self, inputs: Tensor, labels: Tensor, epoch: int) -> StepResult:
         self._updater.zero_grad(set_to_none=True)
-        terms = self._loss(inputs, labels, epoch)
+        terms = self._loss(inputs, labels, epoch) if self._takes_epoch else self._loss(inputs, labels)
         if isinstance(terms, Tensor):
             terms = {"loss": terms}
         values = [term[1] if isinstance(term, tuple) else term for term in terms.values()]
@@ -99,12 +99,9 @@ class Step:
             self._task.note("gradients overflowed in fp16, so some steps were skipped")
 
 
-def _reads_epoch(loss: Loss) -> bool:
-    """False only for a plain function whose code never names its third argument."""
-    if not (isfunction(loss) or ismethod(loss)):
-        return True
-    arguments = list(signature(loss, follow_wrapped=False).parameters.values())[:3]
-    if len(arguments) < 3 or any(argument.kind is argument.VAR_POSITIONAL for argument in arguments):
-        return True
-    named = [instruction.argval for instruction in dis.get_instructions(loss)]
-    return any(arguments[2].name in (item if isinstance(item, tuple) else [item]) for item in named)
+def _takes_epoch(loss: Loss) -> bool:
+    try:
+        signature(loss, follow_wrapped=False).bind("inputs", "labels", "epoch")
+    except TypeError:
+        return False
+    return True

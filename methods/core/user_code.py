@@ -2,15 +2,17 @@
 
 import ast
 import importlib
+import os
+import pkgutil
 import sys
 import sysconfig
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib.machinery import PathFinder, SourceFileLoader
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from importlib.machinery import PathFinder
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 from methods.core.errors import MethodFileError, SetupError
 
@@ -27,42 +29,62 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def compiling_afresh(read: Callable[[str, Path], bytes | None]) -> Iterator[None]:
-    """Where `read` gives a module's source, that is what runs. A .pyc can be stale, as it goes by whole seconds."""
-    usual = SourceFileLoader.get_code
-
-    def get_code(loader: Any, name: str) -> CodeType | None:
-        source = read(name, Path(loader.path))
-        return usual(loader, name) if source is None else compile(source, loader.path, "exec", dont_inherit=True)
-
-    with patch.object(SourceFileLoader, "get_code", get_code):
+def compiling_afresh() -> Iterator[None]:
+    """What is imported meanwhile runs from its source. A .pyc can be stale, as it goes by whole seconds."""
+    usual = sys.pycache_prefix, sys.dont_write_bytecode
+    sys.pycache_prefix, sys.dont_write_bytecode = os.devnull, True
+    try:
         yield
+    finally:
+        sys.pycache_prefix, sys.dont_write_bytecode = usual
+
+
+@cache
+def _compiled_texts() -> dict[str, bytes]:
+    """By file, as Python reports them from now on. Reading a file afterwards could give a newer text than ran."""
+    texts: dict[str, bytes] = {}
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "compile" and sys.pycache_prefix == os.devnull and isinstance(arguments[0], bytes):
+            texts[str(arguments[1])] = arguments[0]
+
+    sys.addaudithook(note)
+    return texts
 
 
 def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source]:
-    """Returns the file and its helpers, by the paths that they have in a copy. In a copy, its own helpers win."""
-    folder, sources = main.path.parent, {main.path.name: main}
-
-    def read(name: str, path: Path) -> bytes | None:
-        if not is_users(name, path):
-            return None
-        place = _place_in_copy(name, path, folder)
-        path = folder / place if is_copy and (folder / place).is_file() else path
-        if sources.setdefault(place, Source(path, path.read_bytes())).path != path:
-            raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
-        return sources[place].content
-
-    with _own_imports(folder), compiling_afresh(read):
+    """Returns the file and its helpers, by the paths that they have in a copy."""
+    folder, sources, texts = main.path.parent, {main.path.name: main}, _compiled_texts()
+    texts.clear()
+    with _own_imports(folder), compiling_afresh():
         try:
+            if is_copy:
+                _import_helpers_first(main.path)
             exec(compile(main.content, main.path, "exec"), vars(module))
         except Exception as error:
             cause = f"{type(error).__name__}: {error}{_name_clash(error, folder)}"
             raise MethodFileError(f"{main.path} could not be loaded: {cause}") from error
-        for name, helper in _users_modules().items():
-            if (file := vars(helper).get("__file__")) and not file.endswith(".py"):
-                read(name, Path(file))
+        names = {_file_of(each): name for name, each in list(sys.modules.items())}
+        for file in sorted({*texts, *map(_file_of, _users_modules().values())}):
+            path = Path(file)
+            if os.path.isfile(file) and is_users(name := names.get(file, path.stem), path):
+                place = _place_in_copy(name, path, folder)
+                if sources.setdefault(place, Source(path, texts.get(file) or path.read_bytes())).path != path:
+                    raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
         _refuse_late_imports(sources)
     return sources
+
+
+def _import_helpers_first(main: Path) -> None:
+    """So that a copy's own helpers win, even if it puts the originals' folder on the search path."""
+    for helper in pkgutil.iter_modules([str(main.parent)]):
+        if helper.name != main.stem:
+            with suppress(ImportError):  # it may need that search path
+                importlib.import_module(helper.name)
+
+
+def _file_of(module: object) -> str:
+    return getattr(module, "__dict__", {}).get("__file__") or ""
 
 
 @contextmanager
