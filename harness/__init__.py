@@ -1,10 +1,13 @@
 """The referee. The names in `__all__` are the public Python interface; see docs/python.md."""
 
+import time
+
 from harness.api import check, diff, export, extend, grid, load, load_records, predict, report, run, speed, tune
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
 
 __version__ = "0.2.0"
+IMPORTED_AT = time.time()
 __all__ = [
     "Listener",
     "RunError",

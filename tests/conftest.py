@@ -9,9 +9,17 @@ from hypothesis import settings
 from support import write_backbone, write_images
 
 from harness.cli.main import main
+from harness.inputs.shipped_code import write_seal
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def present_code_counts_as_sealed(tmp_path_factory):
+    """So that only one test needs `make seal`, and the others show whether sealing is right."""
+    write_seal(seal := tmp_path_factory.mktemp("seal") / "sealed.json")
+    os.environ["HARNESS_SEAL"] = str(seal)
 
 
 @pytest.fixture(autouse=True)

@@ -18,7 +18,6 @@ from harness.engine.learner import Learner, TaskSequence
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
 from harness.inputs.code import text_digest
-from harness.inputs.shipped_code import current_digests
 from harness.planning.devices import DTYPES
 from harness.planning.method_copies import read_copy
 from harness.planning.resources import Resources, Weights
@@ -110,8 +109,8 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")
-    now = current_digests()
-    if differing := [name for name in edits_of(entry) | identity.edits if now.get(name) != identity.edits.get(name)]:
+    now = edits_of(entry)
+    if differing := [name for name in now | identity.edits if now.get(name) != identity.edits.get(name)]:
         raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
     return FinishedRun(folder, record, weights, entry)
 

@@ -1,69 +1,83 @@
-"""Tells our own code from a user's edit of it. `make seal` runs this module, once the pinned results hold."""
+"""Tells our own code from an edit of it. `make seal` runs this module, once the tests pass."""
 
 import ast
 import json
+import os
+import sys
+import time
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from harness import IMPORTED_AT
 from harness.errors import UsageError
-from harness.inputs.code import code_digest
+from harness.inputs.code import Sources, code_digest
 
 ROOT = Path(__file__).resolve().parents[2]
 SEAL = ROOT / "methods/sealed.json"
-_PROTOCOL_FILES = (
-    *(f"benchmarks/{name}.py" for name in ("views", "batched_view", "strong_view", "decode")),
-    *(f"harness/engine/{name}.py" for name in ("features", "images", "learner", "loader", "metrics", "streams")),
-)
-_when_first_used: dict[str, str] = {}
+DECIDING_NOTHING = ("checking", "cli", "estimating", "grids", "measuring", "reports", "tuning")
+"""Folders of `harness` that ask for runs or read their records. Every other file of ours counts."""
+_as_imported: Sources = {}
+
+
+def our_sources() -> Sources:
+    paths = [path for package in ("benchmarks", "harness", "methods") for path in (ROOT / package).rglob("[!.]*.py")]
+    names = sorted(path.relative_to(ROOT).as_posix() for path in paths)
+    left_out = tuple(f"harness/{folder}/" for folder in DECIDING_NOTHING)
+    return {name: (ROOT / name).read_bytes() for name in names if not name.startswith(left_out)}
 
 
 def current_digests() -> dict[str, str]:
-    names = [path.relative_to(ROOT).as_posix() for path in (ROOT / "methods").rglob("[!._]*.py")]
-    return {name: code_digest((ROOT / name).read_bytes()) for name in sorted([*names, *_PROTOCOL_FILES])}
+    return {name: code_digest(source) for name, source in our_sources().items()}
 
 
-def edits_behind(sources: Iterable[bytes]) -> dict[str, str]:
-    """Of our files that this code depends on, those that differ from the sealed ones, with their digests."""
-    pending = [*_PROTOCOL_FILES, *(name for source in sources for name in _imported_files(source))]
-    digests: dict[str, str] = {}
+def edited_sources(method: Iterable[bytes]) -> Sources:
+    """The files that differ from the sealed ones, of those that all methods share or that this code imports."""
+    ours = our_sources()
+    used, pending = [name for name in ours if not _is_a_method(name)], list(method)
     while pending:
-        if (name := pending.pop()) not in digests:
-            source = (ROOT / name).read_bytes()
-            digests[name] = code_digest(source)
-            pending += _imported_files(source) if name.startswith("methods/") else []
-    for name, digest in digests.items():
-        if _when_first_used.setdefault(name, digest) != digest:
-            raise UsageError(f"{ROOT / name} was edited after this process imported it; start Python again")
-    sealed = json.loads(SEAL.read_bytes())
-    return {name: digest for name, digest in sorted(digests.items()) if sealed.get(name) != digest}
+        imported = [name for name in _imported_methods(pending.pop()) if name in ours and name not in used]
+        used += imported
+        pending += [ours[name] for name in imported]
+    for name in used:
+        _refuse_if_outdated(name, ours[name])
+    sealed = json.loads(Path(os.environ.get("HARNESS_SEAL", SEAL)).read_bytes())
+    return {name: ours[name] for name in sorted(used) if sealed.get(name) != code_digest(ours[name])}
+
+
+def _is_a_method(name: str) -> bool:
+    return Path(name).parent == Path("methods") and name != "methods/__init__.py"
 
 
 @cache
-def _imported_files(source: bytes) -> list[str]:
-    exported = _exports()
+def _imported_methods(source: bytes) -> set[str]:
     modules: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            for alias in node.names:
-                modules += exported.values() if alias.name == "methods" else [alias.name]
-        elif isinstance(node, ast.ImportFrom) and node.module == "methods":
-            for alias in node.names:
-                modules += (
-                    exported.values() if alias.name == "*" else [exported.get(alias.name, f"methods.{alias.name}")]
-                )
+            modules += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            modules += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    files = (f"{module.replace('.', '/')}.py" for module in modules if module.startswith("methods."))
-    return [name for name in files if (ROOT / name).is_file()]
+            module = f"methods.{node.module or ''}".rstrip(".") if node.level else str(node.module)
+            modules += [module, *(f"{module}.{alias.name}" for alias in node.names)]
+    return {f"{module.replace('.', '/')}.py" for module in modules}
 
 
-@cache
-def _exports() -> dict[str, str]:
-    """The module behind each name that `methods` offers."""
-    imports = [n for n in ast.parse((ROOT / "methods/__init__.py").read_bytes()).body if isinstance(n, ast.ImportFrom)]
-    return {alias.name: str(node.module) for node in imports for alias in node.names}
+def before_importing() -> None:
+    """Notes the text of the files that are still to be imported."""
+    for name, source in our_sources().items():
+        if name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") not in sys.modules:
+            _as_imported[name] = source
+
+
+def _refuse_if_outdated(name: str, source: bytes) -> None:
+    """The code that this process runs must be the code on the disk, which is what is hashed."""
+    is_unknown = name not in _as_imported and IMPORTED_AT < (ROOT / name).stat().st_mtime < time.time()
+    if is_unknown or code_digest(_as_imported.setdefault(name, source)) != code_digest(source):
+        raise UsageError(f"{ROOT / name} was edited after this process imported it; start Python again")
+
+
+def write_seal(path: Path) -> None:
+    path.write_text(json.dumps(current_digests(), indent=1) + "\n")
 
 
 if __name__ == "__main__":
-    SEAL.write_text(json.dumps(current_digests(), indent=1) + "\n")
+    write_seal(SEAL)

@@ -7,16 +7,18 @@ import msgspec
 
 from benchmarks.spec import spelling
 from harness.errors import UsageError
+from harness.inputs.code import code_digest
 from harness.inputs.names import choose
 from harness.inputs.options import PROFILES, Options, is_method_file
 from harness.inputs.recipes import Layers, RecipeFile, recipes_beside
-from harness.inputs.shipped_code import edits_behind
+from harness.inputs.shipped_code import before_importing, edited_sources
 from harness.inputs.values import convert
 from methods import Settings
 from methods.core import registry
 
 
 def find_method(reference: str) -> registry.Entry:
+    before_importing()
     if is_method_file(reference):
         return registry.load_file(Path(reference).expanduser())
     hint = "A method of your own is given as its .py file."
@@ -25,7 +27,8 @@ def find_method(reference: str) -> registry.Entry:
 
 def edits_of(entry: registry.Entry) -> dict[str, str]:
     own = [source for name, source in entry.sources.items() if name.endswith(".py")]
-    return edits_behind(own or [f"import methods.{entry.name}".encode()])
+    edited = edited_sources(own or [f"import methods.{entry.name}".encode()])
+    return {name: code_digest(source) for name, source in edited.items()}
 
 
 def recipes_of(entry: registry.Entry) -> RecipeFile:

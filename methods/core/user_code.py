@@ -67,7 +67,7 @@ def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source
         names = {_file_of(each): name for name, each in list(sys.modules.items())}
         for file in sorted({*texts, *map(_file_of, _users_modules().values())}):
             path = Path(file)
-            if os.path.isfile(file) and is_users(name := names.get(file, path.stem), path):
+            if path.is_file() and is_users(name := names.get(file, path.stem), path):
                 place = _place_in_copy(name, path, folder)
                 if sources.setdefault(place, Source(path, texts.get(file) or path.read_bytes())).path != path:
                     raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")

@@ -1,28 +1,32 @@
 """An edit to any code that a run uses makes it another run."""
 
-import json
 import os
 import py_compile
-import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, flags, start, write_method
+from support import write_method
 
 import harness
-from harness.inputs import shipped_code
 from harness.inputs.code import code_digest
+from methods.core.registry import load_file
 
 SIGNED = "def score(self, images): return SIGN * super().score(images)"
 IMPORTS = {
     "tools/signs.py": "from tools.signs import SIGN",
     "../elsewhere/signs.py": "import sys\nsys.path.insert(0, os.path.abspath('elsewhere'))\nfrom signs import SIGN",
     "signs.py": "from signs import SIGN",
+    "by/path.py": """
+        from importlib.util import module_from_spec, spec_from_file_location
+        spec = spec_from_file_location("any", os.path.dirname(__file__) + "/by/path.py")
+        spec.loader.exec_module(signs := module_from_spec(spec))
+        SIGN = signs.SIGN
+        """,
 }
 
 
 @pytest.mark.parametrize("place", IMPORTS)
-def test_a_helper_counts_wherever_it_is_and_whatever_its_pyc_says(small, place):
+def test_a_helper_counts_wherever_it_is_and_whatever_its_pyc_says(small, images, place):
     helper = Path("project", place)
     Path("project").mkdir()
     helper.parent.mkdir(exist_ok=True)
@@ -35,6 +39,14 @@ def test_a_helper_counts_wherever_it_is_and_whatever_its_pyc_says(small, place):
     second = harness.run(method, **small)
     assert first["hash"] != second["hash"]
     assert first["last_accuracy"] > second["last_accuracy"]
+    predictions = harness.predict(first["run"], images / "test")
+    assert 100 * sum(p["classes"][0] in p["image"] for p in predictions) / 18 == first["last_accuracy"]
+
+
+def test_a_helper_that_is_saved_while_it_is_imported_counts_as_it_ran():
+    text = "SIGN = 1\nopen(__file__, 'w').write('SIGN = -1')\n"
+    Path("signs.py").write_text(text)
+    assert load_file(write_method("mine.py", top="import signs")).sources["signs.py"] == text.encode()
 
 
 def test_a_linked_method_file_counts_by_what_it_points_to(small):
@@ -45,24 +57,6 @@ def test_a_linked_method_file_counts_by_what_it_points_to(small):
         write_method("real/mine.py", SIGNED, top=f"SIGN = {sign}")
         accuracies.append(harness.run("link.py", **small)["last_accuracy"])
     assert accuracies[0] > accuracies[1]
-
-
-@pytest.mark.slow
-def test_an_edited_shipped_method_is_a_run_of_its_own(small):
-    for package in ("benchmarks", "methods", "harness"):
-        shutil.copytree(ROOT / package, f"checkout/{package}")
-    path = Path("checkout/methods/simplecil.py")
-    path.write_text(path.read_text().replace("return cosines", "return -cosines"))
-    released = harness.run("simplecil", **small)
-    environment = {"PYTHONPATH": str(Path("checkout").resolve())}
-    out, err = start("run", "--method", "simplecil", *flags(small), "--json", env=environment).communicate()
-    assert "methods/simplecil.py" in err
-    assert json.loads(out)["hash"] != released["hash"]
-    assert json.loads(out)["last_accuracy"] < released["last_accuracy"]
-
-
-def test_our_own_code_is_sealed():
-    assert json.loads(shipped_code.SEAL.read_bytes()) == shipped_code.current_digests(), "run `make seal`"
 
 
 def test_only_what_code_does_counts():

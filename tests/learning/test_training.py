@@ -19,7 +19,7 @@ def a_task(**more):
 
 
 def fit(task, weight, loss=None, **options):
-    loss = loss or (lambda inputs, labels, epoch: (weight * inputs - labels).square().sum())
+    loss = loss or (lambda inputs, labels: (weight * inputs - labels).square().sum())
     train(task, "fit", groups=[Group(weight, 0.01, 0.1)], batches=BATCHES, loss=loss, epochs=3, **options)
     return weight.detach()
 
