@@ -4,21 +4,43 @@ import importlib.util
 import os
 import uuid
 from collections import Counter
+from pathlib import Path
 
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import UsageError
 from harness.inputs.names import choose
 
+_SENT = "sent"
+"""An empty file in a tracker's subfolder, once it has the whole run."""
 
-class TensorBoard(Listener):
+
+class Tracker(Listener):
+    name: str
+
+    def start(self, run: RunInfo) -> None:
+        self._folder, self._epochs = run.folder / self.name, Counter[str]()
+        self._folder.mkdir(exist_ok=True)
+        (self._folder / _SENT).unlink(missing_ok=True)
+
+    def close(self, finished: bool) -> None:
+        if finished:
+            (self._folder / _SENT).touch()
+
+    def has_run(self, folder: Path) -> bool:
+        return (folder / self.name / _SENT).exists()
+
+
+class TensorBoard(Tracker):
+    name = "tensorboard"
+
     def start(self, run: RunInfo) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
+        super().start(run)
         # An earlier file may hold epochs of a task that was never saved. All that counts is told again.
-        for earlier in run.folder.glob("tensorboard/events.out.tfevents.*"):
+        for earlier in self._folder.glob("events.out.tfevents.*"):
             earlier.unlink()
-        self._writer = SummaryWriter(str(run.folder / "tensorboard"), flush_secs=10)
-        self._epochs: Counter[str] = Counter()
+        self._writer = SummaryWriter(str(self._folder), flush_secs=10)
 
     def epoch_ended(self, task: int, phase: str, epoch: int, losses: dict[str, float]) -> None:
         self._epochs[phase] += 1
@@ -32,15 +54,18 @@ class TensorBoard(Listener):
 
     def close(self, finished: bool) -> None:
         self._writer.close()
+        super().close(finished)
 
 
-class WeightsAndBiases(Listener):
+class WeightsAndBiases(Tracker):
+    name = "wandb"
+
     def start(self, run: RunInfo) -> None:
         import wandb
 
-        id_file = run.folder / "wandb" / "id.txt"
+        super().start(run)
+        id_file = self._folder / "id.txt"
         if not (run.tasks_done and id_file.exists()):
-            id_file.parent.mkdir(exist_ok=True)
             id_file.write_text(uuid.uuid4().hex)
         self._run = wandb.init(
             project=os.environ.get("WANDB_PROJECT", "cil-harness"),
@@ -55,7 +80,6 @@ class WeightsAndBiases(Listener):
         for name in ("accuracy", "top5_accuracy", "average_accuracy", "reported/*"):
             self._run.define_metric(name, step_metric="task")
         self._step, self._steps_it_has = 0, self._run.step
-        self._epochs: Counter[str] = Counter()
 
     def epoch_ended(self, task: int, phase: str, epoch: int, losses: dict[str, float]) -> None:
         if phase not in self._epochs:
@@ -75,9 +99,10 @@ class WeightsAndBiases(Listener):
 
     def close(self, finished: bool) -> None:
         self._run.finish(exit_code=int(not finished))
+        super().close(finished)
 
 
-TRACKERS: dict[str, type[Listener]] = {"tensorboard": TensorBoard, "wandb": WeightsAndBiases}
+TRACKERS: dict[str, type[Tracker]] = {tracker.name: tracker for tracker in (TensorBoard, WeightsAndBiases)}
 
 
 def tracker_names(track: str | None) -> list[str]:

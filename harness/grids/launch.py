@@ -76,11 +76,12 @@ class Launcher:
         return self._run([self._assignment(item) for item in missing]) if missing else []
 
     def _track_finished(self, item: Surveyed) -> None:
-        """A run that was made without a tracker is sent to it once."""
+        """A run is sent once to each tracker that it was made without, or that failed."""
         assert item.job
-        new = [name for name in tracker_names(item.cell.options.track) if not (item.job.folder / name).exists()]
-        if new and (record := finished_record(item.job, item.job.folder)):
-            tell_again(item.job, record, [TRACKERS[name]() for name in new], self._say)
+        asked = [TRACKERS[name]() for name in tracker_names(item.cell.options.track)]
+        lacking = [tracker for tracker in asked if not tracker.has_run(item.job.folder)]
+        if lacking and (record := finished_record(item.job, item.job.folder)):
+            tell_again(item.job, record, lacking, self._say)
 
     def _estimates(self, surveyed: list[Surveyed]) -> list[tuple[Surveyed, float | None]]:
         first = {item.key: item for item in reversed(surveyed)}

@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
 
 from benchmarks.files import write_atomically
+from benchmarks.locks import holding
 from harness.errors import UsageError
 from harness.grids.definition import Grid, Place
 from harness.grids.file import SHIPPED_DIR, Overrides
@@ -15,6 +15,7 @@ from harness.grids.presentation import GridLook, ShownRow
 from harness.grids.quoted_rows import Quoted
 from harness.planning.receipts import Receipt
 from harness.records import DamagedFile, read_json
+from harness.terminal import say
 
 FORMAT = 1
 
@@ -80,9 +81,8 @@ def earlier_receipts(out: str, grid: Grid) -> list[Receipt]:
 
 def update_manifest(out: str, grid: Grid, receipts: list[Receipt]) -> None:
     path = manifest_path(out, grid.name)
-    path.parent.mkdir(parents=True, exist_ok=True)
     slots = {receipt.slot for receipt in receipts}
-    with FileLock(path.with_name(f".{path.stem}.lock")):
+    with holding(path.with_name(f".{path.stem}.lock"), say):
         manifest = manifest_of(grid, [old for old in earlier_receipts(out, grid) if old.slot not in slots] + receipts)
         if grid.path.parent != SHIPPED_DIR:
             manifest.file = os.path.relpath(grid.path.resolve(), path.resolve().parent)

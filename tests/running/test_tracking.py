@@ -5,6 +5,7 @@ import random
 import sys
 from collections import defaultdict
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -129,6 +130,17 @@ def test_a_grid_sends_its_finished_runs_to_a_new_tracker(cli, small):
     Path("grid.yaml").write_text(f"benches: [{small.pop('bench')}]\nrows: {{A: {{method: simplecil}}}}")
     assert "0 are to do" in cli("grid", "grid.yaml", *flags(small), "--track", "tensorboard", "--no-figures").err
     assert scalars_in(Path("runs", record["run"]))["accuracy"][-1] == (3, pytest.approx(record["last_accuracy"]))
+
+
+def test_a_grid_sends_a_run_whose_tracker_failed_and_then_no_more(cli, small, monkeypatch):
+    wandb, sent = pytest.importorskip("wandb"), Mock(step=0)
+    monkeypatch.setattr(wandb, "init", Mock(side_effect=[ConnectionError(), sent]))
+    record = harness.run("simplecil", **small, track="wandb")
+    Path("grid.yaml").write_text(f"benches: [{small.pop('bench')}]\nrows: {{A: {{method: simplecil}}}}")
+    for _ in range(2):
+        assert cli("grid", "grid.yaml", *flags(small), "--track", "wandb", "--no-figures").status == 0
+    assert [call.args[0]["accuracy"] for call in sent.log.call_args_list] == record["accuracy"]
+    assert wandb.init.call_count == 2
 
 
 def test_an_unknown_or_absent_tracker_is_refused_before_any_training(cli, small, monkeypatch):
