@@ -4,10 +4,10 @@ import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from harness.checking.contract import finish, restore, save
 from harness.checking.miniature import miniature_learner, small_settings
@@ -66,8 +66,7 @@ def compare_method(name: str, device: torch.device) -> dict[str, Any]:
     no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
     on_device = partial(miniature_learner, entry, device=device, overlap=True)
 
-    host_noise = patch.object(torch, "randn_like", lambda like: torch.randn(like.shape).to(like))
-    with host_noise:
+    with _HostNoise():
         reference = _trace(miniature_learner(entry, no_replay))
         errors = {
             "fp32_against_cpu": _distance(_trace(on_device(no_replay)), reference),
@@ -94,6 +93,13 @@ def compare_graphs(name: str, device: torch.device) -> dict[str, Any]:
         for graphs in (False, True)
     )
     return _verdict({"graphs_against_eager": _distance(replayed, eager)})
+
+
+class _HostNoise(TorchFunctionMode):
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.randn_like:
+            return torch.randn(args[0].shape).to(args[0])
+        return function(*args, **(kwargs or {}))
 
 
 def _learn_one(learner: Learner, history: History) -> None:

@@ -33,7 +33,16 @@ CACHE = "cached features equal fresh ones"
 GRADIENTS = "every trained parameter gets a gradient"
 SAVE_MEMORY = "--save-memory gives the same result"
 RULES = (SCORES, BATCH, STATE, BACKBONE, RESTORE, SEED, CACHE, GRADIENTS, SAVE_MEMORY)
-NOT_CHECKED = "not checked until the other failure is mended"
+
+
+class Skipped(str):
+    """Why a rule could not be tried. It is false, so that `any(outcomes.values())` still means a failure."""
+
+    def __bool__(self) -> bool:
+        return False
+
+
+NOT_CHECKED = Skipped("not checked until the other failure is mended")
 
 
 def check_contract(new_learner: Callable[..., Learner]) -> dict[str, str | None]:

@@ -5,17 +5,10 @@ from typing import Any
 
 from harness.checking.contract import NOT_CHECKED, SCORES, check_contract
 from harness.checking.miniature import miniature_learner, small_settings
-from harness.checking.placement import Request, try_placement
+from harness.checking.placement import try_placement
 from harness.planning.settings import find_method
 
 PLACEMENT = "its tensors would be on the right device on a GPU"
-
-
-class Skipped(str):
-    """Why a rule could not be tried. It is false, so that `any(outcomes.values())` still means a failure."""
-
-    def __bool__(self) -> bool:
-        return False
 
 
 def check_method(reference: str, given: dict[str, Any], quick: bool = False) -> dict[str, str | None]:
@@ -25,7 +18,4 @@ def check_method(reference: str, given: dict[str, Any], quick: bool = False) -> 
     outcomes = check_contract(partial(miniature_learner, entry, settings))
     if quick:
         return outcomes
-    if outcomes[SCORES] is not None:
-        return outcomes | {PLACEMENT: NOT_CHECKED}
-    (finding,) = try_placement([Request(reference, given)])
-    return outcomes | {PLACEMENT: Skipped(finding.obstacle) if finding.obstacle else finding.fault}
+    return outcomes | {PLACEMENT: try_placement(reference, given) if outcomes[SCORES] is None else NOT_CHECKED}

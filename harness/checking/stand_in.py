@@ -1,15 +1,13 @@
 """A pretend CUDA device. The CPU computes, and we keep track of which tensors would be on the GPU.
 
-It refuses what CUDA would refuse, and notes where the host would wait. It runs no CUDA kernel, and sees nothing of a
-backward pass. It changes torch for good, so it needs a process of its own.
+It refuses what CUDA would refuse. It runs no CUDA kernel, and sees nothing of a backward pass. It changes torch for
+good, so it needs a process of its own.
 """
 
-import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import Any
-from unittest.mock import Mock, patch
 
 import torch
 from torch import Tensor
@@ -19,11 +17,6 @@ GPU = torch.device("cuda", 0)
 _MOVES = {"to", "cuda", "cpu", "type_as"}
 _FIRST_DECIDES = {"copy_", "expand_as", "view_as", "reshape_as", "new_tensor", "tensor", "as_tensor", "asarray"}
 _UNCHECKED = {"__set__", "_parse_to", "_has_compatible_shallow_copy_type", "is_same_size", "result_type"}
-_WAITING = {
-    *("item", "tolist", "__bool__", "__int__", "__float__", "__index__", "equal", "allclose", "nonzero", "argwhere"),
-    *("unique", "unique_consecutive", "masked_select", "bincount", "new_tensor"),
-    *(f"linalg_{name}" for name in ("inv", "solve", "cholesky", "eigh", "svd", "pinv", "lstsq")),
-}
 
 
 class Misplaced(RuntimeError):
@@ -33,11 +26,10 @@ class Misplaced(RuntimeError):
 class StandIn(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
-        self.waits: list[tuple[str, traceback.StackSummary]] = []
         _pretend_cuda_is_there()
         # A mode holds for one thread, and the loader has its own.
         submit = ThreadPoolExecutor.submit
-        patch.object(ThreadPoolExecutor, "submit", lambda pool, *work: submit(pool, self._watching, *work)).start()
+        _replace(ThreadPoolExecutor, submit=lambda pool, *work: submit(pool, self._watching, *work))
 
     def _watching(self, work: Callable[..., Any], *args: Any) -> Any:
         with self:
@@ -52,7 +44,7 @@ class StandIn(TorchFunctionMode):
         if name == "__get__":
             return _attribute(function, args[0])
         if name in _MOVES:
-            return self._move(name, args[0], [*args[1:], *kwargs.values()], kwargs)
+            return _move(name, args[0], [*args[1:], *kwargs.values()], kwargs)
         kwargs.pop("pin_memory", None)
         inputs = list(_tensors([args, kwargs]))
         if (device := kwargs.get("device")) is not None:
@@ -66,31 +58,24 @@ class StandIn(TorchFunctionMode):
         if (generator := kwargs.get("generator")) is not None and _is_gpu(generator.device) != gpu:
             where = "is on the CPU, and draws for the GPU" if gpu else "is on the GPU, and draws for the CPU"
             raise Misplaced(f"the generator of {name} {where}; give task.generator(name, device) the tensor's device")
-        if gpu and _makes_host_wait(name, args, kwargs):
-            self._wait(name)
         result = function(*args, **kwargs)
         if name in ("as_tensor", "asarray") and gpu != _on_gpu(result):
             result = result.clone()
         return _put(result) if gpu else result
 
-    def _move(self, name: str, tensor: Tensor, targets: list[Any], kwargs: dict[str, Any]) -> Tensor:
-        gpu, dtype = {"cuda": True, "cpu": False}.get(name, _on_gpu(tensor)), tensor.dtype
-        for target in targets:
-            if isinstance(target, Tensor):
-                gpu, dtype = _on_gpu(target), target.dtype
-            elif isinstance(target, torch.dtype):
-                dtype = target
-            elif isinstance(target, str | torch.device) or type(target) is int:
-                gpu = _is_gpu(target)
-        moved = gpu != _on_gpu(tensor)
-        if moved and not kwargs.get("non_blocking"):
-            self._wait(name)
-        layout = kwargs.get("memory_format", torch.preserve_format)
-        result = tensor.to(dtype, copy=moved or kwargs.get("copy", False), memory_format=layout)
-        return _put(result) if gpu else result
 
-    def _wait(self, name: str) -> None:
-        self.waits.append((name, traceback.StackSummary.extract(traceback.walk_stack(None), lookup_lines=False)))
+def _move(name: str, tensor: Tensor, targets: list[Any], kwargs: dict[str, Any]) -> Tensor:
+    gpu, dtype = {"cuda": True, "cpu": False}.get(name, _on_gpu(tensor)), tensor.dtype
+    for target in targets:
+        if isinstance(target, Tensor):
+            gpu, dtype = _on_gpu(target), target.dtype
+        elif isinstance(target, torch.dtype):
+            dtype = target
+        elif isinstance(target, str | torch.device) or type(target) is int:
+            gpu = _is_gpu(target)
+    copy = gpu != _on_gpu(tensor) or kwargs.get("copy", False)
+    result = tensor.to(dtype, copy=copy, memory_format=kwargs.get("memory_format", torch.preserve_format))
+    return _put(result) if gpu else result
 
 
 def _on_gpu(tensor: Tensor) -> bool:
@@ -150,20 +135,6 @@ def _check_index(name: str, tensor: Tensor, index: Any, value: Any = None) -> bo
     return _on_gpu(tensor)
 
 
-def _makes_host_wait(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
-    if name in ("__getitem__", "__setitem__"):
-        fills = name == "__setitem__" and not isinstance(args[2], Tensor)
-        return any(
-            not _on_gpu(part) or part.ndim == 0 or (part.dtype == torch.bool and not fills)
-            if isinstance(part, Tensor)
-            else isinstance(part, list)
-            for part in (args[1] if isinstance(args[1], tuple) else [args[1]])
-        )
-    if name in ("tensor", "as_tensor", "asarray"):
-        return not (isinstance(args[0], Tensor) and _on_gpu(args[0]))
-    return name in _WAITING or (name in ("where", "one_hot") and len(args) + len(kwargs) == 1)
-
-
 class _Generator(torch.Generator):
     def __new__(cls, device: Any = "cpu") -> "_Generator":
         return super().__new__(cls)
@@ -176,11 +147,18 @@ class _Generator(torch.Generator):
         return self._device
 
 
+class _Stream:
+    """Nothing runs beside anything else here, so there is nothing to wait for."""
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        return lambda *args: None
+
+
 def _pretend_cuda_is_there() -> None:
     answers = {
         **dict.fromkeys(("is_available", "is_bf16_supported"), True),
         **dict.fromkeys(("synchronize", "set_device", "set_rng_state", "manual_seed_all", "empty_cache")),
-        **dict.fromkeys(("Stream", "current_stream"), Mock()),
+        **dict.fromkeys(("Stream", "current_stream"), _Stream()),
         "stream": nullcontext(),
         "device_count": 1,
         "current_device": 0,
@@ -190,6 +168,11 @@ def _pretend_cuda_is_there() -> None:
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
-    patch.object(torch.accelerator, "current_accelerator", lambda check_available=False: None).start()
-    patch.object(torch, "Generator", _Generator).start()
-    patch.object(Tensor, "record_stream", lambda tensor, stream: None).start()
+    _replace(torch.accelerator, current_accelerator=lambda check_available=False: None)
+    _replace(torch, Generator=_Generator)
+    _replace(Tensor, record_stream=lambda tensor, stream: None)
+
+
+def _replace(owner: Any, **attributes: Any) -> None:
+    for name, value in attributes.items():
+        setattr(owner, name, value)

@@ -1,12 +1,15 @@
 """The rules on cached features, gradients and devices."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import ROOT, write_method
 
-from harness.checking import contract, placement, rules
-from harness.checking.placement import Request, try_placement
+from harness.checking import contract, rules
+from harness.planning import children
 from methods.core.registry import registered_names
 
 SHIFT = """
@@ -98,17 +101,23 @@ MISPLACED = {
 ALLOWED = "features[torch.arange(2)].cpu().numpy(); features * torch.tensor(2.0); torch.ones(48).cuda() + features"
 
 
+def on_stand_in(methods, dtype):
+    """For each, its fault and the lines at which a training step waits."""
+    command = [sys.executable, Path(__file__).with_name("on_stand_in.py"), dtype, *methods]
+    return json.loads(subprocess.run(command, env=children.environment(), stdout=subprocess.PIPE, check=True).stdout)
+
+
 @pytest.mark.slow
 def test_planted_placement_faults_are_caught_with_their_lines():
     bodies = {name: body for name, (body, *_) in MISPLACED.items()}
     bodies |= {"right": learning(ALLOWED), "waits": TRAINS_A_HEAD.format(head=MOVED, extra="logits[labels > 0].sum()")}
-    *faulty, right, waiting = try_placement([Request(str(write_method(f"{n}.py", body))) for n, body in bodies.items()])
-    for finding, (name, (_, line, cause)) in zip(faulty, MISPLACED.items(), strict=True):
-        assert finding.fault.startswith(f"{name}.py, line ")
-        assert line in finding.fault
-        assert cause in finding.fault
-    assert right == placement.Finding()
-    assert (waiting.fault, ["labels > 0" in wait for wait in waiting.waits]) == (None, [True])
+    *faulty, right, waiting = on_stand_in([write_method(f"{n}.py", body) for n, body in bodies.items()], "float32")
+    for (fault, _), (name, (_, line, cause)) in zip(faulty, MISPLACED.items(), strict=True):
+        assert fault.startswith(f"{name}.py, line ")
+        assert line in fault
+        assert cause in fault
+    assert right == [None, []]
+    assert (waiting[0], ["labels > 0" in wait for wait in waiting[1]]) == (None, [True])
 
 
 @pytest.mark.slow
@@ -131,5 +140,5 @@ def test_a_stand_in_that_is_blind_or_blames_everyone_is_a_skip_and_no_failure(cl
 @pytest.mark.slow
 def test_every_method_places_its_tensors_rightly_and_no_training_step_waits_for_the_host():
     names = [*registered_names(), *map(str, Path(ROOT, "examples").glob("*.py"))]
-    findings = dict(zip(names, try_placement([Request(name, precision="bf16") for name in names]), strict=True))
-    assert {name: finding for name, finding in findings.items() if finding != placement.Finding()} == {}
+    findings = dict(zip(names, on_stand_in(names, "bfloat16"), strict=True))
+    assert {name: finding for name, finding in findings.items() if finding != [None, []]} == {}
