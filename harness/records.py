@@ -24,6 +24,8 @@ DIVERGED = "diverged"
 """An empty file beside `FAILURE`, if the cause was a number that is not finite."""
 EARLIER_RECORD = "earlier-record.json"
 METHOD_COPY = "method"
+TRAINING_SIDE = "training-images.txt"
+"""The digests of the training images, so that `harness extend` never scores one."""
 
 
 class DamagedFile(UsageError):
@@ -74,11 +76,20 @@ class Scenario(msgspec.Struct, frozen=True, kw_only=True):
     shots: int | None = None
     imbalance: float | None = None
     first_tasks: int | None = None
+    random_shots: bool = False
+    domain_labels: Literal["shared", "pairs"] | None = None
+
+    @property
+    def kind(self) -> str:
+        return "domain-incremental" if self.domain_labels else "class-incremental"
 
     def phrases(self) -> list[str]:
         texts = (
             (self.order_file, "the class order of {}"),
             (self.shots, "{}-shot after the first task"),
+            (self.random_shots, "shots drawn by the seed"),
+            (self.domain_labels == "shared", "shared labels"),
+            (self.domain_labels == "pairs", "a label for each class and domain"),
             (self.imbalance, "long-tailed, with the smallest class {:g} times the largest"),
             (self.first_tasks, "stopped after task {}"),
         )
@@ -172,11 +183,21 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     imbalance: float | None = None
     extends: str | None = None
     """The hash of the run that `harness extend` started from."""
+    random_shots: bool = False
+    domains: list[str] = []
+    """In the order of learning."""
+    domain_labels: Literal["shared", "pairs"] | None = None
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """What `--order-seed` varies."""
+        return tuple(self.domains or self.class_order)
 
     @property
     def stream(self) -> tuple[object, ...]:
-        """Equal for runs that learn from the same images and are scored on the same, given one class order."""
-        return self.data_digest, sum(self.task_sizes), self.shots, self.base_classes, self.imbalance
+        """Equal for runs that learn from the same images and are scored on the same, given one order."""
+        extent = frozenset(self.domains) or sum(self.task_sizes)
+        return self.data_digest, extent, self.shots, self.base_classes, self.imbalance, self.random_shots
 
     @property
     def hash(self) -> str:
@@ -213,6 +234,11 @@ class Measurements(msgspec.Struct, kw_only=True):
     task_accuracy: list[float | None] = []
     class_accuracy: list[float | None] = []
     confusions: list[tuple[int, int, int]] = []
+    base_accuracy: list[float | None] = []
+    new_accuracy: list[float | None] = []
+    harmonic_accuracy: list[float | None] = []
+    drop: float | None = None
+    domain_mean_accuracy: list[float | None] = []
 
 
 class Context(msgspec.Struct, kw_only=True):
@@ -226,6 +252,8 @@ class Context(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     source_digest: str
     hardware: str
+    task_classes: list[list[int]] = []
+    """Over domains: for each task, the classes of its labels, as positions in `class_names`."""
     pixel_bits: int = 16
     """How many bits of 16- and 32-bit images span black to white."""
 

@@ -1,7 +1,6 @@
 """A tiny random ViT and a few synthetic images, on which any method runs in seconds."""
 
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 
 from benchmarks.dataset import Sample
-from harness.engine.learner import Learner, TaskSequence
+from benchmarks.scenarios import TaskData, TaskSequence, ranges_of
+from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.planning.settings import build_settings, every_epoch_setting, recipes_of
 from methods import Backbone, Settings
@@ -43,11 +43,14 @@ class SyntheticImages:
 
 
 def synthetic_sequence(task_sizes: Sequence[int] = (3, 2, 2), train: int = 6, test: int = 3) -> TaskSequence:
-    def samples(numbers: range) -> list[Sample]:
-        return [Sample(label, str(1000 * label + n), 40, 48, "") for label in range(sum(task_sizes)) for n in numbers]
+    def samples(labels: range, numbers: range) -> list[Sample]:
+        return [Sample(label, str(1000 * label + n), 40, 48, "") for label in labels for n in numbers]
 
-    tasks = [range(start, stop) for start, stop in pairwise(accumulate(task_sizes, initial=0))]
-    return TaskSequence(samples(range(train)), samples(range(train, train + test)), tasks)
+    tasks = [
+        TaskData(labels, labels, samples(labels, range(train)), samples(labels, range(train, train + test)))
+        for labels in ranges_of(task_sizes)
+    ]
+    return TaskSequence([f"class {label}" for label in range(sum(task_sizes))], tasks)
 
 
 def small_settings(entry: Entry, given: dict[str, Any]) -> Settings:

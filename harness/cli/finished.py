@@ -39,7 +39,9 @@ def extend(arguments: Namespace) -> None:
     places = Places(**given(arguments, Places.__struct_fields__))
     machine.keep_freed_memory()
     with redirect_stdout(sys.stderr):
-        record, folder = extending.extend(run_folder(arguments.run, arguments.out), options, places)
+        record, folder = extending.extend(
+            run_folder(arguments.run, arguments.out), options, places, fresh=arguments.fresh
+        )
     if arguments.json:
         sys.stdout.buffer.write(record.to_json())
     else:

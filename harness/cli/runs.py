@@ -2,10 +2,11 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 from harness.cli.flags.common import given
 from harness.errors import UsageError
@@ -36,11 +37,19 @@ def run(arguments: Namespace) -> None:
 
 def print_summary(record: Record, folder: Path) -> None:
     description, measured = record.description, record.measured
-    stages = zip(accumulate(record.identity.task_sizes), measured.accuracy, measured.top5_accuracy, strict=True)
-    rows = [[str(task), str(seen), f"{top1:.2f}", f"{top5:.2f}"] for task, (seen, top1, top5) in enumerate(stages, 1)]
-    title = f"{description.headline}, scored on {record.identity.scored_on} images"
-    print_table(Table("run", title, ["Task", "Classes", "Accuracy", "Top-5"], rows))
-    forgetting = "n/a" if measured.forgetting is None else f"{measured.forgetting:.2f}"
+    identity = record.identity
+    by_domain = {"Domain": [", ".join(identity.domains)] if description.all_at_once else identity.domains}
+    columns: dict[str, Sequence[Any]] = {"Task": range(1, len(measured.accuracy) + 1)}
+    columns |= by_domain if identity.domains else {"Classes": list(accumulate(identity.task_sizes))}
+    columns |= {"Accuracy": measured.accuracy, "Top-5": measured.top5_accuracy}
+    if any(measured.domain_mean_accuracy):
+        columns["Mean over domains"] = measured.domain_mean_accuracy
+    if identity.shots and any(measured.new_accuracy):
+        columns |= {"Base": measured.base_accuracy, "New": measured.new_accuracy}
+        columns["Harmonic"] = measured.harmonic_accuracy
+    rows = [[_cell(value) for value in row] for row in zip(*columns.values(), strict=True)]
+    print_table(Table("run", f"{description.headline}, scored on {identity.scored_on} images", [*columns], rows))
+    forgetting = _cell(measured.forgetting) + (f"   drop {_cell(measured.drop)}" if identity.shots else "")
     average = "n/a" if description.all_at_once else f"{measured.average_accuracy:.2f}"
     print(
         f"Ā {average}   A_B {measured.last_accuracy:.2f}   forgetting {forgetting}   time {duration(measured.seconds)}"
@@ -48,6 +57,10 @@ def print_summary(record: Record, folder: Path) -> None:
     for line in [*_published_lines(record), *_settings_lines(description), *_other_lines(record)]:
         print(line)
     print(f"Run: {folder}")
+
+
+def _cell(value: object) -> str:
+    return "n/a" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
 
 
 def _published_lines(record: Record) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """What has been measured so far in a run. It travels in the checkpoint."""
 
-from statistics import fmean
-
 import msgspec
+import numpy as np
 
+from benchmarks.scenarios import TaskSequence
 from harness.engine import metrics
 from harness.engine.learner import Scored
 from harness.records import LossCurve, Measurements
@@ -24,30 +24,32 @@ class History(msgspec.Struct):
     memory: list[int] = []
     notes: list[str] = []
     old_accuracy: list[float | None] = []
+    new_accuracy: list[float | None] = []
     task_accuracy: list[float | None] = []
     class_accuracy: list[float | None] = []
     confusions: list[tuple[int, int, int]] = []
+    by_domain: bool = False
 
-    def add_scores(self, scored: Scored, tasks_so_far: list[range]) -> None:
-        scores, labels = scored.scores, scored.labels
-        self.accuracy.append(metrics.top_k_accuracy(scores, labels))
-        self.top5_accuracy.append(metrics.top_k_accuracy(scores, labels, 5))
-        self.accuracy_matrix.append(metrics.accuracy_by_task(scores, labels, tasks_so_far))
-        self.old_accuracy += metrics.accuracy_by_task(scores, labels, [range(tasks_so_far[-1].start)])
-        self.task_accuracy.append(metrics.task_accuracy(scores, labels, tasks_so_far))
-        self.class_accuracy = metrics.accuracy_by_class(scores, labels)
-        self.confusions = metrics.commonest_confusions(scores, labels)
+    def add_scores(self, scored: Scored, sequence: TaskSequence) -> None:
+        scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain
+        outcome = metrics.Outcome(scores.argmax(1), true, np.array(sequence.task_of_test)[scored.rows])
+        sizes = [len(task.labels) for task in sequence.tasks[: len(self.accuracy) + 1]]
+        for name, figure in metrics.task_figures(outcome, sizes, self.by_domain).items():
+            getattr(self, name).append(figure)
+        for name, figure in metrics.class_figures(outcome, scores.shape[1]).items():
+            setattr(self, name, figure)
+        self.top5_accuracy.append(metrics.top_k_accuracy(scores, true, 5))
         self.passes_per_test_image = scored.passes_per_image
 
     def measurements(self, exemplars_per_class: int) -> Measurements:
         names = dict.fromkeys(name for task in self.reported for name in task)
+        new_accuracy = self._for_every_task(self.new_accuracy)
         return Measurements(
             accuracy=self.accuracy,
-            average_accuracy=fmean(self.accuracy),
-            last_accuracy=self.accuracy[-1],
             top5_accuracy=self.top5_accuracy,
             accuracy_matrix=self.accuracy_matrix,
-            forgetting=metrics.forgetting(self.accuracy_matrix),
+            new_accuracy=new_accuracy,
+            **metrics.run_figures(self.accuracy, self.accuracy_matrix, new_accuracy, self.by_domain),
             seconds=round(sum(self.seconds_by_phase.values()), 3),
             seconds_by_phase={phase: round(seconds, 3) for phase, seconds in self.seconds_by_phase.items()},
             peak_memory_bytes=self.peak_memory_bytes,
@@ -67,5 +69,5 @@ class History(msgspec.Struct):
         )
 
     def _for_every_task(self, latest: list[float | None]) -> list[float | None]:
-        """A checkpoint of release 0.1 lacks them for the tasks that it covers."""
+        """An older checkpoint lacks them for the tasks that it covers."""
         return [*[None] * (len(self.accuracy) - len(latest)), *latest]

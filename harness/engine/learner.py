@@ -1,7 +1,6 @@
 """Takes one method through a data set's tasks. It touches no file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.dataset import Sample
+from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.features import FeatureCache
 from harness.engine.images import ImageSet, Lease, RuleError
 from harness.engine.loader import Loader
@@ -23,19 +22,12 @@ from methods.vit.backbone import ALTERED
 SCORING_CHUNK = 4096
 
 
-@dataclass(frozen=True)
-class TaskSequence:
-    """Labels are positions in the class order."""
-
-    train: Sequence[Sample]
-    test: Sequence[Sample]
-    tasks: Sequence[range]
-
-
 class Scored(NamedTuple):
     scores: Tensor
     labels: Tensor
     passes_per_image: float
+    rows: np.ndarray
+    """Of `sequence.test`."""
 
 
 class Learner:
@@ -58,21 +50,20 @@ class Learner:
         self.test_features = FeatureCache(sequence.test, loader, backbone)
         self._frozen_sums = _sums_of_weights(backbone)
         seed_globals(stream_seed(seed, -1, "init"))
-        self.method = method(settings, backbone, sequence.tasks[-1].stop).to(backbone.device)
+        self.method = method(settings, backbone, len(sequence.class_of_label)).to(backbone.device)
         self.method.total_tasks = len(sequence.tasks)
 
     def learn_next_task(self, monitor: Monitor) -> dict[str, float]:
         """Returns what the method reported."""
-        index, train = self.tasks_done, self.sequence.train
-        classes = self._begin_task()
-        rows = [row for row, sample in enumerate(train) if sample.label in classes]
-        cache = FeatureCache([train[row] for row in (*rows, *self.memory)], self._loader, self.backbone)
+        index, data = self.tasks_done, self._begin_task()
+        exemplars = [self.sequence.train[row] for row in self.memory]
+        cache = FeatureCache([*data.train, *exemplars], self._loader, self.backbone)
         with Lease(cache) as lease:
             task = RunningTask(
                 index,
-                classes,
+                data,
+                self._names(data),
                 lease,
-                own_images=len(rows),
                 budget=self.budget,
                 seed_of=partial(stream_seed, self._seed, index),
                 monitor=monitor,
@@ -82,7 +73,8 @@ class Learner:
         if _sums_of_weights(self.backbone) != self._frozen_sums:
             raise SetupError(ALTERED)
         self.method.eval()
-        self.memory += [rows[row] for row in task.kept]
+        first_row = sum(len(earlier.train) for earlier in self.sequence.tasks[:index])
+        self.memory += [first_row + row for row in task.kept]
         return task.reported
 
     def restore(self, tasks_done: int, state: dict[str, Any], memory: Sequence[int]) -> None:
@@ -97,24 +89,25 @@ class Learner:
 
     def score_seen_classes(self) -> Scored:
         """In an order that says nothing of the classes."""
-        labels = np.array([sample.label for sample in self.sequence.test])
-        seen = (labels < self.sequence.tasks[self.tasks_done - 1].stop).nonzero()[0]
+        seen = sum(task < self.tasks_done for task in self.sequence.task_of_test)
         rows = np.random.RandomState(self.tasks_done).permutation(seen)
+        labels = torch.tensor([self.sequence.test[row].label for row in rows])
         cache, counter = self.test_features, self.backbone.passes
         direct_before = counter.images - cache.computed
         scores = self.score(rows)
         cache.drop_unused()
         passes = cache.take_requests() + counter.images - cache.computed - direct_before
-        return Scored(scores, torch.from_numpy(labels[rows]), passes / len(rows))
+        return Scored(scores, labels, passes / len(rows), rows)
 
     def score(self, rows: np.ndarray) -> Tensor:
-        """These rows of `sequence.test`, on the CPU."""
-        return torch.cat([self._score(rows[at : at + SCORING_CHUNK]) for at in range(0, len(rows), SCORING_CHUNK)])
+        """These rows of `sequence.test`, on the CPU, with a column for each class."""
+        chunks = (self._score(rows[at : at + SCORING_CHUNK]) for at in range(0, len(rows), SCORING_CHUNK))
+        return torch.cat([class_scores(scores, self.sequence) for scores in chunks])
 
     def _score(self, rows: np.ndarray) -> Tensor:
         with Lease(self.test_features) as lease, torch.no_grad():
             scores = self.method.score(ImageSet(lease, rows))
-        expected = [len(rows), self.sequence.tasks[self.tasks_done - 1].stop]
+        expected = [len(rows), self.sequence.tasks[self.tasks_done - 1].labels.stop]
         if not isinstance(scores, Tensor) or list(scores.shape) != expected:
             found = f"shape {list(scores.shape)}" if isinstance(scores, Tensor) else type(scores).__name__
             raise RuleError(f"task {self.tasks_done}: scores must be [images, seen classes], {expected}; got {found}")
@@ -122,12 +115,24 @@ class Learner:
             raise NonFiniteError(f"task {self.tasks_done}: the method's scores are not all finite")
         return scores.cpu().double()
 
-    def _begin_task(self) -> range:
-        classes = self.sequence.tasks[self.tasks_done]
+    def _begin_task(self) -> TaskData:
+        data = self.sequence.tasks[self.tasks_done]
         seed_globals(stream_seed(self._seed, self.tasks_done, "init"))
-        self.method.begin_task(classes)
+        self.method.begin_task(data.labels, self._names(data))
         self.tasks_done += 1
-        return classes
+        return data
+
+    def _names(self, data: TaskData) -> list[str]:
+        return [self.sequence.class_names[position] for position in data.classes]
+
+
+def class_scores(scores: Tensor, sequence: TaskSequence) -> Tensor:
+    """From a method's scores for its labels. Over domains a class may have several labels, and takes their best."""
+    if not sequence.is_by_domain:
+        return scores
+    classes = torch.tensor(sequence.class_of_label[: scores.shape[1]], device=scores.device).expand_as(scores)
+    unlearned = scores.new_full((scores.shape[0], len(sequence.class_names)), -torch.inf)
+    return unlearned.scatter_reduce(1, classes, scores, "amax")
 
 
 def _sums_of_weights(backbone: Backbone) -> list[int]:

@@ -1,6 +1,5 @@
 """One run in its folder: starts it, resumes it, or finds it finished."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -18,7 +17,7 @@ from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoi
 from harness.engine.compiling import compiling
 from harness.engine.guards import locked, noting_failure, saving
 from harness.engine.history import History
-from harness.engine.learner import Learner, TaskSequence
+from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
 from harness.engine.monitor import Clock, TaskMonitor
@@ -73,7 +72,7 @@ def run_job(
     loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
     with locked(folder, progress.say):
         if fresh:
-            _start_over(folder)
+            start_over(folder)
         elif record := finished_record(job, folder):
             tell_again(job, record, listeners, progress.say)
             return record
@@ -105,7 +104,7 @@ def _backbone(job: Job, vit: Any) -> Backbone:
     return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise)
 
 
-def _start_over(folder: Path) -> None:
+def start_over(folder: Path) -> None:
     (folder / records.CHECKPOINT).unlink(missing_ok=True)
     with suppress(FileNotFoundError):
         (folder / records.RECORD).replace(folder / records.EARLIER_RECORD)
@@ -120,31 +119,29 @@ def finished_record(job: Job, folder: Path) -> Record | None:
 
 
 def task_sizes(job: Job) -> list[TaskSize]:
-    train, test = (Counter(sample.label for sample in part) for part in (job.scored.train, job.scored.test))
-    tasks = (job.identity.class_order[classes.start : classes.stop] for classes in job.tasks)
-    return [TaskSize(len(task), sum(train[c] for c in task), sum(test[c] for c in task)) for task in tasks]
+    return [TaskSize(len(task.labels), len(task.train), len(task.test)) for task in job.sequence.tasks]
 
 
 def _learn(
     job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress, audience: Audience, notes: list[str]
 ) -> Record:
-    plan, checkpoint = job.plan, folder / records.CHECKPOINT
-    dataset = job.scored.in_order(job.identity.class_order)
+    plan, sequence, checkpoint = job.plan, job.sequence, folder / records.CHECKPOINT
     _announce(job, folder, progress)
-    sequence = TaskSequence(dataset.train, dataset.test, job.tasks)
     method, options = plan.entry.method, plan.options
     learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
     with saving(folder):
         for name, source in job.method_text.items():
             write_atomically(folder / records.METHOD_COPY / name, source)
+        if (trained := job.training_side()) is not None:
+            write_atomically(folder / records.TRAINING_SIDE, "\n".join(sorted(trained)).encode())
 
     stored = history.measurements(learner.budget) if learner.tasks_done else None
     audience.start(_info(job, folder, learner.tasks_done), stored)
     clock = Clock(history.seconds_by_phase, plan.device)
     work = work_by_task(method, plan.settings, task_sizes(job))
     progress.start([task.passes for task in work], learner.tasks_done, backbone.passes)
-    for index in range(learner.tasks_done, len(job.tasks)):
+    for index, task in list(enumerate(sequence.tasks))[learner.tasks_done :]:
         progress.begin_task(index)
         clock.switch("learn")
         monitor = TaskMonitor(index, history, clock, progress.show, progress.say, audience.epoch_ended)
@@ -152,23 +149,25 @@ def _learn(
             monitor.note(note)
         history.reported.append(learner.learn_next_task(monitor))
         clock.switch("score")
-        history.add_scores(learner.score_seen_classes(), job.tasks[: index + 1])
+        history.add_scores(learner.score_seen_classes(), sequence)
         clock.switch("save")
         with saving(folder):
             _save(learner, history, checkpoint, job.hash)
         audience.task_ended(history.measurements(learner.budget), index)
-        progress.end_task(f"accuracy {history.accuracy[-1]:.2f}% on {job.tasks[index].stop} classes")
+        reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
+        progress.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
     clock.switch("save")
 
     context = records.Context(
         format=records.FORMAT,
         run=folder.name,
         hash=job.hash,
-        class_names=dataset.class_names,
-        train_images=len(dataset.train),
-        test_images=len(dataset.test),
+        class_names=list(sequence.class_names),
+        task_classes=[list(task.classes) for task in sequence.tasks if task.domain],
+        train_images=len(sequence.train),
+        test_images=len(sequence.test),
         data_notes=job.data_notes(),
-        pixel_bits=dataset.pixel_bits,
+        pixel_bits=job.data.dataset.pixel_bits,
         versions=machine.versions(),
         source_digest=source_digest(),
         hardware=machine.hardware(plan.device),
@@ -182,7 +181,7 @@ def _learn(
 def _announce(job: Job, folder: Path, progress: Progress) -> None:
     description, plan = job.description, job.plan
     progress.say(
-        f"{description.headline}: {len(job.scored.train):,} training images, "
+        f"{description.headline}: {len(job.sequence.train):,} training images, "
         f"{description.backbone} at {plan.options.image_side} px, {plan.precision} on {plan.device}\nFolder: {folder}"
     )
     for note in job.data_notes():

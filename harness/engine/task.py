@@ -10,31 +10,33 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.scenarios import TaskData
 from harness.engine.images import Lease, RuleError, TrainingSet, row_numbers
 from methods.core.errors import NonFiniteError
 from methods.core.interface import Monitor
 
 
 class RunningTask:
-    """The lease holds the task's `own_images` samples, followed by the exemplars."""
+    """The lease holds the task's own samples, followed by the exemplars."""
 
     def __init__(
         self,
         index: int,
-        classes: range,
+        data: TaskData,
+        names: list[str],
         lease: Lease,
         *,
-        own_images: int,
         budget: int,
         seed_of: Callable[[str], int],
         monitor: Monitor,
         cuda_graphs: bool,
     ) -> None:
-        self.index, self.classes, self.monitor, self.cuda_graphs = index, classes, monitor, cuda_graphs
+        self.index, self.classes, self.names, self.domain = index, data.labels, names, data.domain
+        self.monitor, self.cuda_graphs = monitor, cuda_graphs
         self.dtype = lease.cache.backbone.dtype
         self._lease, self._budget, self._seed_of = lease, budget, seed_of
         self._stream = cache(lambda name: Random(seed_of(name)))
-        self.images = TrainingSet(lease, np.arange(own_images), self._stream)
+        self.images = TrainingSet(lease, np.arange(len(data.train)), self._stream)
         self.kept: list[int] = []
         self.reported: dict[str, float] = {}
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from benchmarks.decode import Decoding, to_pixels
 from benchmarks.views import evaluation_view
 from harness.engine.images import row_numbers
+from harness.engine.learner import class_scores
 from harness.errors import UsageError, as_usage_error
 from harness.finished.restoring import FinishedRun
 from methods import Attachment, Backbone, Method, QueriedAttachment, TunedViT
@@ -63,6 +64,7 @@ class Classifier:
         with generators_kept():
             self._method: Method = run.method(run.backbone(device))
         self.class_names: list[str] = run.class_names
+        self._sequence = run.sequence()
         self.image_size: int = run.record.identity.image_size
         self._device, self._decoding = device, Decoding(run.record.context.pixel_bits)
 
@@ -73,7 +75,8 @@ class Classifier:
     @torch.no_grad()
     def scores(self, images: Pictures) -> Tensor:
         """[images, classes], in the order of `class_names`. The largest wins; they are not probabilities."""
-        return torch.cat([self._method.score(batch).cpu() for batch in self._batches(images)])
+        scores = torch.cat([self._method.score(batch).cpu() for batch in self._batches(images)])
+        return class_scores(scores, self._sequence)
 
     __call__ = scores
 

@@ -7,6 +7,7 @@ import torch
 from sklearn.manifold import TSNE
 from torch.nn import functional as F
 
+from benchmarks.scenarios import with_classes
 from harness.errors import UsageError
 from harness.finished.restoring import FinishedRun
 from harness.inputs.benches import find_bench, shipped_spec
@@ -26,11 +27,13 @@ def draw_tsne(
         raise UsageError(f"--classes must be from 2 to 20, not {classes}")
     if bench is None and not shipped_spec(description.bench):
         raise UsageError(f"a record holds no paths, so say where {description.bench} is with --bench")
-    dataset = resources.data(find_bench(bench or description.bench), _IMAGES_PER_CLASS).dataset
+    dataset = resources.data(
+        find_bench(bench or description.bench).over(tuple(record.identity.domains)), _IMAGES_PER_CLASS
+    ).dataset
     if dataset.class_names != sorted(names):
         raise UsageError(f"{bench or description.bench} does not have this run's classes; give its data as --bench")
     shown = np.unique(np.linspace(0, len(run.class_names) - 1, classes).round().astype(int)).tolist()
-    samples = [sample for sample in dataset.in_order(record.identity.class_order).test if sample.label in shown]
+    samples = [sample for sample in with_classes(dataset, names).test if sample.label in shown]
     if len(samples) < 5:
         raise UsageError(f"t-SNE needs at least 5 test images, and these classes have {len(samples)}")
 
@@ -45,9 +48,8 @@ def draw_tsne(
     task_ends = np.cumsum(record.identity.task_sizes)
     for index, label in enumerate(shown):
         task = 1 + int((task_ends <= label).sum())
-        plot.scatter(
-            *points[sample_labels == label].T, s=10, color=colour(index), label=f"{names[label]} (task {task})"
-        )
+        legend = names[label] if record.identity.domains else f"{names[label]} (task {task})"
+        plot.scatter(*points[sample_labels == label].T, s=10, color=colour(index), label=legend)
     title = f"{description.full_title} on {description.bench_title}: t-SNE of test {'features' if spaces else 'scores'}"
     plot.set(title=title, xticks=[], yticks=[])
     figure.legend(plot.collections, [points.get_label() for points in plot.collections], loc="outside right center")

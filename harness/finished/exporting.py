@@ -16,6 +16,8 @@ from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 
 from benchmarks.files import replacing
+from benchmarks.scenarios import TaskSequence
+from harness.engine.learner import class_scores
 from harness.errors import UsageError
 from harness.finished.classifier import Batch, generators_kept
 from harness.finished.restoring import FinishedRun
@@ -31,9 +33,9 @@ _CHECKED_BATCHES = (1, 3)
 class _Scorer(nn.Module):
     """The method is not a submodule, so that a program holds just the tensors that scoring reads."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, sequence: TaskSequence) -> None:
         super().__init__()
-        self._score = lambda pixels: method.score(Batch(method.backbone, pixels))
+        self._score = lambda pixels: class_scores(method.score(Batch(method.backbone, pixels)), sequence)
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self._score(pixels)
@@ -47,8 +49,9 @@ def export_run(run: FinishedRun, file: Path) -> None:
     with generators_kept():
         vit = load_vit(run.weights.files, identity.image_size)
         method = run.method(Backbone(vit, normalise=identity.normalise, portable=True)).requires_grad_(False)
-        program = _traced(method, run.entry.title)
-        _verify(program, method, run.entry.title)
+        scorer = _Scorer(method, run.sequence())
+        program = _traced(scorer, method, run.entry.title)
+        _verify(program, scorer, method, run.entry.title)
     # Stack traces hold paths of this machine.
     for module in program.graph_module.modules():
         for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():
@@ -64,11 +67,11 @@ def _noise(method: Method, count: int) -> Tensor:
     return torch.rand(count, 3, method.backbone.image_size, method.backbone.image_size)
 
 
-def _traced(method: Method, title: str) -> ExportedProgram:
+def _traced(scorer: _Scorer, method: Method, title: str) -> ExportedProgram:
     example, shapes = _noise(method, _TRACED_BATCH), {"pixels": {0: Dim("images")}}
     try:
         with _symbolic_lengths(method), _quietly():
-            return torch.export.export(_Scorer(method), (example,), dynamic_shapes=shapes, strict=False)
+            return torch.export.export(scorer, (example,), dynamic_shapes=shapes, strict=False)
     # The tracer has many kinds of error, and a method's own code may raise any.
     except Exception as error:
         raise UsageError(_refusal(title, _cause(error, method))) from error
@@ -91,7 +94,7 @@ def _refusal(title: str, cause: str) -> str:
 
 
 @torch.no_grad()
-def _verify(program: ExportedProgram, method: Method, title: str) -> None:
+def _verify(program: ExportedProgram, scorer: _Scorer, method: Method, title: str) -> None:
     """A trace may have frozen a choice that it made for its example, or a random draw."""
     spaces = {getattr(node.target, "namespace", "aten") for node in program.graph.nodes}
     if foreign := spaces - {"aten", "prims", "higher_order"}:
@@ -99,7 +102,7 @@ def _verify(program: ExportedProgram, method: Method, title: str) -> None:
     exported = program.module()
     for count in _CHECKED_BATCHES:
         pixels = _noise(method, count)
-        expected = _Scorer(method)(pixels)
+        expected = scorer(pixels)
         if not (exported(pixels) - expected).abs().max() <= 1e-4 * expected.abs().max():
             raise UsageError(_refusal(title, f"its traced program gives other scores for a batch of {count}"))
 

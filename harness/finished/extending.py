@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.dataset import Dataset, Sample
+from benchmarks.scenarios import with_classes
 from harness import records
 from harness.engine import runner
 from harness.engine.checkpoint import save_checkpoint
@@ -17,7 +18,7 @@ from harness.engine.guards import locked, saving
 from harness.engine.loader import Pixels
 from harness.errors import UsageError
 from harness.finished.extension import Extension
-from harness.finished.old_images import old_test_images, only
+from harness.finished.old_images import old_test_images
 from harness.finished.restoring import FinishedRun, open_run
 from harness.inputs.benches import find_bench, shipped_spec
 from harness.inputs.options import Name, Options, Places, Positive, Seed
@@ -26,7 +27,7 @@ from harness.planning.devices import find_device
 from harness.planning.method_copies import read_copy
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources
-from harness.planning.stream import Stream
+from harness.planning.stream import ClassStream, class_stream
 from harness.records import Record
 from harness.terminal import say, silence, some
 
@@ -67,19 +68,23 @@ class _WithOldTest(Resources):
         return _Stores([dataset, *self.old_test], super().pixels)
 
 
-def extend(folder: Path, options: ExtendOptions, places: Places, quiet: bool = False) -> tuple[Record, Path]:
+def extend(
+    folder: Path, options: ExtendOptions, places: Places, quiet: bool = False, fresh: bool = False
+) -> tuple[Record, Path]:
     tell = silence if quiet else say
     resources = _WithOldTest(places.data_dir, tell)
     run = open_run(folder, resources, options.backbone)
     _check_extensible(run)
     job = _job(run, _plan(run, options, places), options, resources, Path(places.out).expanduser())
-    if record := runner.finished_record(job, job.folder):
-        tell("This extension had finished, so nothing was trained.")
+    if not fresh and (record := runner.finished_record(job, job.folder)):
+        tell("This extension had finished, so nothing was trained. To train it again, add --fresh.")
         return record, job.folder
     checkpoint = job.folder / records.CHECKPOINT
-    if not checkpoint.exists():
+    if fresh or not checkpoint.exists():
         earlier = run.checkpoint()
         with locked(job.folder, tell), saving(job.folder):
+            if fresh:
+                runner.start_over(job.folder)
             if not checkpoint.exists():
                 save_checkpoint(checkpoint, earlier._replace(run_hash=job.hash))
     resources.old_test = job.old_test
@@ -103,6 +108,7 @@ def _check_extensible(run: FinishedRun) -> None:
         f"{run.entry.title} needs {needs} before its first task": needs,
         f"{run.entry.title} needs the training images of all classes at once": method.all_at_once,
         f"{run.entry.title} needs its exemplars, which are old training images": run.record.measured.exemplars,
+        "its tasks are domains, not classes": identity.domains,
         "its long tail was drawn over all its classes": identity.imbalance,
         "it was scored on held-out training images": identity.scored_on != "test",
         "it was made by another version of its method or of the protocol": (
@@ -131,9 +137,9 @@ def _plan(run: FinishedRun, given: ExtendOptions, places: Places) -> Plan:
         save_memory=given.save_memory,
         track=given.track,
     )
-    stream = Stream.of(options, bench.spec, all_at_once=False)
-    if stream.imbalance or stream.shots not in (None, identity.shots):
-        raise UsageError(f"{given.bench} sets shots or an imbalance of its own, and an extension keeps its run's")
+    stream = class_stream(options, bench.spec, run.entry.method)
+    if stream.imbalance or stream.shots not in (None, identity.shots) or bench.spec.domains:
+        raise UsageError(f"{given.bench} sets a scenario of its own, and an extension keeps its run's")
     layers = layers_for(options, bench, identity.method, RecipeFile(), RecipeFile())
     backbone, precision = run.weights.files.name, identity.precision
     return Plan(options, run.entry, identity.edits, layers, run.settings, bench, stream, backbone, device, precision)
@@ -149,7 +155,7 @@ def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resour
                 f"images with deep pixels span {bits} bits in {reference} and {run.record.context.pixel_bits} in the "
                 "run, so they would be scaled differently; save them with 8 bits"
             )
-        return dataset
+        return dataclasses.replace(dataset, class_names=_as_the_run_names(run, dataset.class_names))
 
     arrived, earlier = read(options.bench), run.record.description.bench
     new = _new_classes(run, arrived, options.bench)
@@ -162,15 +168,21 @@ def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resour
                 f"{reference} adds no test image of the run's classes ({some(run.class_names, 3)}). "
                 "Give the run's own data, or a folder that has them in test/<class>/"
             )
-    dataset = only(arrived, new, new)
-    if shots := run.record.identity.shots:
-        dataset = dataclasses.replace(dataset, train=dataset.capped(shots).train)
     text = read_copy(run.folder) if run.record.identity.method_digest else {}
-    job = Extension(plan, Data(dataset, None), run.weights, text, out, run, old_test)
-    first = job.identity.class_order[: job.tasks[len(run.tasks)].stop]
-    if not {sample.label for sample in job.scored.test} & set(first):
+    assert isinstance(plan.stream, ClassStream)
+    data = Data(with_classes(arrived, sorted(new)), None)
+    job = Extension(plan, data, run.weights, text, out, run, old_test, plan.stream)
+    if not any(task.test for task in job.sequence.tasks[: len(run.tasks) + 1]):
         raise UsageError("neither the old classes nor those of the first new task have an image to score; add some")
     return job
+
+
+def _as_the_run_names(run: FinishedRun, names: list[str]) -> list[str]:
+    """Numbers in a list of labels are padded to one width, so class 3 is called 03 once there is a class 10."""
+    numbered = {int(name): name for name in run.class_names if name.isdecimal() and name not in names}
+    return [
+        numbered.pop(int(name), name) if name.isdecimal() and name not in run.class_names else name for name in names
+    ]
 
 
 def _new_classes(run: FinishedRun, dataset: Dataset, reference: str) -> set[str]:

@@ -1,14 +1,16 @@
 """A finished run together with newly arrived classes, as one job for the runner."""
 
-import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from benchmarks.dataset import Dataset, Sample
-from harness.finished.restoring import FinishedRun, ranges_of
+from benchmarks import scenarios
+from benchmarks.dataset import Dataset
+from benchmarks.scenarios import TaskSequence
+from harness.finished.restoring import FinishedRun
 from harness.planning.job import Job
+from harness.planning.stream import ClassStream
 from harness.records import Description, Identity
 from harness.terminal import some
 
@@ -21,45 +23,45 @@ class Extension(Job):
 
     parent: FinishedRun
     old_test: list[Dataset]
+    stream: ClassStream
 
     @cached_property
     def new_names(self) -> list[str]:
         """In the order in which they are learned."""
-        dataset = self.data.dataset
-        names = sorted({dataset.class_names[sample.label] for sample in dataset.train})
-        return [names[rank] for rank in self.plan.stream.class_order(names)]
+        names = self.data.dataset.class_names
+        return [names[rank] for rank in self.stream.class_order(names)]
 
     @cached_property
-    def scored(self) -> Dataset:
-        names, parts = sorted(self.parent.class_names + self.new_names), [self.data.dataset, *self.old_test]
-        rank = {name: label for label, name in enumerate(names)}
-
-        def relabelled(part: Dataset, samples: list[Sample]) -> list[Sample]:
-            return [sample._replace(label=rank[part.class_names[sample.label]]) for sample in samples]
-
-        return dataclasses.replace(
-            parts[0],
-            class_names=names,
-            train=sorted(relabelled(parts[0], parts[0].train)),
-            test=sorted(sample for part in parts for sample in relabelled(part, part.test)),
-            notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        )
+    def table(self) -> Dataset:
+        new, identity = self.data.dataset, self.parent.record.identity
+        if identity.shots:
+            seed = identity.seed if identity.random_shots else None
+            new = scenarios.few_shot(new, range(len(new.class_names)), identity.shots, seed)
+        return scenarios.joined([new, *self.old_test], sorted(self.parent.class_names + self.new_names))
 
     @cached_property
-    def tasks(self) -> list[range]:
-        split, count = self.plan.stream.given_split, len(self.new_names)
+    def _order(self) -> list[int]:
+        return [self.table.class_names.index(name) for name in self.parent.class_names + self.new_names]
+
+    @cached_property
+    def sequence(self) -> TaskSequence:
+        split, count = self.stream.given_split, len(self.new_names)
         sizes = [len(task) for task in split.tasks(count)] if split else [count]
-        return ranges_of(self.parent.record.identity.task_sizes + sizes)
+        ranges = scenarios.ranges_of(self.parent.record.identity.task_sizes + sizes)
+        return scenarios.by_class(self.table, self._order, ranges)
+
+    def training_side(self) -> set[str] | None:
+        earlier = self.parent.training_side()
+        return None if earlier is None else earlier | scenarios.training_side(self.data.dataset)
 
     @cached_property
     def identity(self) -> Identity:
-        rank = {name: label for label, name in enumerate(self.scored.class_names)}
         return replace(
             self.parent.record.identity,
             extends=self.parent.record.context.hash,
-            data_digest=self.scored.digest,
+            data_digest=self.table.digest,
             task_sizes=[len(task) for task in self.tasks],
-            class_order=[rank[name] for name in self.parent.class_names + self.new_names],
+            class_order=self._order,
             device=self.plan.device.type,
             cuda_graphs=self.plan.options.cuda_graphs,
         )
@@ -82,7 +84,7 @@ class Extension(Job):
 
     def data_notes(self) -> list[str]:
         context, old_count = self.parent.record.context, sum(len(part.test) for part in self.old_test)
-        notes = [*self.scored.notes, f"{context.run} was extended with {some(self.new_names)}"]
+        notes = [*self.table.notes, f"{context.run} was extended with {some(self.new_names)}"]
         if self._unscored:
             notes.append(
                 f"the test images of {some(self._unscored)} are absent, so the new tasks' accuracies leave out these "
@@ -90,7 +92,7 @@ class Extension(Job):
             )
         elif old_count != context.test_images:
             notes.append(f"the old classes have {old_count:,} test images here, and had {context.test_images:,}")
-        if untested := [name for name in self.scored.untested_classes() if name not in self._unscored]:
+        if untested := [name for name in scenarios.untested_classes(self.table) if name not in self._unscored]:
             notes.append(f"classes with no image to score: {', '.join(untested)}")
         return notes
 
@@ -103,4 +105,4 @@ class Extension(Job):
         """The old classes that have no test image, but for those that never had one."""
         accuracies = zip(self.parent.class_names, self.parent.record.measured.class_accuracy, strict=False)
         never = set() if self._was_partial else {name for name, accuracy in accuracies if accuracy is None}
-        return sorted(set(self.parent.class_names).intersection(self.scored.untested_classes()) - never)
+        return sorted(set(self.parent.class_names).intersection(scenarios.untested_classes(self.table)) - never)

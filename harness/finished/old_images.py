@@ -1,41 +1,29 @@
 """The test images of the classes that a finished run has learned, from wherever the user still has them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from benchmarks.dataset import Dataset
+from benchmarks.scenarios import untested_classes, with_classes
 from harness.finished.restoring import FinishedRun
-
-_OUR_DRAW = "is held out for testing"
-
-
-def only(dataset: Dataset, trained: Collection[str], tested: Collection[str]) -> Dataset:
-    """With just these classes' training and test images."""
-    names = dataset.class_names
-    train = [sample for sample in dataset.train if names[sample.label] in trained]
-    return replace(dataset, train=train, test=[sample for sample in dataset.test if names[sample.label] in tested])
 
 
 def old_test_images(run: FinishedRun, datasets: Sequence[Dataset]) -> list[Dataset]:
-    """Each class's come from the first of these that has any.
-
-    Class folders with no split do not say which images the run was trained on. They count only if they hold as many
-    as the run was scored on, either in all or in the share that we held out for that run too.
-    """
-    context = run.record.context
-    as_test = [replace(data, test=data.train + data.test, notes=()) if data.split_here else data for data in datasets]
-    was_our_draw = any(_OUR_DRAW in note for note in context.data_notes)
-    for reading in ([datasets] if was_our_draw else []) + [as_test]:
-        parts = _first_of_each_class(reading, run.class_names)
-        if sum(len(part.test) for part in parts) == context.test_images:
-            return parts
-    return _first_of_each_class([data for data in datasets if not data.split_here], run.class_names)
-
-
-def _first_of_each_class(datasets: Sequence[Dataset], names: Sequence[str]) -> list[Dataset]:
-    wanted, parts = set(names), []
+    """Each class's come from the first of these that has any."""
+    wanted, parts = sorted(run.class_names), []
     for dataset in datasets:
-        if (part := only(dataset, (), wanted)).test:
+        if (part := with_classes(_never_trained_on(run, dataset), wanted)).test:
             parts.append(part)
-            wanted -= {part.class_names[sample.label] for sample in part.test}
+            wanted = untested_classes(part)
     return parts
+
+
+def _never_trained_on(run: FinishedRun, dataset: Dataset) -> Dataset:
+    """Class folders with no split offer all their images, if the run can say which it was trained on."""
+    trained = run.training_side()
+    if trained is not None:
+        offered = dataset.test + dataset.train if dataset.split_here else dataset.test
+        test = [sample for sample in offered if sample.digest not in trained]
+        return replace(dataset, train=[], test=test, notes=() if dataset.split_here else dataset.notes)
+    is_its_own = with_classes(dataset, sorted(run.record.context.class_names)).digest == run.record.identity.data_digest
+    return replace(dataset, train=[], test=dataset.test if is_its_own or not dataset.split_here else [])

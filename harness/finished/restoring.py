@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,11 @@ import torch
 from benchmarks.dataset import Sample
 from benchmarks.decode import Decoding, decode, reading
 from benchmarks.limits import MAX_IMAGE_BYTES
+from benchmarks.scenarios import TaskData, TaskSequence, ranges_of
 from harness import records
 from harness.engine import machine
 from harness.engine.checkpoint import Checkpoint, load_checkpoint
-from harness.engine.learner import Learner, TaskSequence
+from harness.engine.learner import Learner
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
 from harness.inputs.code import text_digest
@@ -41,15 +41,31 @@ class FinishedRun:
         return build_settings(self.entry, self.record.identity.settings)
 
     @property
-    def tasks(self) -> list[range]:
-        return ranges_of(self.record.identity.task_sizes)
+    def tasks(self) -> list[TaskData]:
+        """Without their images."""
+        identity, ranges = self.record.identity, ranges_of(self.record.identity.task_sizes)
+        if not identity.domains:
+            return [TaskData(labels, labels) for labels in ranges]
+        ranges = ranges if identity.domain_labels == "pairs" else ranges[:1] * len(ranges)
+        parts = zip(ranges, self.record.context.task_classes, identity.domains, strict=False)
+        return [TaskData(labels, classes, domain=domain) for labels, classes, domain in parts]
 
     @property
     def class_names(self) -> list[str]:
-        """Those that it learned, in the order of its scores."""
-        return self.record.context.class_names[: self.tasks[-1].stop]
+        """In the order of its scores."""
+        return self.record.context.class_names[: None if self.record.identity.domains else self.tasks[-1].labels.stop]
+
+    def sequence(self, samples: Sequence[Sample] = ()) -> TaskSequence:
+        return TaskSequence(self.class_names, self.tasks, samples)
+
+    def training_side(self) -> set[str] | None:
+        """Runs of releases before 0.3 did not keep it."""
+        path = self.folder / records.TRAINING_SIDE
+        return set(path.read_text().split()) if path.is_file() else None
 
     def checkpoint(self) -> Checkpoint:
+        if not (self.folder / records.CHECKPOINT).is_file():
+            raise UsageError(f"{self.folder} has no {records.CHECKPOINT}; run its command again with --fresh")
         checkpoint = load_checkpoint(self.folder / records.CHECKPOINT, self.record.context.hash)
         if (done := len(checkpoint.history.accuracy)) != len(self.tasks):
             raise UsageError(f"the checkpoint in {self.folder} is from task {done}, not from the last")
@@ -64,7 +80,7 @@ class FinishedRun:
 
     def learner(self, backbone: Backbone, samples: Sequence[Sample], pixels: Pixels) -> Learner:
         """`samples` become its test images."""
-        sequence, loader = TaskSequence([], samples, self.tasks), Loader(pixels, backbone.image_size, backbone.device)
+        sequence, loader = self.sequence(samples), Loader(pixels, backbone.image_size, backbone.device)
         learner = Learner(self.entry.method, self.settings, backbone, sequence, loader, self.record.identity.seed)
         learner.restore(len(self.tasks), self.checkpoint().state, [])
         return learner
@@ -87,16 +103,10 @@ class ImageFiles:
             return decode(path.read_bytes(), self._decoding)
 
 
-def ranges_of(sizes: Sequence[int]) -> list[range]:
-    return [range(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
-
-
 def open_run(folder: Path, resources: Resources, backbone: str | None) -> FinishedRun:
-    """Checks that its checkpoint, its weights and its method's code are all at hand."""
+    """Checks that its weights and its method's code are at hand."""
     record = records.read_record(folder)
     identity = record.identity
-    if not (folder / records.CHECKPOINT).is_file():
-        raise UsageError(f"{folder} has no {records.CHECKPOINT}; run its command again with --fresh to make one")
     name = canonical_name(backbone or record.description.backbone)
     if not backbone and Path(name).is_absolute() and not Path(name).exists():
         raise UsageError(f"the run's backbone {name} does not exist; say where it is now with --backbone")

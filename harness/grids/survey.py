@@ -69,7 +69,9 @@ class Surveyed:
         elif counts:
             cap = plan.options.max_per_class or counts.train + counts.test
             train, test = (min(cap, images / counts.classes) for images in (counts.train, counts.test))
-            later = min(train, plan.stream.shots or train)
+            domains = len(plan.bench.spec.domains) or 1
+            train, test = train / domains, test / domains
+            later = min(train, plan.stream.scenario(counts.classes).shots or train)
             sizes = [
                 TaskSize(len(task), (later if task.start else train) * len(task), test * len(task))
                 for task in plan.stream.tasks(counts.classes)

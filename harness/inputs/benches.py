@@ -28,6 +28,10 @@ class Bench:
     def title(self) -> str:
         return self.spec.title or self.spec.name
 
+    def over(self, domains: tuple[str, ...]) -> "Bench":
+        """Read by these domains, if there are any."""
+        return Bench(replace(self.spec, domains=domains), self.kind, self.reference) if domains else self
+
 
 @cache
 def shipped_specs() -> dict[str, Spec]:

@@ -45,7 +45,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     validation: Share | None = None
     class_order: Name | None = None
     shots: Positive | None = None
+    random_shots: bool = False
     imbalance: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    domains: Name | list[Name] | None = None
+    domain_labels: Literal["shared", "pairs"] | None = None
     first_tasks: Positive | None = None
     normalise: Literal["none", "backbone"] = "none"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
@@ -61,6 +64,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def image_side(self) -> int:
         return self.image_size or PROFILES[self.profile].image_size
+
+    @property
+    def domain_names(self) -> tuple[str, ...]:
+        names = self.domains.split(",") if isinstance(self.domains, str) else self.domains or ()
+        return tuple(name.strip() for name in names)
 
     @property
     def preset(self) -> str | None:

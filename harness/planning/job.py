@@ -4,15 +4,21 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from benchmarks import scenarios
 from benchmarks.dataset import Dataset
+from benchmarks.files import digest_of
 from benchmarks.library import counts_of
+from benchmarks.scenarios import TaskSequence
 from harness.errors import Problems, UsageError
 from harness.inputs.code import Sources, text_digest
 from harness.planning.method_copies import Copies
-from harness.planning.plan import Contents, Plan
+from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
-from harness.records import Description, Identity
+from harness.planning.stream import ClassStream
+from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation
+from methods.core.settings import deciding_values
 from methods.weights.known import no_statistics, pixel_statistics, published_name
 
 _HASH_LENGTH = 12
@@ -27,32 +33,81 @@ class Job:
     out: Path
 
     @cached_property
-    def _whole(self) -> Dataset:
-        """Before the scenario thins it out, which may depend on the class order."""
-        fraction = self.plan.options.validation
-        return self.data.dataset.for_validation(fraction) if fraction else self.data.dataset
+    def table(self) -> Dataset:
+        """The images that every order of tasks starts from."""
+        dataset, options, stream = self.data.dataset, self.plan.options, self.plan.stream
+        if dataset.sessions and isinstance(stream, ClassStream) and not (options.shots or options.random_shots):
+            stream.check_sessions(dataset)
+            dataset = scenarios.as_listed(dataset)
+            dataset = dataset.capped(options.max_per_class) if options.max_per_class else dataset
+        if options.validation:
+            return scenarios.for_validation(dataset, options.validation, self.plan.bench.spec.frames)
+        return dataset
 
     @cached_property
-    def scored(self) -> Dataset:
-        stream = self.plan.stream
-        is_cut = stream.shots or stream.imbalance or stream.first_tasks
-        return stream.cut(self._whole, self.identity.class_order) if is_cut else self._whole
+    def _thinned(self) -> Dataset:
+        return self.plan.stream.thinned(self.table)
+
+    @cached_property
+    def sequence(self) -> TaskSequence:
+        return self.plan.stream.sequence(self._thinned)
 
     @property
-    def class_count(self) -> int:
-        return len(self._whole.class_names)
-
-    @cached_property
     def tasks(self) -> list[range]:
-        return self.plan.stream.tasks(self.class_count)
+        return [task.labels for task in self.sequence.tasks]
+
+    def training_side(self) -> set[str] | None:
+        """The images that an extension of this run must not be scored on, if they are known."""
+        return scenarios.training_side(self.data.dataset)
 
     @cached_property
-    def identity(self) -> Identity:
+    def normalise(self) -> Normalisation | None:
         statistics = pixel_statistics(self.weights.files) if self.plan.options.normalise == "backbone" else None
         if statistics is None and self.plan.options.normalise == "backbone":
             raise no_statistics(self.weights.files)
-        contents = Contents(self._whole.class_names, self._whole.digest, self.weights.digest, statistics)
-        return self.plan.identity(contents, text_digest(self.method_text))
+        return statistics
+
+    @cached_property
+    def identity(self) -> Identity:
+        plan, options = self.plan, self.plan.options
+        rank = {name: rank for rank, name in enumerate(self.table.class_names)}
+        return Identity(
+            method=plan.entry.name,
+            method_version=plan.entry.version,
+            method_digest=text_digest(self.method_text),
+            protocol_version=PROTOCOL_VERSION,
+            settings=deciding_values(plan.settings),
+            scored_on="validation" if options.validation else "test",
+            task_sizes=[len(task) for task in self.tasks],
+            class_order=[rank[name] for name in self.sequence.class_names],
+            seed=options.seed,
+            weights_digest=self.weights.digest,
+            image_size=options.image_side,
+            precision=plan.precision,
+            device=plan.device.type,
+            compile=options.compile,
+            cuda_graphs=options.cuda_graphs,
+            edits=plan.edits,
+            normalise=self.normalise,
+            **self._scenario_fields(),
+        )
+
+    def _scenario_fields(self) -> dict[str, Any]:
+        table, stream = self.table, self.plan.stream
+        if isinstance(stream, ClassStream):
+            return {
+                "data_digest": table.digest,
+                "shots": stream.shots,
+                "random_shots": stream.shot_seed is not None,
+                "base_classes": stream.base_classes(len(table.class_names)),
+                "imbalance": stream.imbalance,
+            }
+        domains = [sample.domain for sample in (*table.train, *table.test)]
+        return {
+            "data_digest": digest_of([table.digest, domains]),
+            "domains": stream.order(table),
+            "domain_labels": stream.form,
+        }
 
     @cached_property
     def hash(self) -> str:
@@ -61,13 +116,14 @@ class Job:
     @cached_property
     def description(self) -> Description:
         name = published_name(self.weights.files)
-        return self.plan.description(self.class_count, self.data.match, None if name == self.plan.backbone else name)
+        known_as = None if name == self.plan.backbone else name
+        return self.plan.description(len(self.table.class_names), self.data.match, known_as)
 
     def data_notes(self) -> list[str]:
-        notes, spec = list(self.scored.notes), self.plan.bench.spec
+        notes, spec = list(dict.fromkeys(self._thinned.notes)), self.plan.bench.spec
         if spec.counts and not self.data.match and self.plan.options.max_per_class is None:
             notes.append(f"not the published split: it has {counts_of(self.data.dataset)}, against {spec.counts}")
-        if untested := self._whole.untested_classes():
+        if untested := scenarios.untested_classes(self.table):
             notes.append(f"classes with no image to score: {', '.join(untested)}")
         return notes
 
@@ -95,10 +151,9 @@ def make_job(plan: Plan, resources: Resources, copies: Copies) -> Job:
         )
     jobs = [Job(plan, data, weights, text, copies.out) for text in copies.equal_to(plan.entry).values()]
     job = next((job for job in jobs if job.folder.exists()), jobs[0])
-    first_classes = set(job.identity.class_order[: len(job.tasks[0])])
-    if not any(sample.label in first_classes for sample in job.scored.test):
+    if not (job.sequence.fixed_test or job.sequence.tasks[0].test):
         raise UsageError(
             "no class of the first task has an image to score, so it would have no accuracy. "
-            "Add images, or choose another split or class order"
+            "Add images, or choose another split or order"
         )
     return job

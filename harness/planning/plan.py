@@ -1,16 +1,14 @@
 """All that can be settled about a run without its data or weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 
 from benchmarks.files import as_text
 from benchmarks.library import Match
-from benchmarks.splits import Split, Uneven, class_order
 from harness.errors import Problems, UsageError
 from harness.inputs.benches import Bench, find_bench
 from harness.inputs.options import PAPERS_BACKBONES, PROFILES, PUBLISHED_ORDER_SEED, Options
@@ -18,23 +16,13 @@ from harness.inputs.recipes import Layers, RecipeFile, layers_for, read_recipes
 from harness.planning.devices import choose_precision
 from harness.planning.settings import build_settings, edits_of, find_method, recipes_of, resolve_settings
 from harness.planning.standing import origin_of, standing_of
-from harness.planning.stream import Stream
+from harness.planning.stream import Stream, stream_of
 from harness.published import comparable_figure
-from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation, Published, Scenario, Standing
+from harness.records import Description, Published, Scenario, Standing
 from methods import Settings
 from methods.core.registry import Entry
-from methods.core.settings import deciding_values
 from methods.weights.loading import empty_vit
 from methods.weights.sources import canonical_name, timm_config
-
-
-class Contents(NamedTuple):
-    """What a run's identity takes from its data and weights."""
-
-    class_names: Sequence[str]
-    data_digest: str
-    weights_digest: str
-    normalise: Normalisation | None
 
 
 @dataclass(frozen=True)
@@ -50,13 +38,6 @@ class Plan:
     device: torch.device
     precision: str
 
-    def split(self, classes: int) -> Split | Uneven:
-        return self.stream.split(classes)
-
-    def class_order(self, classes: int) -> list[int]:
-        """As its seed draws it. `stream.class_order` also follows a file."""
-        return class_order(classes, self.stream.order_seed)
-
     @property
     def standing(self) -> Standing:
         return standing_of(self.entry, self.bench, self.layers)
@@ -65,35 +46,9 @@ class Plan:
     def untuned(self) -> bool:
         return self.standing in (Standing.UNTUNED, Standing.BORROWED)
 
-    def identity(self, contents: Contents, method_digest: str | None) -> Identity:
-        options, classes = self.options, len(contents.class_names)
-        return Identity(
-            method=self.entry.name,
-            method_version=self.entry.version,
-            method_digest=method_digest,
-            protocol_version=PROTOCOL_VERSION,
-            settings=deciding_values(self.settings),
-            data_digest=contents.data_digest,
-            scored_on="validation" if options.validation else "test",
-            task_sizes=[len(task) for task in self.stream.tasks(classes)],
-            class_order=self.stream.class_order(contents.class_names),
-            seed=options.seed,
-            weights_digest=contents.weights_digest,
-            image_size=options.image_side,
-            precision=self.precision,
-            device=self.device.type,
-            compile=options.compile,
-            cuda_graphs=options.cuda_graphs,
-            edits=self.edits,
-            normalise=contents.normalise if options.normalise == "backbone" else None,
-            shots=self.stream.shots,
-            base_classes=self.stream.base_classes(classes),
-            imbalance=self.stream.imbalance,
-        )
-
     def description(self, classes: int, match: Match | None, known_as: str | None = None) -> Description:
         """`known_as` names the published weights that the backbone's files were found to equal."""
-        split, standing, found = self.split(classes), self.standing, self.layers.deciding
+        split, standing, found = self.stream.split(classes), self.standing, self.layers.deciding
         origin = origin_of(self.entry, self.options, self.layers, standing)
         notes = [origin.base] if self.untuned else [f"nearest recipe: {origin.nearest}"] if origin.nearest else []
         return Description(
@@ -101,18 +56,18 @@ class Plan:
             caveat=self.entry.method.caveat(self.settings),
             bench=self.bench.spec.name,
             bench_title=self.bench.title,
-            split=str(split),
+            split=split,
             order_seed=self.options.order_seed,
             backbone=self.backbone,
             recipe=found.name if found else None,
             untuned=self.untuned,
             recipe_notes=[*notes, origin.profile] if origin.profile else notes,
             published_split=match if self.bench.kind == "shipped" else None,
-            published=self.published(split, known_as) if match else None,
+            published=self.published(classes, known_as) if match else None,
             origin=origin,
             standing=standing,
             tuning=found.recipe.tuned if found and standing == Standing.TUNED else None,
-            scenario=self.stream.scenario,
+            scenario=self.stream.scenario(classes),
             family=self.entry.family,
             bound=self.entry.bound,
             all_at_once=self.stream.all_at_once,
@@ -120,7 +75,7 @@ class Plan:
             known_as=known_as,
         )
 
-    def published(self, split: Split | Uneven, known_as: str | None = None) -> Published | None:
+    def published(self, classes: int, known_as: str | None = None) -> Published | None:
         """The figure that this run may be set against, provided that the data is the published split."""
         options, found, paper = self.options, self.layers.methods, PROFILES["paper"]
         comparable = (
@@ -132,11 +87,11 @@ class Plan:
             and not (self.entry.files or self.edits)
             and (known_as or self.backbone, options.image_side) == (paper.backbone, paper.image_size)
             and self.stream.order_seed in (PUBLISHED_ORDER_SEED, None)
-            and self.stream.scenario == Scenario()
+            and self.stream.scenario(classes) == Scenario()
             and (options.validation, options.max_per_class, options.normalise) == (None, None, "none")
         )
-        figure = comparable_figure(self.entry.name, self.bench.spec.name, str(split)) if comparable else None
-        if figure is None or figure.average is None:
+        figure = comparable_figure(self.entry.name, self.bench.spec.name, self.stream.split(classes))
+        if not comparable or figure is None or figure.average is None:
             return None
         return Published(figure.average, figure.last, figure.source, figure.caveats)
 
@@ -154,14 +109,14 @@ class Planner:
         with problems.noting():
             entry, edits, recipes = self._method(options.method)
         with problems.noting():
-            bench = self.bench(options.bench)
+            bench = self.bench(options.bench).over(options.domain_names)
         with problems.noting():
             if entry and bench:
                 layers = layers_for(options, bench, entry.name, recipes, self._users_recipes(options.recipe_file))
                 settings = resolve_settings(entry, options, layers)
         with problems.noting():
             if bench:
-                stream = Stream.of(options, bench.spec, bool(entry and entry.method.all_at_once))
+                stream = stream_of(options, bench.spec, entry.method) if entry else None
         with problems.noting():
             backbone = self.backbone(options.backbone_name, options.image_side)
         with problems.noting():
@@ -170,7 +125,7 @@ class Planner:
             if options.cuda_graphs and options.save_memory:
                 raise UsageError("--cuda-graphs and --save-memory do not work together; leave one out")
         problems.raise_if_any()
-        assert entry and bench
+        assert entry and bench and stream
         precision = choose_precision(options.precision, self.device)
         return Plan(options, entry, edits, layers, settings, bench, stream, backbone, self.device, precision)
 

@@ -1,65 +1,55 @@
-"""The scenario of a run: which classes come in which task, and with which training images."""
+"""The scenario that a run's options and its benchmark ask for, and the tasks that it makes of the data."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import scenarios
 from benchmarks.dataset import Dataset
 from benchmarks.files import as_text
+from benchmarks.scenarios import DomainLabels, TaskSequence, ranges_of
 from benchmarks.spec import Spec
-from benchmarks.splits import Split, Uneven, class_order, long_tail, parse_split
+from benchmarks.splits import Split, Uneven, class_order, parse_split
 from harness.errors import UsageError
 from harness.inputs.class_order import read_class_order
-from harness.inputs.options import Options
+from harness.inputs.names import choose
+from harness.inputs.options import PUBLISHED_ORDER_SEED, Options
 from harness.records import Scenario
+from harness.terminal import counted
+from methods import Method
 
 
 @dataclass(frozen=True)
-class Stream:
+class ClassStream:
+    """Each task brings new classes."""
+
     given_split: Split | Uneven | None
     order_seed: int | None
     order_file: Path | None
     shots: int | None
+    shot_seed: int | None
     imbalance: float | None
     first_tasks: int | None
     all_at_once: bool
-
-    @staticmethod
-    def of(options: Options, spec: Spec, all_at_once: bool) -> "Stream":
-        """What the options leave open comes from the benchmark."""
-        split, order = options.split or spec.split, options.class_order or spec.class_order
-        order_file, imbalance = Path(order).expanduser() if order else None, options.imbalance or spec.imbalance
-        if order_file and not order_file.is_file():
-            raise UsageError(f"the class order {order} is not a file; write the names or ranks into one")
-        if imbalance and imbalance > 1:
-            raise UsageError(
-                f"imbalance is the smallest class as a share of the largest; for {imbalance:g} to 1, "
-                f"give {1 / imbalance:g}"
-            )
-        return Stream(
-            parse_split(split) if split else None,
-            options.order_seed if spec.shuffle_classes else None,
-            order_file,
-            options.shots or spec.shots,
-            imbalance,
-            options.first_tasks,
-            all_at_once,
-        )
-
-    @property
-    def scenario(self) -> Scenario:
-        name = as_text(self.order_file.name) if self.order_file else None
-        return Scenario(order_file=name, shots=self.shots, imbalance=self.imbalance, first_tasks=self.first_tasks)
-
-    def split(self, classes: int) -> Split | Uneven:
-        return Split(0, len(self.tasks(classes)[0])) if self.all_at_once else self._usual_split(classes)
 
     def tasks(self, classes: int) -> list[range]:
         if self.all_at_once and not self.first_tasks:
             return [range(classes)]
         tasks = self._usual_split(classes).tasks(classes)[: self.first_tasks]
         return [range(tasks[-1].stop)] if self.all_at_once else tasks
+
+    def split(self, classes: int) -> str:
+        return str(Split(0, len(self.tasks(classes)[0])) if self.all_at_once else self._usual_split(classes))
+
+    def scenario(self, classes: int) -> Scenario:
+        return Scenario(
+            order_file=as_text(self.order_file.name) if self.order_file else None,
+            shots=self.shots,
+            random_shots=self.shot_seed is not None,
+            imbalance=self.imbalance,
+            first_tasks=self.first_tasks if self.tasks(classes)[-1].stop < classes else None,
+        )
 
     def class_order(self, names: Sequence[str]) -> list[int]:
         if self.order_file:
@@ -75,26 +65,129 @@ class Stream:
             raise UsageError("shots apply to the tasks after the first, and this split has one task")
         return len(first)
 
-    def cut(self, dataset: Dataset, order: Sequence[int]) -> Dataset:
-        """A class keeps its first images, which are sorted by their contents' digests, so no seed moves them."""
-        counts, notes = Counter(sample.label for sample in dataset.train), list(dataset.notes)
-        limits = [counts[rank] for rank in range(len(order))]
+    def thinned(self, dataset: Dataset) -> Dataset:
         if self.imbalance:
-            limits = long_tail(limits, self.imbalance)
-            notes.append(f"the long tail runs from {max(limits):,} training images per class down to {min(limits):,}")
+            dataset = scenarios.long_tailed(dataset, self.imbalance)
         if self.shots:
-            later = order[self.base_classes(len(order)) :]
-            if short := sum(limits[rank] < self.shots for rank in later):
-                notes.append(f"classes with fewer training images than the {self.shots} shots: {short}")
-            for rank in later:
-                limits[rank] = min(limits[rank], self.shots)
-        learned, train = set(order[: self.tasks(len(order))[-1].stop]), []
-        for sample in dataset.train:
-            limits[sample.label] -= 1
-            if sample.label in learned and limits[sample.label] >= 0:
-                train.append(sample)
-        test = [sample for sample in dataset.test if sample.label in learned]
-        return replace(dataset, train=train, test=test, notes=tuple(notes))
+            later = self.class_order(dataset.class_names)[self.base_classes(len(dataset.class_names)) :]
+            dataset = scenarios.few_shot(dataset, set(later), self.shots, self.shot_seed)
+        return dataset
+
+    def sequence(self, dataset: Dataset) -> TaskSequence:
+        order = self.class_order(dataset.class_names)
+        return scenarios.by_class(dataset, order, self.tasks(len(order)))
+
+    def check_sessions(self, dataset: Dataset) -> None:
+        """Official lists fit one split and one class order."""
+        order = self.class_order(dataset.class_names)
+        tasks = [set(order[task.start : task.stop]) for task in self._usual_split(len(order)).tasks(len(order))]
+        listed = [{sample.label for sample in session} for session in dataset.sessions]
+        if tasks != listed:
+            raise UsageError(
+                f"the session lists bring {', '.join(str(len(classes)) for classes in listed)} classes, which are not "
+                "those of this split and class order. Choose those of the lists, or other images with --shots"
+            )
 
     def _usual_split(self, classes: int) -> Split | Uneven:
         return self.given_split or Split.default(classes)
+
+
+@dataclass(frozen=True)
+class DomainStream:
+    """Each task brings a new domain of the same classes."""
+
+    domains: tuple[str, ...]
+    order_seed: int
+    published_orders: tuple[tuple[str, ...], ...]
+    form: DomainLabels
+    first_tasks: int | None
+    all_at_once: bool
+
+    def tasks(self, classes: int) -> list[range]:
+        """Supposing that no domain lacks a class."""
+        count = 1 if self.all_at_once else len(self.domains[: self.first_tasks])
+        return ranges_of([classes] * count) if self.form == "pairs" else [range(classes)] * count
+
+    def split(self, classes: int) -> str:
+        return counted(len(self.domains), "domain")
+
+    def scenario(self, classes: int) -> Scenario:
+        stops = self.first_tasks and self.first_tasks < len(self.domains)
+        return Scenario(domain_labels=self.form, first_tasks=self.first_tasks if stops else None)
+
+    def order(self, dataset: Dataset) -> list[str]:
+        """The usual seed keeps the given order, seeds from 1 take the published ones, and any other seed shuffles."""
+        known = sorted({sample.domain for sample in dataset.train} - {""})
+        if not known:
+            raise UsageError(f"{dataset.source.location} has no domains; they are folders, as in <domain>/<class>/")
+        given = [choose("domain", name, known) for name in self.domains]
+        if repeated := [name for name, count in Counter(given).items() if count > 1]:
+            raise UsageError(f"the domain {repeated[0]} is given twice; each task is a domain of its own")
+        published = [list(order) for order in self.published_orders if sorted(order) == sorted(given)]
+        if 1 <= self.order_seed <= len(published):
+            given = published[self.order_seed - 1]
+        elif self.order_seed != PUBLISHED_ORDER_SEED:
+            given = [given[place] for place in class_order(len(given), self.order_seed)]
+        return given[: self.first_tasks]
+
+    def thinned(self, dataset: Dataset) -> Dataset:
+        return dataset
+
+    def sequence(self, dataset: Dataset) -> TaskSequence:
+        if self.all_at_once:
+            return scenarios.domains_at_once(dataset, self.order(dataset))
+        return scenarios.by_domain(dataset, self.order(dataset), self.form)
+
+
+Stream = ClassStream | DomainStream
+
+
+def stream_of(options: Options, spec: Spec, method: type[Method]) -> Stream:
+    """What the options leave open comes from the benchmark."""
+    return (_domain_stream if spec.domains else class_stream)(options, spec, method)
+
+
+def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStream:
+    split, order = options.split or spec.split, options.class_order or spec.class_order
+    order_file, imbalance = Path(order).expanduser() if order else None, options.imbalance or spec.imbalance
+    shots = options.shots or spec.shots
+    if order_file and not order_file.is_file():
+        raise UsageError(f"the class order {order} is not a file; write the names or ranks into one")
+    if imbalance and imbalance > 1:
+        raise UsageError(
+            f"imbalance is the smallest class as a share of the largest; for {imbalance:g} to 1, give {1 / imbalance:g}"
+        )
+    if options.domain_labels:
+        raise UsageError("--domain-labels applies to a run over domains; name them with --domains")
+    if options.random_shots and not shots:
+        raise UsageError("--random-shots draws the images of a few-shot run; say how many with --shots")
+    return ClassStream(
+        parse_split(split) if split else None,
+        options.order_seed if spec.shuffle_classes and not spec.sessions else None,
+        order_file,
+        shots,
+        options.seed if options.random_shots else None,
+        imbalance,
+        options.first_tasks,
+        method.all_at_once,
+    )
+
+
+def _domain_stream(options: Options, spec: Spec, method: type[Method]) -> DomainStream:
+    for name in ("split", "class_order", "shots", "random_shots", "imbalance"):
+        if getattr(options, name):
+            raise UsageError(
+                f"--{name.replace('_', '-')} applies where tasks bring new classes, and here each task is a domain "
+                f"with all the classes ({', '.join(spec.domains)}). Leave out one of the two"
+            )
+    # Not inherited, since a subclass may learn in a way of its own.
+    forms = vars(method).get("domain_labels", Method.domain_labels)
+    form = "shared" if method.all_at_once else options.domain_labels or forms[0]
+    if form == "shared" and not (method.all_at_once or "shared" in forms):
+        raise UsageError(
+            f"{options.method} cannot learn a class again, which shared labels need. Use --domain-labels pairs, "
+            "under which a class of a new domain is a new label"
+        )
+    return DomainStream(
+        spec.domains, options.order_seed, spec.domain_orders, form, options.first_tasks, method.all_at_once
+    )

@@ -79,6 +79,10 @@ class Task(Protocol):
 
     index: int
     classes: range
+    names: list[str]
+    """Of `classes`."""
+    domain: str
+    """Empty unless each task is a domain."""
     cuda_graphs: bool
     dtype: torch.dtype
 
@@ -131,6 +135,8 @@ class Method(nn.Module):
     """It gets all classes as one task, whatever the split."""
     needs: ClassVar[tuple[Literal["total_tasks", "total_classes"], ...]] = ()
     """What it must know in advance. A finished run of such a method cannot be extended."""
+    domain_labels: ClassVar[tuple[Literal["shared", "pairs"], ...]] = ("pairs",)
+    """Its forms over domains, the default first. With `shared`, it can learn the same classes in every task."""
     total_tasks: int
     """Known from the first `grow` on."""
 
@@ -140,6 +146,8 @@ class Method(nn.Module):
         self.backbone = backbone
         self.total_classes = total_classes
         self.tasks: list[range] = []
+        self.class_names: list[str] = []
+        """By label, of the classes seen so far."""
 
     def grow(self, classes: range) -> None:
         """Create the modules that a task adds. Called before `learn`, and again for each task before `restore`."""
@@ -175,8 +183,9 @@ class Method(nn.Module):
     def work(cls, settings: Any, task_index: int) -> Work:
         return Work(2 * getattr(settings, "epochs", 0) + 1)
 
-    def begin_task(self, classes: range) -> None:
+    def begin_task(self, classes: range, names: Sequence[str] = ()) -> None:
         self.tasks.append(classes)
+        self.class_names[classes.start :] = names or map(str, classes)
         self.grow(classes)
         self.to(self.backbone.device).eval()
 

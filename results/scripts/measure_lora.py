@@ -42,8 +42,8 @@ def measure(name: str, task: int) -> None:
     sequence = synthetic_sequence([2] * 50, train=BATCH_SIZE // 2)
     learner = Learner(entry.method, settings, backbone, sequence, Loader(SyntheticImages(), 224, backbone.device), 1)
     method: Any = learner.method
-    for classes in sequence.tasks[: task - 1]:
-        method.begin_task(classes)
+    for earlier in sequence.tasks[: task - 1]:
+        method.begin_task(earlier.labels)
         torch.nn.init.normal_(method.lora.up, std=1e-3)
     learner.tasks_done = task - 1
     timer = StepTimer(backbone.device)

@@ -36,7 +36,7 @@ def test_an_example_trains_its_attachment_and_beats_chance(name, trained):
     learner = miniature_learner(entry, small_settings(entry, {}))
     initial = learner.method.state()[trained].clone()
     finish(learner)
-    scores, labels, _ = learner.score_seen_classes()
+    scores, labels, *_ = learner.score_seen_classes()
     assert (learner.method.state()[trained] != initial).any()
     assert (scores.argmax(1) == labels).float().mean() > 0.5
 

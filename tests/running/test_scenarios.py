@@ -96,31 +96,61 @@ def job_of(small, method="simplecil", **changes):
 
 
 def training_counts(job):
-    counts = Counter(sample.label for sample in job.scored.train)
-    return [counts[rank] for rank in job.identity.class_order]
+    return list(Counter(sample.label for sample in job.sequence.train).values())
+
+
+def names_of(samples):
+    return {sample.name for sample in samples}
 
 
 def test_shots_thin_the_later_tasks_and_leave_the_test_set(small):
     whole, two, three = (job_of(small, split="3,2,1", shots=shots) for shots in (None, 2, 3))
     assert training_counts(two) == [5, 5, 5, 2, 2, 2]
-    assert two.scored.test == whole.scored.test
-    assert set(two.scored.train) < set(three.scored.train)
+    assert two.sequence.test == whole.sequence.test
+    assert set(two.sequence.train) < set(three.sequence.train)
     assert len({whole.hash, two.hash, three.hash}) == 3
     assert "fewer training images than the 9 shots: 4" in job_of(small, shots=9).data_notes()[0]
+
+
+def test_the_seed_draws_the_shots_only_if_asked(small):
+    fixed, drawn = (
+        [names_of(job_of(small, shots=2, seed=seed, random_shots=asked).sequence.train) for seed in (1, 2, 1)]
+        for asked in (False, True)
+    )
+    assert fixed[0] == fixed[1]
+    assert drawn[0] == drawn[2] != drawn[1]
+    assert training_counts(job_of(small, shots=2, random_shots=True)) == [5, 5, 2, 2, 2, 2]
+    assert job_of(small, shots=2, random_shots=True).hash != job_of(small, shots=2).hash
+
+
+@pytest.mark.parametrize(("typed", "reported"), [(2, 2), (3, None), (99, None)])
+def test_a_run_is_called_stopped_only_if_it_stopped_early(small, typed, reported):
+    assert job_of(small, first_tasks=typed).description.scenario.first_tasks == reported
+
+
+def test_a_method_sees_the_names_of_seen_classes_alone(small):
+    body = """
+    def learn(self, task):
+        super().learn(task)
+        task.note(f"{task.names} of {self.class_names}")
+    """
+    record = harness.run(write_method("mine.py", body), **small)
+    names = record["class_names"]
+    assert record["notes"] == [f"{names[stop - 2 : stop]} of {names[:stop]}" for stop in (2, 4, 6)]
 
 
 def test_imbalance_keeps_the_same_images_in_every_order(small):
     bench = str(write_images(Path("many"), classes=3, train=16, test=2))
     first, second = (job_of(small, bench=bench, imbalance=0.25, order_seed=seed) for seed in (1, 3))
     assert sorted(training_counts(first)) == [4, 8, 16]
-    assert (first.scored.train, len(first.scored.test)) == (second.scored.train, 6)
+    assert (names_of(first.sequence.train), len(first.sequence.test)) == (names_of(second.sequence.train), 6)
 
 
 def test_a_method_that_learns_all_at_once_gets_one_task_of_the_same_images(small):
     joint = write_method("joint.py", "all_at_once = True")
     assert job_of(small, joint, split="B0I50").hash == job_of(small, joint, split="4,2").hash
     few = job_of(small, joint, shots=1)
-    assert (few.identity.task_sizes, few.scored.train) == ([6], job_of(small, shots=1).scored.train)
+    assert (few.identity.task_sizes, few.sequence.train) == ([6], job_of(small, shots=1).sequence.train)
     assert few.hash != job_of(small, joint, shots=1, split="4,2").hash
 
 

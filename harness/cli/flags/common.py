@@ -11,6 +11,8 @@ _EXPERIMENT_FLAGS = {
     "--class-order": ("FILE", "the classes' names or ranks, one a line or as a Python list"),
     "--shots": ("K", "training images per class in the tasks after the first"),
     "--imbalance": ("R", "long-tailed training counts, with the smallest class R times the largest"),
+    "--domains": ("A,B,C", "each task is one of these domains, in this order"),
+    "--domain-labels": ("shared|pairs", "one label for each class, or one for each class and domain"),
     "--first-tasks": ("N", "stop after this many tasks"),
     "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face ViT or DINOv2, or a checkpoint"),
     "--image-size": ("N", "pixels a side"),
@@ -25,6 +27,7 @@ _EXPERIMENT_FLAGS = {
 }
 _ALSO_SPELT = {"--normalise": ["--normalize"]}
 SWITCHES = {
+    "--random-shots": "let --seed choose the images of a few-shot run",
     "--save-memory": "compute activations again instead of keeping them; slower, with the same result",
     "--compile": "compile the ViT's blocks; not yet measured on a GPU",
     "--cuda-graphs": "replay training steps as CUDA graphs; not yet measured on a GPU",
