@@ -73,11 +73,8 @@ class Row(ShownRow, frozen=True):
     search: Space = {}
 
 
-class _RowExtras(RowLook, frozen=True):
-    """What a row may say besides the options of a run."""
-
-    tune: bool = True
-    search: Space = {}
+_ROW_KEYS = [*RowLook.__struct_fields__, "tune", "search"]
+"""What a row may say besides the options of a run."""
 
 
 @dataclass(frozen=True)
@@ -118,9 +115,9 @@ def read_grid_file(path: Path) -> GridFile:
 
 
 def read_row(name: str, given: dict[str, Any]) -> Row:
-    options = known_keys(given, [*OPTION_KEYS, *_RowExtras.__struct_fields__])
-    extras = convert({key: options.pop(key) for key in _RowExtras.__struct_fields__ if key in options}, _RowExtras, "")
-    return Row(name=name, own=Layer.of(options), **msgspec.structs.asdict(extras))
+    options = known_keys(given, [*OPTION_KEYS, *_ROW_KEYS])
+    row = convert({key: options.pop(key) for key in _ROW_KEYS if key in options}, Row, "")
+    return replace(row, name=name, own=Layer.of(options))
 
 
 def read_column(given: Any, folder: Path) -> Column:

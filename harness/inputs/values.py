@@ -33,7 +33,7 @@ def _coerce(value: Any, info: types.Type, path: str, noun: str) -> Any:
         case types.StructType():
             return _struct(_mapping(value, path), info, path, noun)
         case types.DictType():
-            items = _mapping(value, path).items()
+            items = ((_coerce(key, info.key_type, path, noun), item) for key, item in _mapping(value, path).items())
             return {key: _coerce(item, info.value_type, _below(path, key), noun) for key, item in items}
         case types.CollectionType():
             return [_coerce(item, info.item_type, path, noun) for item in _items(value, info.item_type)]

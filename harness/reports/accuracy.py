@@ -44,7 +44,7 @@ class AccuracyTables:
         rows = list(zip(*cells_by_column, strict=True))
         ranks = {cell.rank for row in rows for cell in row}
         lines = [*notes.setting_notes(results), *self._reading_notes(measures, ranks), *notes.data_notes(results)]
-        lines += [*self._marks.notes(), *notes.run_notes(results), *self._quoted_notes()]
+        lines += [*notes.unlike_notes(results), *self._marks.notes(), *notes.run_notes(results), *self._quoted_notes()]
         lines += [*notes.absence_notes(results), *notes.grid_notes(results)]
         data = [_data(results, *key, measures) for key in product(results.rows, results.columns)]
         data += [_quoted_data(figure, column, measures) for (_, column), figure in self._quoted.items()]
@@ -79,7 +79,7 @@ class AccuracyTables:
         return columns
 
     def _measured(self, benches: list[str], measure: str) -> list[Cell]:
-        """On one benchmark, or the mean over several. Rows are ranked among those on the same problems."""
+        """On one benchmark, or as a mean. A row is ranked among those with its problems and weights."""
         results, cells = self._results, []
         rivals: dict[object, dict[int, float]] = defaultdict(dict)
         for index, row in enumerate(results.rows):
@@ -95,7 +95,9 @@ class AccuracyTables:
                 marks = self._marks.of_cell(row, benches[0])
                 cells[-1] = Cell(f"{mean:.2f}", spread, marks, self._remark(pools[0]))
             if not pools[0].is_bound:
-                rivals[tuple(pool.problem for pool in pools)][index] = round(mean, 2)
+                rivals[tuple((pool.problem, pool.runs[0].identity.weights_digest) for pool in pools)][index] = round(
+                    mean, 2
+                )
         for means in rivals.values():
             places = (BEST, SECOND)[: len(means) - 1]
             ranks = dict(zip(sorted(set(means.values()), reverse=True), places, strict=False))
@@ -117,14 +119,16 @@ class AccuracyTables:
         if len(figures) > 1:
             return Cell(f"{fmean(values):.2f}")
         spread, split = getattr(figures[0], f"{field}_std"), self._quoted[row, benches[0]].known_split
-        pools = [pool for (_, column), pool in self._results.finished.items() if column == benches[0]]
-        ours = {spelling(pool.runs[0].description.split) for pool in pools if not pool.all_at_once}
+        ours = {spelling(pool.runs[0].description.split) for pool in self._results.staged(benches[0])}
         remark = "" if ours <= {spelling(split)} else split
         return Cell(f"{values[0]:.2f}", "" if spread is None else f"{spread:.2f}", remark=remark)
 
     def _reading_notes(self, measures: Sequence[str], ranks: set[int | None]) -> list[str]:
         results, pools = self._results, self._results.finished.values()
         ranking = "The highest is in bold" + (", and the next is underlined" if SECOND in ranks else "")
+        ranking += (
+            ", among rows on the same weights" if len({r.identity.weights_digest for r in results.runs}) > 1 else ""
+        )
         lines = [
             results.runs and notes.sample_line(results),
             BEST in ranks and ranking + ("; bounds are not ranked." if any(p.is_bound for p in pools) else "."),

@@ -62,7 +62,7 @@ class Pool:
 
     @property
     def problem(self) -> tuple[object, ...] | None:
-        """Pools are ranked together only if this is equal."""
+        """Pools are compared only if this is equal."""
         return next(((run.identity.stream, tuple(run.identity.task_sizes)) for run in self.runs), None)
 
     def comparable_with(self, other: "Pool") -> bool:
@@ -85,6 +85,10 @@ class Results:
         return self.manifest.look
 
     @property
+    def formulas(self) -> list[str]:
+        return self.look.formulas(self.manifest.rows.values(), self.columns)
+
+    @property
     def runs(self) -> list[Record]:
         return [run for pool in self.pools.values() for run in pool.runs]
 
@@ -95,6 +99,11 @@ class Results:
     @property
     def finished(self) -> dict[tuple[str, str], Pool]:
         return {key: pool for key, pool in self.pools.items() if pool.runs}
+
+    def staged(self, column: str) -> list[Pool]:
+        """Its finished pools, without those that learn all at once if there are others."""
+        pools = [pool for (_, its_column), pool in self.finished.items() if its_column == column]
+        return [pool for pool in pools if not pool.all_at_once] or pools
 
     def group(self, row: str) -> str:
         return self.manifest.rows[row].group

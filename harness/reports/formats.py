@@ -5,7 +5,7 @@ import io
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -68,26 +68,36 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+", " ", text)
 
 
-def markdown_text(text: str) -> str:
-    escaped = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", one_line(text))
+def around(formulas: Sequence[str], text: str, escape: Callable[[str], str]) -> str:
+    """Escapes all of a text but these formulas."""
+    parts = re.split(f"({'|'.join(map(re.escape, formulas))})", text) if formulas else [text]
+    return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts))
+
+
+def markdown_text(text: str, formulas: Sequence[str] = ()) -> str:
+    escaped = around(formulas, one_line(text), lambda part: re.sub(r"[\\`*_\[\]<>&~$#]", r"\\\g<0>", part))
+    escaped = escaped.replace("|", r"\|")
     return re.sub(r"^([-+]|\d+(?=[.)] ))([.)]?) ", lambda m: f"{m[1]}\\{m[2]} " if m[2] else f"\\{m[1]} ", escaped)
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: Table, formulas: Sequence[str] = ()) -> str:
+    def text(plain: str) -> str:
+        return markdown_text(plain, formulas)
+
     def text_of(cell: Cell) -> str:
         forms: dict[int | None, str] = {BEST: "**{}**", SECOND: "<ins>{}</ins>"}
-        return forms.get(cell.rank, "{}").format(markdown_text(str(cell)))
+        return forms.get(cell.rank, "{}").format(text(str(cell)))
 
     others = len(table.header) - 1
-    lines = [[markdown_text(heading) for heading in table.headings(" ")]]
+    lines = [[text(heading) for heading in table.headings(" ")]]
     for group, rows in table.sections():
         if group or len(lines) > 1:
-            lines.append([group and f"*{markdown_text(group).strip()}*", *[""] * others])
+            lines.append([group and f"*{text(group).strip()}*", *[""] * others])
         lines += [[text_of(cell) for cell in row] for row in rows]
     header, *body = (f"| {' | '.join(line)} |" for line in lines)
     rule = "|" + ":--|" * table.text_columns + "--:|" * (len(table.header) - table.text_columns)
-    blocks = [f"**{markdown_text(table.title)}**", "\n".join([header, rule, *body])]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {markdown_text(note)}" for note in table.notes)])) + "\n"
+    blocks = [f"**{text(table.title)}**", "\n".join([header, rule, *body])]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {text(note)}" for note in table.notes)])) + "\n"
 
 
 def to_csv(table: Table) -> str:

@@ -1,76 +1,112 @@
 """Tables and figures as LaTeX floats that go into a one- or two-column paper as they are."""
 
 import re
-import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
-from harness.reports.formats import BEST, SECOND, TICK, Cell, Table, one_line
+from harness.reports.formats import BEST, SECOND, Cell, Table, around, one_line
+from harness.reports.latex_text import latex_text
 
 Section = tuple[str, list[list[Cell]]]
 
-_GREEK = {letter: unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"} | {"λ": "lambda"}
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "`": "{`}"},
-    **{"Ā": r"$\bar{A}$", "±": r"$\pm$", "−": "$-$", "×": r"$\times$", TICK: r"\checkmark{}"},
-    **{"†": r"$^\dagger$", "‡": r"$^\ddagger$", "§": r"$^\mathsection$", "¶": r"$^\mathparagraph$", "°": r"$^\circ$"},
-    **{"≤": r"$\leq$", "≥": r"$\geq$", "≈": r"$\approx$", "→": r"$\to$", "Δ": r"$\Delta$", "Σ": r"$\Sigma$"},
-    **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
-}
 _MOST_LINES = 46
 _MOST_NOTE_LINES = 20
 _MOST_SPREADS_IN_LINE = 7
 _CHARACTERS_IN_A_COLUMN = 62
 
 
-def latex_text(text: str, own: bool = False) -> str:
-    """In our `own` headings and notes, A_B is a symbol."""
-    composed = unicodedata.normalize("NFC", one_line(text))
-    escaped = re.sub(r"-(?=-)", "-{}", "".join(_LATEX.get(character, character) for character in composed))
-    return re.sub(r"(?<![A-Za-z0-9_])A\\_B\b", "$A_B$", escaped) if own else escaped
-
-
 def label_of(*names: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", "-".join(names).lower()).strip("-")
 
 
-def to_latex(table: Table, label: str) -> str:
-    """A table that is too wide is scaled down, and one that is too long goes on in further floats."""
-    sections = list(table.sections())
-    rows = [row for _, its_rows in sections for row in its_rows]
-    stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)
-    characters = sum(3 + max(len(str(cell)) for cell in column) for column in zip(table.header, *rows, strict=True))
-    kind = "table" if characters <= _CHARACTERS_IN_A_COLUMN else "table*"
-    parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
-    # Many notes run on as one paragraph, so that they stay on the table's page.
-    notes = table.notes if len(table.notes) <= _MOST_NOTE_LINES else [" ".join(table.notes)]
-    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
-    for number, part in enumerate(parts, 1):
-        title, name = (table.title, label) if number == 1 else (f"{table.title}, continued", f"{label}-{number}")
-        lines += [
+@dataclass(frozen=True)
+class Latex:
+    """How one grid's floats are written."""
+
+    grid: str
+    formulas: Sequence[str]
+    in_caption: Collection[str]
+    left_out: Collection[str]
+
+    def table(self, table: Table) -> str:
+        """One that is too wide is scaled down, and one that is too long goes on in further floats."""
+        sections, label = list(table.sections()), label_of(self.grid, table.name)
+        rows = [row for _, its_rows in sections for row in its_rows]
+        stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)
+        characters = sum(3 + max(map(len, map(str, column))) for column in zip(table.header, *rows, strict=True))
+        kind = "table" if characters <= _CHARACTERS_IN_A_COLUMN else "table*"
+        parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
+        caption = ". ".join(filter(None, [table.title, " ".join(n for n in table.notes if n in self.in_caption)]))
+        notes = [note for note in table.notes if note not in (*self.in_caption, *self.left_out)]
+        # Many notes run on as one paragraph, so that they stay on the table's page.
+        notes = notes if len(notes) <= _MOST_NOTE_LINES else [" ".join(notes)]
+        lines = [self._needs("booktabs,graphicx")]
+        for number, part in enumerate(parts, 1):
+            title, name = (caption, label) if number == 1 else (f"{table.title}, continued", f"{label}-{number}")
+            lines += [
+                rf"\begin{{{kind}}}",
+                r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\providecommand{\checkmark}{$\surd$}",
+                rf"\caption{{{self._own(title)}}}\label{{tab:{name}}}\smallskip",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                *self._tabular(table, part, stacked),
+                r"}\par\smallskip\raggedright\scriptsize",
+                *(rf"{self._own(note)}\par" for note in notes if number == len(parts)),
+                rf"\end{{{kind}}}",
+            ]
+        return "\n".join(lines) + "\n"
+
+    def figure(self, name: str, file: str, caption: str, in_one_column: bool) -> str:
+        kind = "figure" if in_one_column else "figure*"
+        lines = [
+            rf"{self._needs('graphicx')} {file} must be in the \graphicspath.",
             rf"\begin{{{kind}}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}\providecommand{\checkmark}{$\surd$}",
-            rf"\caption{{{latex_text(title, own=True)}}}\label{{tab:{name}}}\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            *_tabular(table, part, stacked),
-            r"}\par\smallskip\raggedright\scriptsize",
-            *(rf"{latex_text(note, own=True)}\par" for note in notes if number == len(parts)),
+            rf"\centering\includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]{{{file}}}",
+            rf"\caption{{{self._own(caption)}}}\label{{fig:{label_of(self.grid, name)}}}",
             rf"\end{{{kind}}}",
         ]
-    return "\n".join(lines) + "\n"
+        return "\n".join(lines) + "\n"
 
+    def _needs(self, packages: str) -> str:
+        return rf"% Needs \usepackage{{{packages}{',amsmath,amssymb' if self.formulas else ''}}}."
 
-def figure_to_latex(file: str, caption: str, label: str, in_one_column: bool) -> str:
-    kind = "figure" if in_one_column else "figure*"
-    lines = [
-        rf"% Needs \usepackage{{graphicx}}, and {file} in the \graphicspath.",
-        rf"\begin{{{kind}}}",
-        rf"\centering\includegraphics[width=\linewidth,height=0.85\textheight,keepaspectratio]{{{file}}}",
-        rf"\caption{{{latex_text(caption, own=True)}}}\label{{fig:{label}}}",
-        rf"\end{{{kind}}}",
-    ]
-    return "\n".join(lines) + "\n"
+    def _text(self, text: str) -> str:
+        return around(self.formulas, one_line(text), latex_text)
+
+    def _own(self, text: str) -> str:
+        """In headings and notes, A_B is a symbol."""
+        return re.sub(r"(?<![A-Za-z0-9_])A\\_B\b", "$A_B$", self._text(text))
+
+    def _tabular(self, table: Table, sections: list[Section], stacked: bool) -> list[str]:
+        width, left = len(table.header), table.text_columns
+        lines = [rf"\begin{{tabular}}{{{'l' * left}{'c' * (width - left)}}}", r"\toprule", *self._spans(table.spans)]
+        lines.append(_line([*map(self._own, table.header)]))
+        for group, rows in sections:
+            lines.append(r"\midrule")
+            if group:
+                lines.append(_line([rf"\multicolumn{{{width}}}{{l}}{{\emph{{{self._text(group)}}}}}"]))
+            for row in rows:
+                names, figures = [*map(self._name, row[:left])], row[left:]
+                if stacked and any(map(_small_print, figures)):
+                    lines.append(_line([*names, *(_figure(cell, "") for cell in figures)]) + "[-3pt]")
+                    lines.append(_line([*[""] * left, *map(_small_print, figures)]) + "[-1pt]")
+                else:
+                    lines.append(_line([*names, *(_figure(cell, _small_print(cell)) for cell in figures)]))
+        return [*lines, r"\bottomrule", r"\end{tabular}%"]
+
+    def _spans(self, spans: list[str]) -> list[str]:
+        headings, rules, start = [], [], 1
+        for span, columns in groupby(spans):
+            count = len(list(columns))
+            headings.append(rf"\multicolumn{{{count}}}{{c}}{{{self._own(span)}}}")
+            rules.append(span and rf"\cmidrule(lr){{{start}-{start + count - 1}}}")
+            start += count
+        return [_line(headings), "".join(rules)] if any(spans) else []
+
+    def _name(self, cell: Cell) -> str:
+        if cell.latex:
+            return f"{{{cell.latex}}}{self._text(str(cell).removeprefix(cell.text))}"
+        return self._text(str(cell))
 
 
 def _parts(sections: list[Section], most: int) -> list[list[Section]]:
@@ -85,40 +121,8 @@ def _parts(sections: list[Section], most: int) -> list[list[Section]]:
     return parts
 
 
-def _tabular(table: Table, sections: list[Section], stacked: bool) -> list[str]:
-    width, left = len(table.header), table.text_columns
-    lines = [rf"\begin{{tabular}}{{{'l' * left}{'c' * (width - left)}}}", r"\toprule", *_spans(table.spans)]
-    lines.append(_line([latex_text(heading, own=True) for heading in table.header]))
-    for group, rows in sections:
-        lines.append(r"\midrule")
-        if group:
-            lines.append(_line([rf"\multicolumn{{{width}}}{{l}}{{\emph{{{latex_text(group)}}}}}"]))
-        for row in rows:
-            names, figures = [_name(cell) for cell in row[:left]], row[left:]
-            if stacked and any(map(_small_print, figures)):
-                lines.append(_line([*names, *(_figure(cell, "") for cell in figures)]) + "[-3pt]")
-                lines.append(_line([*[""] * left, *map(_small_print, figures)]) + "[-1pt]")
-            else:
-                lines.append(_line([*names, *(_figure(cell, _small_print(cell)) for cell in figures)]))
-    return [*lines, r"\bottomrule", r"\end{tabular}%"]
-
-
-def _spans(spans: list[str]) -> list[str]:
-    headings, rules, start = [], [], 1
-    for span, columns in groupby(spans):
-        count = len(list(columns))
-        headings.append(rf"\multicolumn{{{count}}}{{c}}{{{latex_text(span, own=True)}}}")
-        rules.append(span and rf"\cmidrule(lr){{{start}-{start + count - 1}}}")
-        start += count
-    return [_line(headings), "".join(rules)] if any(spans) else []
-
-
 def _line(texts: list[str]) -> str:
     return " & ".join(texts) + r" \\"
-
-
-def _name(cell: Cell) -> str:
-    return f"{{{cell.latex}}}{latex_text(str(cell).removeprefix(cell.text))}" if cell.latex else latex_text(str(cell))
 
 
 def _figure(cell: Cell, small_print: str) -> str:
@@ -130,4 +134,4 @@ def _figure(cell: Cell, small_print: str) -> str:
 
 def _small_print(cell: Cell) -> str:
     text = " ".join(filter(None, [cell.spread and f"±{cell.spread}", cell.remark and f"({cell.remark})"]))
-    return text and rf"{{\tiny {latex_text(text)}}}"
+    return text and rf"{{\tiny {latex_text(one_line(text))}}}"

@@ -47,6 +47,13 @@ class Marks:
         return symbol + CAVEAT if self._has_own_caveat(row, column) else symbol
 
     def notes(self) -> list[str]:
+        return [*self._basis_notes(), *self._profile_notes(), *self._change_notes(), *self._caveat_notes()]
+
+    def optional_notes(self) -> list[str]:
+        """Those that no printed mark points to."""
+        return [*(self._basis_notes() if self._all_alike else []), *self._profile_notes(), *self._change_notes()]
+
+    def _basis_notes(self) -> list[str]:
         by_symbol = defaultdict(list)
         for key, symbol in sorted(self._symbols.items(), key=lambda item: item[1]):
             by_symbol[symbol].append(self._described[key])
@@ -54,7 +61,7 @@ class Marks:
         for symbol, descriptions in by_symbol.items():
             lead = "Settings:" if self._all_alike else f"{symbol} Settings:" if symbol else "Settings with no mark:"
             notes.append(f"{lead} {_basis(descriptions)}.")
-        return [*notes, *self._profile_notes(), *self._change_notes(), *self._caveat_notes()]
+        return notes
 
     def _of_row(self, row: str) -> str:
         symbols = {self._symbols.get((row, c), "") for c in self._results.columns if (row, c) in self._described}

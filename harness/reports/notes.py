@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
-from harness.inputs.options import PAPERS_BACKBONES, PROFILES
 from harness.records import Record
 from harness.reports.collect import Pool, Results
 from harness.reports.statistics import units, what_varied
@@ -17,8 +16,13 @@ _SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise")
 
 def model_of(run: Record) -> str:
     backbone = PurePath(run.description.backbone)
-    model = f"{backbone.name if backbone.is_absolute() else run.description.backbone} at {run.identity.image_size} px"
-    return f"{model} with normalised pixels" if run.identity.normalise else model
+    name, statistics = backbone.name if backbone.is_absolute() else run.description.backbone, run.identity.normalise
+    pixels = (
+        f"pixels normalised by the mean {', '.join(f'{v:.3g}' for v in dict.fromkeys(statistics[0]))}"
+        if statistics
+        else "pixels in [0, 1]"
+    )
+    return f"{name} at {run.identity.image_size} px, on {pixels}"
 
 
 def scenario_of(run: Record) -> str:
@@ -27,19 +31,11 @@ def scenario_of(run: Record) -> str:
 
 def setting_notes(results: Results) -> list[str]:
     """These stand under every table and figure."""
-    runs = results.runs
-    if not runs:
+    if not results.runs:
         return ["No run has finished."]
-    model, arithmetic = _mostly(results, _first(model_of)), _mostly(results, _first(_arithmetic))
-    notes = [f"Measured with {model}, in {arithmetic}."]
-    if not all(map(_is_the_papers_benchmark, runs)):
-        notes[0] += " This is not the paper's benchmark."
-    if any(run.description.scenario.phrases() for run in runs):
-        notes.append(f"Scenario: {_mostly(results, _first(scenario_of))}.")
-    if any(run.identity.scored_on == "validation" for run in runs):
-        notes.append(f"Scored on {_mostly(results, _first(lambda run: f'{run.identity.scored_on} images'))}.")
-    if changed := changes(results):
-        notes.append(f"Changed in every cell: {changed}.")
+    notes = [*model_notes(results), *scenario_notes(results)]
+    if any(run.identity.scored_on == "validation" for run in results.runs):
+        notes.append(f"Scored on {_mostly(results, lambda pool: f'{pool.runs[0].identity.scored_on} images')}.")
     return notes
 
 
@@ -47,11 +43,15 @@ def setting_line(results: Results) -> str:
     return " ".join(setting_notes(results))
 
 
-def _is_the_papers_benchmark(run: Record) -> bool:
-    paper, description = PROFILES["paper"], run.description
-    model = (description.known_as or description.backbone, run.identity.image_size, run.identity.normalise)
-    same_model = model == (paper.backbone, paper.image_size, None)
-    return same_model and bool(description.published_split) and not description.scenario.phrases()
+def model_notes(results: Results) -> list[str]:
+    model = _mostly(results, lambda pool: model_of(pool.runs[0]))
+    notes = [f"Measured with {model}, in {_mostly(results, lambda pool: _arithmetic(pool.runs[0]))}."]
+    return [*notes, f"Changed in every cell: {changes(results)}."] if changes(results) else notes
+
+
+def scenario_notes(results: Results) -> list[str]:
+    unusual = any(run.description.scenario.phrases() for run in results.runs)
+    return [f"Scenario: {_mostly(results, lambda pool: scenario_of(pool.runs[0]))}."] if unusual else []
 
 
 def _arithmetic(run: Record) -> str:
@@ -72,22 +72,19 @@ def sample_line(results: Results) -> str:
 
 
 def data_notes(results: Results) -> list[str]:
-    notes: list[str] = []
-    for column in results.columns:
-        pools = [pool for (_, its_column), pool in results.finished.items() if its_column == column]
-        staged = [pool for pool in pools if not pool.all_at_once] or pools
-        notes += dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for pool in staged)
-        if not all(pool.comparable_with(staged[0]) for pool in pools):
-            notes.append(f"The rows of {column} differ in data, split or scenario; only like rows are compared.")
-    if raw := [key for key, pool in results.finished.items() if _has_raw_pixels(pool.runs[0])]:
-        notes.append(f"As in the papers, pixels are left unnormalised in {which(results, raw)}.")
-    return notes
+    pools = [(column, pool) for column in results.columns for pool in results.staged(column)]
+    return list(dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for column, pool in pools))
 
 
-def _has_raw_pixels(run: Record) -> bool:
-    """On the papers' weights that is usual, and needs no note."""
-    weights = run.description.known_as or run.description.backbone
-    return not run.identity.normalise and weights not in PAPERS_BACKBONES
+def unlike_notes(results: Results) -> list[str]:
+    unlike = {
+        column for (_, column), pool in results.finished.items() if not pool.comparable_with(results.staged(column)[0])
+    }
+    return [
+        f"The rows of {c} differ in data, split or scenario; only like rows are compared."
+        for c in results.columns
+        if c in unlike
+    ]
 
 
 def _describe_data(run: Record) -> str:
@@ -149,10 +146,6 @@ def _in_short(names: list[str], others: list[str], noun: str) -> str:
 def _joined(names: list[str]) -> str:
     separator = "; " if any("," in name for name in names) else ", "
     return " and ".join(filter(None, [separator.join(names[:-1]), names[-1]]))
-
-
-def _first(describe: Callable[[Record], str]) -> Callable[[Pool], str]:
-    return lambda pool: describe(pool.runs[0])
 
 
 def _mostly(results: Results, describe: Callable[[Pool], str]) -> str:

@@ -35,14 +35,13 @@ _SETTINGS: Any = {
     "lines.markersize": 3.5,
     "lines.linewidth": 1.3,
     "pdf.fonttype": 42,
-    "text.parse_math": False,
     "text.usetex": False,
 }
 
 
-def styled() -> Any:
-    """A context, or a decorator, inside which figures are made and saved."""
-    return matplotlib.rc_context(_SETTINGS)
+def styled(maths: bool = False) -> Any:
+    """A context, or a decorator, inside which figures are made and saved. With `maths`, dollar signs need escaping."""
+    return matplotlib.rc_context(_SETTINGS | {"text.parse_math": maths})
 
 
 def colour(index: int) -> str:
@@ -58,9 +57,9 @@ def new_figure(rows: int, columns: int, width: float, height: float, **shared: A
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
-def save_figure(figure: Figure, stem: Path) -> list[Path]:
+def save_figure(figure: Figure, stem: Path, pdf_stem: str = "") -> list[Path]:
     """As PNG and PDF, laid out once."""
-    paths = [stem.with_name(f"{stem.name}.{kind}") for kind in ("png", "pdf")]
+    paths = [stem.with_name(f"{stem.name}.png"), stem.with_name(f"{pdf_stem or stem.name}.pdf")]
     for path, metadata in zip(paths, ({}, {"CreationDate": None}), strict=True):
         with replacing(path) as temporary:
             figure.savefig(temporary, format=path.suffix[1:], dpi=170, metadata=metadata)

@@ -1,6 +1,9 @@
 """What the figures draw, and that a paper can take the LaTeX as it is."""
 
+import re
+import shutil
 import subprocess
+import textwrap
 import warnings
 from itertools import combinations
 from pathlib import Path
@@ -21,7 +24,7 @@ def scene():
     return Scene(gather("grid.yaml", Overrides(), "runs"))
 
 
-@styled()
+@styled(maths=True)
 def draw(name):
     return figures.FIGURES[name](scene())
 
@@ -71,7 +74,7 @@ def saved(monkeypatch):
     """The figures by name, laid out and not written."""
     kept = {}
 
-    def keep(figure, stem):
+    def keep(figure, stem, pdf_stem):
         with warnings.catch_warnings():
             warnings.simplefilter("error", UserWarning)
             warnings.simplefilter("ignore", DeprecationWarning)
@@ -88,10 +91,68 @@ def test_bare_figures_keep_their_notes_in_the_captions(fill, cli, saved, monkeyp
     for flags, in_image, width in (([], True, 7), (["--bare-figures", "--figure-width", "column"], False, 3.3)):
         assert cli("report", "grid.yaml", *flags).status == 0
         texts = " ".join(text.get_text() for text in saved["ablation"].findobj(Text))
-        assert ("not the paper's benchmark" in texts, saved["ablation"].get_figwidth()) == (in_image, width)
+        assert ("Measured with tiny" in texts, saved["ablation"].get_figwidth()) == (in_image, width)
         assert "$A_B$ (%)" in texts
-        assert "not the paper's benchmark" in Path("runs/reports/grid/ablation.tex").read_text("utf-8")
+        assert "Measured with tiny" in Path("runs/reports/grid/ablation.tex").read_text("utf-8")
     assert "Did you mean '_hidden'" in cli("report", "grid.yaml", "--highlight", "hiden").err
+
+
+@pytest.fixture
+def only(monkeypatch):
+    return lambda *names: monkeypatch.setattr(figures, "FIGURES", {name: figures.FIGURES[name] for name in names})
+
+
+def test_two_reports_name_their_pdfs_apart_and_no_figures_leaves_them(fill, only):
+    only("accuracy_by_task")
+    fill({"rows": rows("A")})
+    manifest = Path("runs/grids/grid.json").read_text()
+    Path("runs/grids/Grid 2.json").write_text(manifest.replace("grid.yaml", "Grid 2.yaml"))
+    folders = [harness.report(grid) for grid in ("grid.yaml", shutil.copy("grid.yaml", "Grid 2.yaml"))]
+    included = [re.search(r"\]{(.*pdf)}", (folder / "accuracy_by_task.tex").read_text())[1] for folder in folders]
+    assert included[0] == "grid-accuracy_by_task.pdf" != included[1]
+    assert [[path.name for path in folder.glob("*.pdf")] for folder in folders] == [[name] for name in included]
+    before = set(folders[0].iterdir())
+    assert set(harness.report("grid.yaml", figures=False).iterdir()) == before
+
+
+MATHS = {
+    "maths": True,
+    "rows": {r"Ours, $\lambda = 1$": {"method": "ssiat", "ticks": [r"$\mathcal{L}_a$"]}, "5$ a_b": {"method": "mos"}},
+    "figures": {
+        "accuracy_by_task": {"xlabel": "Classes $|C|$", "ylim": [40, 100], "caption": "Ours & theirs."},
+        "accuracy_against_cost": {"xlabel": ["Seconds"]},
+    },
+    "caption": ["sample"],
+}
+
+
+def test_a_grid_gives_maths_labels_limits_and_captions(fill, saved, only):
+    only("accuracy_by_task", "accuracy_against_cost")
+    fill(MATHS, lambda cell: {"class_names": ["$1", "$2", *"cdef"], "class_accuracy": [1, 2, 3, 4, 5, 6]})
+    folder = harness.report("grid.yaml")
+    (plot,), (legend,) = saved["accuracy_by_task"].axes, saved["accuracy_by_task"].subfigs[0].legends
+    assert (plot.get_xlabel(), plot.get_ylabel(), plot.get_ylim()) == ("Classes $|C|$", "Accuracy (%)", (40, 100))
+    assert [text.get_text() for text in legend.get_texts()] == [r"Ours, $\lambda = 1$", r"5\$ a_b"]
+    assert [plot.get_xlabel() for plot in saved["accuracy_against_cost"].axes] == ["Seconds", "Stored (MB)"]
+    assert r"\caption{Ours \& theirs.}" in (folder / "accuracy_by_task.tex").read_text()
+    for kind in ("tex", "md"):
+        text = (folder / f"accuracy.{kind}").read_text("utf-8")
+        assert all(part in text for part in (r"Ours, $\lambda = 1$", r"$\mathcal{L}_a$", r"5\$ a\_b"))
+        assert r"\$1 (1.0), \$2 (2.0)" in (folder / f"classes.{kind}").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"maths": True, "title": r"$\lamda$"}, r"cannot draw \$\\lamda\$: Unknown symbol"),
+        ({"figures": {"acuracy_by_task": {}}}, "Did you mean 'accuracy_by_task'"),
+        ({"figures": {"sweep": {"ylim": [1]}}}, "ylim"),
+        ({"caption": ["modle"]}, "Did you mean 'model'"),
+    ],
+)
+def test_a_mistake_in_the_look_is_refused_with_the_grid(fill, keys, message):
+    with pytest.raises(harness.UsageError, match=message):
+        fill({"rows": rows("A")} | keys)
 
 
 def boxes_of_labels(figure):
@@ -116,7 +177,7 @@ def test_no_label_is_cut_off_or_overprinted(fill, saved, count, benches, width):
     harness.report("grid.yaml")
     assert len(saved) == 5
     for name, figure in saved.items():
-        with styled():
+        with styled(maths=True):
             boxes = boxes_of_labels(figure)
         assert [part for part, box in boxes if not all(figure.bbox.contains(*xy) for xy in box.corners())] == [], name
         assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == [], name
@@ -138,6 +199,13 @@ def test_twenty_rows_by_six_benchmarks_fit_a_two_column_paper(fill):
     Path("theirs.csv").write_text("row,bench,source,average,average_std\nX_1,cub,Them & us,90,0.5\n")
     grid = {"rows": field_rows(20), "benches": SIX_BENCHES, "order_seeds": [1, 2, 3], "against": "SimpleCIL"}
     fill(grid | {"quoted": "field", "quoted_rows": "theirs.csv"}, plausible)
+    assert compile_in_two_columns(harness.report("grid.yaml", figures=False)) == []
+
+
+@pytest.mark.latex
+def test_maths_and_every_symbol_compile(fill):
+    symbols = "".join(map(chr, [*range(0x2070, 0x2072), *range(0x2080, 0x208A), *range(0x2190, 0x2300), 0x1F525]))
+    fill(MATHS | {"notes": [" ".join(part) for part in textwrap.wrap(symbols + "ΓΩωςλ²µ½✓✗★", 200)], "caption": None})
     assert compile_in_two_columns(harness.report("grid.yaml", figures=False)) == []
 
 

@@ -33,7 +33,7 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     status, out, _ = cli("grid", "table1", *tiny, "--split", "B0I6", "--no-figures")
     assert status == 0
     assert "‡ EASE on OmniBenchmark: first task only" in out
-    assert "not the paper's benchmark" in out
+    assert "Measured with tiny at 32 px" in out
     (folder,) = Path("runs/reports").glob("table1-*")
     assert [row["n"] for row in rows_of(folder / "average.csv")] == ["1"] * 36
     assert not (folder / "gap.csv").exists()

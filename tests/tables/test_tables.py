@@ -77,6 +77,37 @@ def test_latex_has_a_label_headers_groups_ticks_and_a_rows_own_name(fill):
     assert "| Full (lr=1) | ✓ |" in table("accuracy.md")
 
 
+def test_symbols_in_a_name_become_latex(fill):
+    fill({"rows": rows("a ≥ b → c ⇒ Ω∞ L₂ ⌘")})
+    expected = r"a $\geq$ b $\to$ c $\Rightarrow$ $\Omega$$\infty$ L\textsubscript{2} {[}U+2318{]} &"
+    assert expected in table("average.tex")
+
+
+def test_a_grid_chooses_the_captions_notes_but_keeps_its_marks_and_warnings(fill):
+    fields = {"A": {}, "B": {"standing": "untuned"}, "C": None}
+    fill({"rows": rows(*fields), "caption": ["sample", "notes"], "notes": ["Ours."]}, lambda cell: fields[cell.row])
+    text = table("last.tex")
+    assert r"\caption{grid: $A_B$ (\%). n = 1, one class order and one seed. Ours.}" in text
+    assert [words in text for words in ("Measured with", "training and", "untuned for", "are missing")] == [0, 0, 1, 1]
+    assert "Measured with" in table("last.md")
+
+
+def test_rows_on_different_weights_are_not_ranked_against_each_other(fill):
+    def fields(cell):
+        weights = {"backbone": "clip", "weights_digest": "clip", "normalise": [[0.5] * 3, [0.5] * 3]}
+        return {"last_accuracy": 50 + ord(cell.row) - ord("A")} | (weights if cell.row > "C" else {})
+
+    fill({"rows": rows(*"ABCDE")}, fields)
+    assert [line.split(" | ")[1] for line in table("last.md").splitlines()[6:9]] == [
+        "**52.00** |",
+        "53.00 |",
+        "**54.00** |",
+    ]
+    assert "on pixels in [0, 1] (D and E: clip at 32 px, on pixels normalised by the mean 0.5)" in notes()[0].replace(
+        "\\", ""
+    )
+
+
 def test_published_tuned_and_untuned_settings_are_told_apart(fill):
     def tuned(trials):
         return {"standing": "tuned", "tuning": {"trials": trials, "validation": 0.2}}

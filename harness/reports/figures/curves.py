@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from harness.reports.collect import Pool
-from harness.reports.figures.scene import OUR_MATHS, SYMBOLS, Drawing, Scene, wrapped
+from harness.reports.figures.scene import SYMBOLS, Drawing, Scene
 from harness.reports.statistics import mean_of, unit_means, units
 from harness.terminal import listed
 
@@ -53,9 +53,9 @@ def _by_group(scene: Scene) -> Drawing:
         sheet.make_room(legends[start : start + across])
     sheet.label("Classes seen", "Accuracy (%)")
     for plot, column in zip(sheet.plots[:: sheet.across], scene.columns, strict=False):
-        plot.set_ylabel(f"{wrapped(column, 20, 2)}\nAccuracy (%)" if several else "Accuracy (%)", parse_math=False)
+        plot.set_ylabel(f"{scene.wrapped(column, 20, 2)}\nAccuracy (%)" if several else "Accuracy (%)")
     if not several:
-        sheet.body.suptitle(wrapped(scene.columns[0], 50), fontsize=9)
+        sheet.body.suptitle(scene.wrapped(scene.columns[0], 50), fontsize=9)
     if _shown_everywhere(scene):
         scene.legend_below(sheet, _shown_everywhere(scene))
     caption = f"Accuracy after each task. The rows of the other panels are in grey.{_band_note(sheet.plots)}"
@@ -65,7 +65,7 @@ def _by_group(scene: Scene) -> Drawing:
 def _legend_above(scene: Scene, plot: Any, title: str, rows: list[str], room: int) -> Any:
     longest = max(len(scene.results.row_title(row)) for row in rows)
     placement = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "borderpad": 0, "labelspacing": 0.2}
-    heading = {"title": wrapped(title, room), "title_fontproperties": {"size": 8}}
+    heading = {"title": scene.wrapped(title, room), "title_fontproperties": {"size": 8}}
     return scene.legend(plot, rows, room, ncols=max(1, min(3, (room + 4) // (longest + 5))), **placement, **heading)
 
 
@@ -132,10 +132,10 @@ def sweeps(scene: Scene) -> Drawing | None:
             if level := mean_of(pool, measure):
                 handles[scene.results.row_title(row)] = plot.axhline(level.mean, color=scene.look(row)["color"], ls=":")
         _number_axis(plot, sorted({x for rows in by_name[name].values() for x in rows}), sheet.title_width)
-        plot.set(title=scene.column_title(column, sheet.title_width), xlabel=wrapped(name, sheet.title_width))
-        plot.set_ylabel(f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
+        plot.set(title=scene.column_title(column, sheet.title_width), xlabel=scene.wrapped(name))
+        plot.set_ylabel(f"{SYMBOLS[measure]} (%)")
         plot.grid()
-    labels = [wrapped(label, 22) for label in handles]
+    labels = [scene.wrapped(label, 22) for label in handles]
     placement = {"loc": "outside lower center", "ncols": 2 if scene.is_narrow else 4}
     sheet.make_room([sheet.body.legend(handles.values(), labels, **placement)])
     has_spread = any(len(units(pool.runs)) > 1 for pool in scene.results.finished.values())

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from harness.records import Record
 from harness.reports.collect import Pool
-from harness.reports.figures.scene import Drawing, Scene, Sheet, wrapped
+from harness.reports.figures.scene import Drawing, Scene, Sheet
 from harness.reports.statistics import unit_means
 from harness.reports.style import colour
 
@@ -56,7 +56,7 @@ def losses(scene: Scene) -> Drawing | None:
             for index, term in enumerate(terms)
         ]
         if len(terms) > 1:
-            names = [wrapped(term, 14, 1) for term in terms]
+            names = [scene.wrapped(term, 14, 1) for term in terms]
             box = {"frameon": True, "edgecolor": "none", "framealpha": 0.7, "labelspacing": 0.1, "handlelength": 1}
             plot.legend(lines, names, loc="upper right", fontsize=5.5, **box).set_in_layout(False)
         plot.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
@@ -79,10 +79,10 @@ def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[
     sheet = scene.sheet(len(cells), across, 1.3 if scene.is_narrow else min(2.2, 6.5 / across), 0.5)
     for plot, (row, column) in zip(sheet.plots, cells, strict=True):
         titles = [scene.results.row_title(row, column), *([column] if columns[1:] else [])]
-        title = "\n".join(wrapped(text, sheet.title_width, 2) for text in titles)
+        title = "\n".join(scene.wrapped(text, sheet.title_width, 2) for text in titles)
         plot.set_title(title, fontsize=7, fontweight="bold" if row == scene.highlight else "normal")
     if not columns[1:]:
-        sheet.body.suptitle(wrapped(columns[0], 50), fontsize=9)
+        sheet.body.suptitle(scene.wrapped(columns[0], 50), fontsize=9)
     return sheet, [scene.results.pools[cell] for cell in cells], "" if columns[1:] else f", on {columns[0]}"
 
 

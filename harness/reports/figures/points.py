@@ -6,7 +6,7 @@ from typing import Any
 
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from harness.reports.figures.scene import OUR_MATHS, SYMBOLS, Drawing, Scene, wrapped
+from harness.reports.figures.scene import SYMBOLS, Drawing, Scene
 from harness.reports.statistics import MEASURES, mean_of, paired_difference
 
 _COSTS = {"seconds": (1, "Time (s)"), "kept_bytes": (1e6, "Stored (MB)")}
@@ -19,7 +19,7 @@ def row_by_row(scene: Scene) -> Drawing:
     paired = bool(against) and all(results.pools[against, column].runs for column in scene.columns)
     places = list(product(SYMBOLS, scene.columns))
     across = len(scene.columns) if len(scene.columns) > 1 else 2
-    names = [wrapped(results.row_title(row), 20 if scene.is_narrow else 30, 2) for row in scene.rows]
+    names = [scene.wrapped(results.row_title(row), 20 if scene.is_narrow else 30, 2) for row in scene.rows]
     row_height = 0.25 if any("\n" in name for name in names) else 0.15
     sheet = scene.sheet(len(places), across, row_height * len(names) + 0.7, 0.1, sharey="all")
     has_bars = False
@@ -37,8 +37,8 @@ def row_by_row(scene: Scene) -> Drawing:
         groups = [results.group(row) for row in scene.rows]
         for index in (index for index in range(1, len(groups)) if groups[index] != groups[index - 1]):
             plot.axhline(index - 0.5, color="#bbbbbb", linewidth=0.5)
-        plot.set_title(wrapped(column, sheet.title_width), fontsize=7 if across > 3 else 8)
-        plot.set_xlabel(f"Δ{SYMBOLS[measure]} (points)" if paired else f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
+        plot.set_title(scene.wrapped(column, sheet.title_width), fontsize=7 if across > 3 else 8)
+        plot.set_xlabel(f"Δ{SYMBOLS[measure]} (points)" if paired else f"{SYMBOLS[measure]} (%)")
         plot.xaxis.set_major_locator(MaxNLocator(3 if sheet.title_width < 30 else 6, steps=[1, 2, 5, 10]))
         plot.grid(axis="x")
         plot.grid(axis="y", linestyle=":")
@@ -64,11 +64,11 @@ def against_cost(scene: Scene) -> Drawing:
             if accuracy := mean_of(pool, measure):
                 ring = {"markeredgecolor": "black", "markersize": 8} if row == scene.highlight else {}
                 plot.plot(costs[row], accuracy.mean, **size | scene.look(row) | _POINT | ring)
-        plot.set(title=wrapped(column, sheet.title_width), xlabel=label)
+        plot.set(title=scene.wrapped(column, sheet.title_width), xlabel=label)
         _cost_axis(plot, max(costs.values()) / min(costs.values()), 3 if sheet.title_width < 30 else 6)
         plot.grid()
     for plot in sheet.plots[::2]:
-        plot.set_ylabel(f"{SYMBOLS[measure]} (%)", **OUR_MATHS)
+        plot.set_ylabel(f"{SYMBOLS[measure]} (%)")
     scene.legend_below(sheet, scene.rows, size | _POINT)
     return Drawing(sheet.figure, f"{MEASURES[measure]} against time, and against what is stored between tasks.")
 

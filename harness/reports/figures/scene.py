@@ -1,5 +1,6 @@
 """What all figures of one report share: their rows, each row's look, and the layout of panels."""
 
+import re
 import textwrap
 import zlib
 from collections.abc import Iterator, Sequence
@@ -15,8 +16,6 @@ from harness.reports.style import METHOD_COLOURS, colour, marker
 
 PAGE_WIDTH, COLUMN_WIDTH = 7.0, 3.3
 SYMBOLS = {"average_accuracy": r"$\bar{A}$", "last_accuracy": "$A_B$"}
-OUR_MATHS: Any = {"parse_math": True}
-"""For our own labels. In a user's text, a dollar sign is a dollar sign."""
 _MOST_ROWS, _MOST_COLUMNS = 30, 6
 _NARROWEST_PANEL = 1.05
 _CHARACTERS_PER_INCH = 17
@@ -47,13 +46,9 @@ class Sheet(NamedTuple):
     def label(self, x: str, y: str) -> None:
         """Only the outer panels."""
         for plot in self.plots[-self.across :]:
-            plot.set_xlabel(x, **OUR_MATHS)
+            plot.set_xlabel(x)
         for plot in self.plots[:: self.across]:
-            plot.set_ylabel(y, **OUR_MATHS)
-
-
-def wrapped(text: str, width: int, lines: int = 3) -> str:
-    return "\n".join(textwrap.wrap(one_line(text), width, max_lines=lines, placeholder="…"))
+            plot.set_ylabel(y)
 
 
 class Scene:
@@ -69,7 +64,16 @@ class Scene:
         self.is_narrow = results.look.figure_width == "column"
         self._first = {row: next(finished[row, c] for c in self.columns if (row, c) in finished) for row in self.rows}
         self.bounds = [row for row, pool in self._first.items() if pool.is_bound]
-        self._places = self._places_in_palette()
+        self._places, self._formulas = self._places_in_palette(), results.formulas
+
+    def wrapped(self, text: str, width: int = 1000, lines: int = 3) -> str:
+        """A user's text, in which only the grid's formulas are maths. Each is wrapped as if it were one letter."""
+        stand_ins = {formula: chr(0xF0000 + index) for index, formula in enumerate(self._formulas)}
+        text = re.sub(
+            "|".join([*map(re.escape, stand_ins), r"\$"]), lambda m: stand_ins.get(m[0], r"\$"), one_line(text)
+        )
+        text = "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="…"))
+        return text.translate({ord(letter): formula for formula, letter in stand_ins.items()})
 
     def pools(self, column: str, rows: Sequence[str] | None = None) -> Iterator[tuple[str, Pool]]:
         pools = ((row, self.results.pools[row, column]) for row in (self.rows if rows is None else rows))
@@ -87,7 +91,7 @@ class Scene:
         """With the caveats that hold for this benchmark alone."""
         title = self.results.row_title
         caveats = [title(row, column) for row, _ in self.pools(column) if title(row, column) != title(row)]
-        return "\n".join(wrapped(text, width, 2) for text in [column, *caveats[:2], *["…" for _ in caveats[2:3]]])
+        return "\n".join(self.wrapped(text, width, 2) for text in [column, *caveats[:2], *["…" for _ in caveats[2:3]]])
 
     def sheet(self, panels: int, across: int, height: float, extra_height: float = 0.3, **shared: Any) -> Sheet:
         """In a column's width if that was asked for and the panels fit. `height` is that of one line of panels."""
@@ -104,7 +108,7 @@ class Scene:
 
     def legend(self, owner: Any, rows: Sequence[str], width: int, look: Any = None, **placement: Any) -> Any:
         handles = [Line2D([], [], **self.look(row) | (look or {})) for row in rows]
-        legend = owner.legend(handles, [wrapped(self.results.row_title(row), width) for row in rows], **placement)
+        legend = owner.legend(handles, [self.wrapped(self.results.row_title(row), width) for row in rows], **placement)
         self.embolden(rows, legend.get_texts())
         return legend
 
