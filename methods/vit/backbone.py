@@ -13,6 +13,7 @@ from methods.core.errors import SetupError
 from methods.vit.adapter import Attachment, Hooks, QueriedAttachment
 from methods.vit.blocks import Block
 from methods.vit.fast_path import FastPath, Stem, frozen_blocks, is_plain
+from methods.vit.text import TextTower
 from methods.vit.timm_path import TimmPath
 
 ALTERED = (
@@ -69,6 +70,7 @@ class Backbone:
         save_memory: bool = False,
         normalise: tuple[Sequence[float], Sequence[float]] | None = None,
         portable: bool = False,
+        text: TextTower | None = None,
     ) -> None:
         self.device, self.dtype = torch.device(device), dtype
         self.vit = vit.to(self.device).eval().requires_grad_(False)
@@ -78,6 +80,7 @@ class Backbone:
         self.prefix_tokens: int = vit.num_prefix_tokens
         self.token_count: int = vit.patch_embed.num_patches + self.prefix_tokens
         self.passes = PassCounter()
+        self._text = text and text.to(self.device)
         statistics = None if normalise is None else torch.tensor(normalise, device=self.device)[:, :, None, None]
         self._computing = Computing(dtype, save_memory, statistics)
         self._wiring = _wiring(vit)
@@ -130,6 +133,12 @@ class Backbone:
         if self.vit.pos_embed is None or self.vit.no_embed_class or not self.prefix_tokens:
             return torch.zeros(self.width, device=self.device)
         return self.vit.pos_embed[0, 0]
+
+    @property
+    def text(self) -> TextTower:
+        if self._text is None:
+            raise SetupError("the method uses backbone.text, so its class must say `reads_text = True`")
+        return self._text
 
     def copy(self) -> "TunedViT":
         """A trainable copy, for a method that tunes the whole backbone."""

@@ -1,6 +1,5 @@
 """Finds a ViT's tensors in a file as a lab saved it, and gives them timm's names. No code in a file is run."""
 
-import json
 import pickle
 import re
 import zipfile
@@ -14,43 +13,61 @@ import torch
 from torch import Tensor
 
 from methods.core.errors import SetupError
-from methods.weights import google_layout, transformers_layout
+from methods.weights import google_layout, open_clip_layout, transformers_layout
 from methods.weights.sources import WeightFiles
 
 Tensors = dict[str, Tensor]
 
 _DEEPEST = 4
 _FIRST_LAYER = re.compile(
-    r"(.*\.|)(patch_embed\.proj|embeddings\.patch_embeddings\.projection)\.weight|(.*\.|)patch_embed\.backbone\..*"
+    r"(.*\.|)(patch_embed\.proj|embeddings\.patch_embedding(?:s\.projection)?)\.weight|(.*\.|)patch_embed\.backbone\..*"
 )
-# Of several ViTs, the one that its trainer's authors evaluate. Those that are not named here come between.
-_PREFERRED = ("teacher", "base_encoder", "target_encoder", "state_dict", "model")
-_AVOIDED = re.compile(r"student|momentum|(\b|_)ema(\b|_)")
-_UNUSED = ("head.", "pre_logits.", "pooler.", "classifier.", "mask_token", "masked_embed", "decoder_")
+# Of several ViTs, the one that its trainer's authors evaluate comes first, and its helpers in training come last.
+_PREFERRED = re.compile(r"teacher|base_encoder|target_encoder|encoder_q", re.IGNORECASE)
+_AVOIDED = re.compile(r"student|momentum|encoder_k|(\b|_)ema(\b|_)", re.IGNORECASE)
+_USUAL_PLACES = ("state_dict.", "model.", "")
+_UNUSED = ("head.", "pre_logits.", "pooler.", "classifier.", "mask_token", "masked_embed", "decoder_", "position_ids")
+_TEXT_SIDE = ("text_model.", "text_projection.", "visual_projection.", "logit_")
 _DINOV2_RENAMES = [
     (r"^blocks\.\d+\.(\d+)\.", r"blocks.\1."),
     (r"\.mlp\.w12\.", ".mlp.fc1."),
     (r"\.mlp\.w3\.", ".mlp.fc2."),
 ]
-# The number of attention heads leaves no trace in the tensors, so a bare checkpoint must be of a standard size.
-_STANDARD_SIZES = {192: "tiny", 384: "small", 768: "base", 1024: "large"}
 
 
 class SavedViT(NamedTuple):
     config: dict[str, Any]
     tensors: Tensors
+    text_side: Tensors = {}
+    """Of CLIP and SigLIP: the text tower, the projections and the logit scale, with the names of Transformers."""
+    prefixes: tuple[str, ...] = ("",)
+    """Of each ViT in the file. The first was taken."""
 
 
-def read_vit(files: WeightFiles, note: Callable[[str], None]) -> SavedViT:
+def read_vit(files: WeightFiles, note: Callable[[str], None] = lambda text: None) -> SavedViT:
     if files.checkpoint.suffix.lower() == ".npz":
         return SavedViT(*google_layout.read(files.checkpoint))
-    everything = dict(_flattened(_read(files.checkpoint)))
-    prefix = _choose_prefix(everything, note)
-    tensors = {name.removeprefix(prefix): tensor for name, tensor in everything.items() if name.startswith(prefix)}
+    everything = {name: tensor for shard in files.shards for name, tensor in _flattened(_read(shard))}
+    if roots := [name for name in everything if name.endswith(open_clip_layout.FIRST_LAYER)]:
+        if files.config.get("model_type") != "clip" or len(roots) > 1:
+            raise SetupError(
+                "a file in open_clip's layout must hold one model, and have its open_clip_config.json beside it: "
+                "the tensors do not tell GELU from QuickGELU"
+            )
+        root = roots[0].removesuffix(open_clip_layout.FIRST_LAYER)
+        everything = open_clip_layout.transformers_tensors(_under(root, everything))
+    prefixes = _prefixes(everything, note)
+    tensors, model = _under(prefixes[0], everything), _under(prefixes[0].removesuffix("vision_model."), everything)
     if "model_type" in files.config:
         tensors = transformers_layout.timm_tensors(tensors)
     tensors = _from_dinov2({name: tensor for name, tensor in tensors.items() if not name.startswith(_UNUSED)})
-    return SavedViT(files.config or _standard_config(tensors, prefix, note), tensors)
+    config = files.config if files.config.keys() - {"num_heads"} else _config_from_shapes(tensors, files, note)
+    text_side = {name: t for name, t in model.items() if name.startswith(_TEXT_SIDE) and "position_ids" not in name}
+    return SavedViT(config, tensors, text_side, prefixes)
+
+
+def _under(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 class _Inert:
@@ -72,8 +89,8 @@ def _read(path: Path) -> Any:
         named = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipfile.is_zipfile(path) else []
         with torch.serialization.safe_globals([(_Inert, name) for name in named] or [Namespace]):
             return torch.load(path, map_location="cpu", weights_only=True)
-    except PermissionError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}") from error
+    except (PermissionError, FileNotFoundError) as error:
+        raise SetupError(f"cannot read {path}: {error.strerror or 'it does not exist'}") from error
     except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, ValueError, OSError,
             LookupError, TypeError, AttributeError) as error:  # fmt: skip
         raise SetupError(
@@ -91,12 +108,12 @@ def _flattened(saved: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[s
                 yield from _flattened(value, f"{prefix}{key}.", depth + 1)
 
 
-def _choose_prefix(tensors: Tensors, note: Callable[[str], None]) -> str:
+def _prefixes(tensors: Tensors, note: Callable[[str], None]) -> tuple[str, ...]:
     if not tensors:
         raise SetupError("it holds no state dict. In place of a whole model, save its `state_dict()`")
     found = {match[1] or match[3] or "" for match in map(_FIRST_LAYER.fullmatch, tensors) if match}
     # A hybrid ViT's stem may hold layers that are named like a ViT's first.
-    prefixes = sorted((prefix for prefix in found if "patch_embed." not in prefix), key=_rank)
+    prefixes = sorted((prefix for prefix in sorted(found) if "patch_embed." not in prefix), key=_rank)
     if not prefixes:
         raise SetupError(
             f"it lacks the tensor patch_embed.proj.weight under any prefix, so it is not a ViT with timm's or "
@@ -104,15 +121,14 @@ def _choose_prefix(tensors: Tensors, note: Callable[[str], None]) -> str:
         )
     if len(prefixes) > 1:
         taken, *others = (prefix.rstrip(".") or "the top level" for prefix in prefixes)
+        if _rank(prefixes[0]) == _rank(prefixes[1]):
+            raise SetupError(f"it holds the ViTs {taken} and {others[0]}; save the one that you mean alone")
         note(f"the checkpoint holds {len(prefixes)} ViTs: {taken} was taken, not {' or '.join(others)}")
-    return prefixes[0]
+    return tuple(prefixes)
 
 
-def _rank(prefix: str) -> tuple[bool, bool, list[bool], str]:
-    # Release 0.1 read just these places, in this order, and its runs keep their hashes.
-    if prefix in (released := ("state_dict.", "model.", "")):
-        return False, False, [], str(released.index(prefix))
-    return True, bool(_AVOIDED.search(prefix)), [word not in prefix for word in _PREFERRED], prefix
+def _rank(prefix: str) -> tuple[bool, ...]:
+    return not _PREFERRED.search(prefix), bool(_AVOIDED.search(prefix)), *(prefix != place for place in _USUAL_PLACES)
 
 
 def _from_dinov2(tensors: Tensors) -> Tensors:
@@ -126,23 +142,23 @@ def _from_dinov2(tensors: Tensors) -> Tensors:
     return tensors
 
 
-def _standard_config(tensors: Tensors, prefix: str, note: Callable[[str], None]) -> dict[str, Any]:
+def _config_from_shapes(tensors: Tensors, files: WeightFiles, note: Callable[[str], None]) -> dict[str, Any]:
     patches = tensors.get("patch_embed.proj.weight")
     if patches is None:
         raise SetupError("it lacks the tensor patch_embed.proj.weight; a Transformers checkpoint needs its config.json")
-    width = len(patches)
-    if width not in _STANDARD_SIZES:
+    if not files.config:
         raise SetupError(
-            f"the number of attention heads of a ViT of width {width} is unknown. Put a config.json beside it: "
-            '{"architecture": "vit_base_patch16_224", "model_args": {"embed_dim": ..., "depth": ..., "num_heads": ...}}'
+            f"its tensors do not tell the number of attention heads. Write it into "
+            f'{files.checkpoint.with_name("config.json")}, as in {{"num_heads": {max(1, len(patches) // 64)}}}. '
+            f"Most ViTs of width {len(patches)} have that many, but not all: MoCo v3's ViT-S has 12"
         )
-    config: dict[str, Any] = {"architecture": f"vit_{_STANDARD_SIZES[width]}_patch16_224"}
-    if width == 384 and "base_encoder" in prefix:
-        raise SetupError(
-            "MoCo v3's ViT-S has 12 attention heads and timm's has 6, and the tensors do not tell which this is. "
-            f"Put a config.json beside it: {json.dumps(config | {'model_args': {'num_heads': 12}})}"
-        )
-    arguments = {"patch_size": patches.shape[-1], "init_values": 1.0 if "blocks.0.ls1.gamma" in tensors else None}
+    config: dict[str, Any] = {"architecture": "vit_base_patch16_224"}
+    arguments = files.config | {
+        "embed_dim": len(patches),
+        "depth": len({name.split(".")[1] for name in tensors if name.startswith("blocks.")}),
+        "patch_size": patches.shape[-1],
+        "init_values": 1.0 if "blocks.0.ls1.gamma" in tensors else None,
+    }
     if "reg_token" in tensors:
         arguments["reg_tokens"] = tensors["reg_token"].shape[1]
     if "pos_embed" in tensors and (tensors["pos_embed"].shape[1] ** 0.5).is_integer():

@@ -4,10 +4,12 @@ import re
 from pathlib import Path
 
 import huggingface_hub
-from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
 from methods.core.errors import SetupError
 
+OPEN_CLIP = "open_clip:"
+"""Before a repository that has the weights in several layouts, it chooses open_clip's."""
 _LONGEST_CAUSE = 300
 
 
@@ -19,11 +21,17 @@ class NotInRepository(SetupError):
     """The hub answered, and has no such file."""
 
 
-def hub_file(repository: str, names: tuple[str, ...], download: bool = True) -> Path:
-    """The first of these files that the repository has."""
+def repository_and_revision(backbone: str) -> tuple[str, str | None]:
+    repository, _, revision = backbone.removeprefix(OPEN_CLIP).partition("@")
+    return repository, revision or None
+
+
+def hub_file(backbone: str, names: tuple[str, ...], download: bool = True) -> Path:
+    """The first of these files that is cached, or else the first that the repository has."""
+    repository, revision = repository_and_revision(backbone)
     try:
         for name in names:
-            if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name), str):
+            if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name, revision=revision), str):
                 return Path(cached)
     except ValueError as error:
         raise SetupError(f"the backbone {repository!r} is neither a path nor a Hugging Face repository") from error
@@ -31,10 +39,9 @@ def hub_file(repository: str, names: tuple[str, ...], download: bool = True) -> 
         raise WeightsAbsent(f"{repository} is not downloaded yet")
     for name in names:
         try:
-            return Path(huggingface_hub.hf_hub_download(repository, name))
+            return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
         # The hub passes on the errors of its HTTP, proxy and Xet clients, which share no base class.
         except Exception as error:
-            # Another file has another checksum, which is in every run's hash. So only a 404 moves on.
             if isinstance(error, LocalEntryNotFoundError) or not isinstance(error, EntryNotFoundError):
                 raise SetupError(_failure(repository, name, error)) from error
     raise NotInRepository(f"the repository {repository} has no {' and no '.join(names)}")
@@ -47,7 +54,7 @@ def _failure(repository: str, name: str, error: BaseException) -> str:
     cause = " ".join(str(error).split())[:_LONGEST_CAUSE] or type(error).__name__
     if response is not None:
         cause = f"HTTP {response.status_code}: {response.headers.get('X-Error-Message') or cause}"
-    if isinstance(error, RepositoryNotFoundError) or getattr(response, "status_code", None) in (401, 403):
+    if getattr(response, "status_code", None) in (401, 403, 404):
         advice = (
             "Check the name and your token (HF_TOKEN, or `hf auth login`). A public model needs no token, "
             "and a gated one needs its terms accepted."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import timm
 import torch
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD, OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
 
 from methods.core.errors import SetupError
 from methods.weights.checkpoints import SavedViT, read_vit
@@ -18,6 +18,7 @@ from methods.weights.sources import WeightFiles, read_json
 Channels = tuple[float, float, float]
 _PREPROCESSOR = "preprocessor_config.json"
 _HALVES = (0.5, 0.5, 0.5)
+_OF_MODEL_TYPE = {"clip": (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD), "siglip": (_HALVES, _HALVES)}
 
 
 class _Known(NamedTuple):
@@ -41,12 +42,12 @@ _names: dict[tuple[str, int], str] = {}
 
 def published_name(files: WeightFiles) -> str:
     """The name of the known backbone that these local weights equal, in whatever format; else their own."""
-    if not Path(files.name).is_absolute():
+    if not (Path(files.name).is_absolute() or "@" in files.name):
         return files.name
     key = repr(files), files.checkpoint.stat().st_ctime_ns
     if key not in _names:
         with naming(files):
-            _names[key] = _recognise(read_vit(files, lambda note: None)) or files.name
+            _names[key] = _recognise(read_vit(files)) or files.name
     return _names[key]
 
 
@@ -103,10 +104,12 @@ def _stated(files: WeightFiles) -> tuple[Any, Any] | None:
             return config["mean"], config.get("std")
     path = files.checkpoint.with_name(_PREPROCESSOR)
     if not Path(files.name).is_absolute():
+        if "model_type" not in files.config:
+            return None
         with suppress(NotInRepository):
             path = hub_file(files.name, (_PREPROCESSOR,))
     if not path.is_file():
-        return None
+        return _OF_MODEL_TYPE.get(str(files.config.get("model_type")))
     config = read_json(path)
     return (config.get("image_mean"), config.get("image_std")) if config.get("do_normalize", True) else (0, 1)
 

@@ -26,7 +26,7 @@ def load_vit(files: WeightFiles, image_size: int, note: Callable[[str], None] = 
 
 
 def vit_from(saved: SavedViT, image_size: int) -> Any:
-    config, tensors = saved
+    config, tensors = saved.config, saved.tensors
     vit = empty_vit(config, image_size)
     if (
         "pooling" in config
@@ -64,7 +64,7 @@ def build_vit(config: dict[str, Any], image_size: int) -> Any:
         vit = _create(config, image_size)
     except SetupError:
         raise
-    except (TypeError, AssertionError, KeyError, ValueError, RuntimeError, ZeroDivisionError) as error:
+    except (TypeError, AttributeError, AssertionError, KeyError, ValueError, RuntimeError, ZeroDivisionError) as error:
         raise SetupError(f"timm cannot build the ViT that its config.json describes: {error}") from error
     if type(vit) not in (VisionTransformer, Eva):
         raise SetupError(f"timm builds it as a {type(vit).__name__}; only VisionTransformer and Eva are supported")
@@ -88,8 +88,11 @@ def _create(config: dict[str, Any], image_size: int) -> Any:
     if "_radio_" in architecture:
         raise SetupError("RADIO is not supported, since it fits its position table to the image in a way of its own")
     # A config's own `global_pool` says how the saved model pooled, though timm's loader passes over it.
-    pooling = {"global_pool": config.get("pooling", config.get("global_pool") or None)}
-    arguments = {**pooling, **(config.get("model_args") or {}), "img_size": image_size, "num_classes": 0}
+    stated = {
+        "global_pool": config.get("pooling", config.get("global_pool") or None),
+        "act_layer": config.get("activation"),
+    }
+    arguments = {**stated, **(config.get("model_args") or {}), "img_size": image_size, "num_classes": 0}
     return timm.create_model(architecture, **arguments)
 
 

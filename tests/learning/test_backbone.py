@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 
 from harness.checking.miniature import tiny_vit
 from harness.measuring.baselines import adapted_copy, same_adapter
-from methods import Adapter, Attachment, Backbone, Hooks
+from methods import Adapter, Attachment, Backbone, Hooks, SetupError
 from methods.weights.loading import load_vit
 from methods.weights.sources import WeightsAbsent, canonical_name, locate
 
@@ -42,7 +42,13 @@ def test_converted_weights_match_transformers(kind, extra):
     config = getattr(transformers, f"{kind}Config")(**sizes, **extra, image_size=32, patch_size=8)
     model = perturbed(getattr(transformers, f"{kind}Model")(config))
     model.save_pretrained("saved")
-    assert error(ours("saved", 32)(pixels()), model(pixels()).last_hidden_state[:, 0]) < 1e-5
+    model.save_pretrained("sharded", max_shard_size="30KB")
+    torch.save(model.state_dict(), "saved/in-memory.pth")
+    for name in ("saved", "sharded", "saved/in-memory.pth"):
+        assert error(ours(name, 32)(pixels()), model(pixels()).last_hidden_state[:, 0]) < 1e-5
+    min(Path("sharded").glob("model-*")).unlink()
+    with pytest.raises(SetupError, match=r"cannot read .*model-00001"):
+        ours("sharded", 32)
 
 
 @pytest.mark.parametrize(("name", "size"), [("facebook/dinov2-small", 518), ("google/vit-base-patch16-224-in21k", 224)])
@@ -61,6 +67,7 @@ def test_real_weights_match_transformers(name, size):
 def test_a_bare_timm_checkpoint(file):
     model = perturbed(timm.create_model("vit_tiny_patch16_224", img_size=32, num_classes=7))
     (save_file if file.endswith("tensors") else torch.save)(model.state_dict(), Path(file))
+    Path("config.json").write_text('{"num_heads": 3}')
     assert error(ours(file, 32)(pixels()), model.forward_features(pixels())[:, 0]) < 1e-5
 
 

@@ -14,8 +14,8 @@ from methods import Backbone
 from methods.core.errors import SetupError
 from methods.weights import known
 from methods.weights.checkpoints import read_vit
-from methods.weights.loading import load_vit
-from methods.weights.sources import WeightsAbsent, canonical_name, locate
+from methods.weights.loading import empty_vit, load_vit
+from methods.weights.sources import WeightsAbsent, canonical_name, locate, timm_config
 
 PIXELS = torch.rand(3, 3, 32, 32, generator=torch.Generator().manual_seed(0))
 SMALL = {"embed_dim": 64, "depth": 2, "num_heads": 2, "patch_size": 8}
@@ -48,13 +48,17 @@ def save_folder(model, config, folder="saved"):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def three_heads():
+    Path("config.json").write_text('{"num_heads": 3}')
+
+
 def prefixed(prefix, model):
     return {prefix + name: tensor for name, tensor in model.state_dict().items()}
 
 
 @pytest.fixture(scope="module")
 def tiny():
-    """Of a standard size, so it needs no config."""
     return stock("vit_tiny_patch16_224")
 
 
@@ -68,8 +72,8 @@ def tiny():
         ("vit_base_patch16_224", {"global_pool": "avg"}),
         ("vit_base_patch16_224", {"global_pool": "avg", "fc_norm": False}),
         ("vit_base_patch16_224", {"qk_norm": True}),
-        ("vit_base_patch16_siglip_224", {}),
-        ("vit_base_patch16_siglip_gap_224", {}),
+        ("vit_base_patch16_siglip_224", {"act_layer": "gelu"}),
+        ("vit_base_patch16_siglip_gap_224", {"act_layer": "gelu"}),
         ("vit_giant_patch14_dinov2", {"mlp_ratio": 4}),
         ("vit_small_patch16_dinov3", {}),
         ("vit_small_plus_patch16_dinov3_qkvb", {}),
@@ -111,6 +115,18 @@ def test_a_copy_of_openais_clip_gets_quickgelu():
     assert_equal_features(save_folder(model, config), model)
 
 
+@pytest.mark.parametrize(
+    ("tag", "activation"), [("webli", "gelu_tanh"), (None, "gelu_tanh"), ("webli_ft_in1k", "gelu")]
+)
+def test_siglip_gets_the_activation_that_it_was_trained_with(tag, activation):
+    model = stock("vit_base_patch16_siglip_224", **SMALL, act_layer=activation)
+    config = {"architecture": "vit_base_patch16_siglip_224", "model_args": SMALL, "pretrained_cfg": {"tag": tag}}
+    assert_equal_features(save_folder(model, config), model)
+    assert empty_vit(timm_config("vit_base_patch16_siglip_224.webli"), 32).attn_pool.mlp.act(torch.tensor(-2.0)) == (
+        torch.nn.functional.gelu(torch.tensor(-2.0), approximate="tanh")
+    )
+
+
 HEAD = {"module.head.mlp.0.weight": torch.zeros(2)}
 OPTIONS = {"args": Namespace(lr=0.1, out=Path("out")), "best": np.float64(0.5), "optimizer": {"state": {0: HEAD}}}
 LABS = {
@@ -126,6 +142,9 @@ LABS = {
     ),
     "mae": (lambda ours, other: {"model": ours("") | {"decoder_embed.weight": torch.zeros(2)}}, None),
     "timm": (lambda ours, other: {"state_dict_ema": other(""), "state_dict": ours("")}, "state_dict was"),
+    "teacher and model": (lambda ours, other: {"model": other(""), "teacher": ours("")}, "teacher was"),
+    "capitals": (lambda ours, other: {"net": ours(""), "EMA": other("")}, "net was"),
+    "moco v2": (lambda ours, other: ours("module.encoder_q.") | other("module.encoder_k."), "module.encoder_q was"),
     "parallel": (lambda ours, other: ours("module."), None),
 }
 
@@ -176,13 +195,33 @@ def test_no_code_in_a_checkpoint_is_run(tiny):
         (lambda model: torch.nn.Linear(1, 1), r"save its `state_dict\(\)`"),
         (lambda model: {"conv1.weight": PIXELS}, "named like conv1.weight"),
         (lambda model: prefixed("module.", model) | {"module.blocks.0.lora": PIXELS}, "unknown tensor blocks.0.lora"),
-        (lambda model: {"base_encoder.patch_embed.proj.weight": torch.zeros(384, 3, 1, 1)}, "MoCo v3's ViT-S has 12"),
+        (lambda model: {"left": model.state_dict(), "right": model.state_dict()}, "the ViTs left and right"),
     ],
 )
 def test_what_cannot_be_taken_says_why(saved, message, tiny):
     torch.save(saved(tiny), "lab.pth")
     with pytest.raises(SetupError, match=message):
         load_vit(files_of("lab.pth"), 32)
+
+
+def test_the_number_of_heads_is_asked_for():
+    model = stock("vit_tiny_patch16_224", num_heads=12, depth=2)
+    torch.save(model.state_dict(), "lab.pth")
+    Path("config.json").unlink()
+    with pytest.raises(SetupError, match=r'config\.json, as in \{"num_heads": 3\}'):
+        load_vit(files_of("lab.pth"), 32)
+    Path("config.json").write_text('{"num_heads": 12}')
+    assert_equal_features("lab.pth", model)
+
+
+def test_a_link_into_the_hubs_cache_keeps_its_suffix_and_its_config():
+    model = stock("vit_base_patch16_224", **SMALL)
+    snapshot = Path(save_folder(model, {"architecture": "vit_base_patch16_224", "model_args": SMALL}, "snapshot"))
+    (snapshot / "model.safetensors").rename("0f3a")
+    (snapshot / "model.safetensors").symlink_to("../0f3a")
+    Path("mine.safetensors").symlink_to(snapshot / "model.safetensors")
+    for name in (snapshot, snapshot / "model.safetensors", "mine.safetensors"):
+        assert_equal_features(name, model)
 
 
 def google_arrays():
@@ -235,6 +274,7 @@ def test_the_papers_weights_are_recognised_in_a_labs_file():
         torch.save({"model": load_file(files_of(name).checkpoint)}, "copy.pth")
     except WeightsAbsent:
         pytest.skip(f"{name} is not in the Hugging Face cache, and the tests download nothing")
+    Path("config.json").write_text('{"num_heads": 12}')
     assert known.published_name(files_of("copy.pth")) == name
 
 

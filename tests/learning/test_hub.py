@@ -129,3 +129,24 @@ def test_a_repositorys_mean_and_deviation_are_fetched_when_asked_for(hub):
     assert not any("preprocessor" in path for path in hub.asked)
     hub.files["preprocessor_config.json"] = json.dumps({"image_mean": [0.1, 0.2, 0.3], "image_std": 0.5}).encode()
     assert pixel_statistics(files) == ((0.1, 0.2, 0.3), (0.5, 0.5, 0.5))
+
+
+def test_a_revision_and_its_shards_are_fetched(hub):
+    index = {"weight_map": {"a": "model-1.safetensors", "b": "model-2.safetensors", "c": "model-1.safetensors"}}
+    hub.files = {"config.json": b'{"model_type": "vit"}', "model.safetensors.index.json": json.dumps(index).encode()}
+    hub.files |= {"model-1.safetensors": b"one", "model-2.safetensors": b"two"}
+    for download in (True, False):
+        assert [shard.read_bytes() for shard in locate(canonical_name("lab/vit@V2"), download).shards] == [
+            b"one",
+            b"two",
+        ]
+    assert all(path.startswith("/lab/vit/resolve/V2/") for path in hub.asked)
+
+
+def test_open_clips_files_are_taken_when_asked_for_or_alone(hub):
+    config = {"model_cfg": {"embed_dim": 8, "vision_cfg": {}, "text_cfg": {}}}
+    hub.files |= {"open_clip_config.json": json.dumps(config).encode(), "open_clip_pytorch_model.bin": b"whole"}
+    assert locate("lab/alone").checkpoint.read_bytes() == b"whole"
+    hub.files["config.json"] = b"{}"
+    assert locate("lab/both").checkpoint.read_bytes() == b"safe"
+    assert locate(canonical_name("open_clip:timm/both")).checkpoint.read_bytes() == b"whole"
