@@ -18,7 +18,7 @@ _HEX = "[0-9a-f]" * 24
 
 
 def limit() -> int:
-    """The bytes of decoded images that all data sets together may take."""
+    """The bytes of decoded images and features that all data sets together may take."""
     text = os.environ.get("HARNESS_CACHE_GB", "").strip() or str(DEFAULT_LIMIT_GB)
     with suppress(ValueError):
         if 0 <= float(text) < math.inf:
@@ -26,15 +26,15 @@ def limit() -> int:
     raise DataError(f"HARNESS_CACHE_GB must be a number of gigabytes, such as 10, not {text!r}")
 
 
-def pixel_files(cache_dir: Path) -> list[Path]:
-    return list(cache_dir.glob(f"data/{_HEX}/{_HEX}.pixels-*"))
+def capped_files(cache_dir: Path) -> list[Path]:
+    return [path for kind in ("pixels", "features") for path in cache_dir.glob(f"data/{_HEX}/{_HEX}.{kind}-*")]
 
 
 def removable(cache_dir: Path) -> list[Path]:
     """By the names that we give them, since the data folder may hold the user's own files."""
     patterns = [f"data/{_HEX}/{name}" for name in ("index-?.json", CONTENTS, "unreadable.txt", f".{_HEX}*.partial")]
     others = [path for pattern in (*patterns, f"digests/{_HEX}.json") for path in cache_dir.glob(pattern)]
-    return [path for path in (*pixel_files(cache_dir), *others) if path.is_file()]
+    return [path for path in (*capped_files(cache_dir), *others) if path.is_file()]
 
 
 def size_of(path: Path) -> int:
@@ -46,7 +46,7 @@ def size_of(path: Path) -> int:
 
 def room_for(folder: Path, cache_dir: Path) -> int:
     """What this data set's pixels may take, once its old ones and those of idle data sets are gone."""
-    files = pixel_files(cache_dir)
+    files = capped_files(cache_dir)
     busy = sum(size_of(path) for path in files if path.parent != folder and not _is_idle(path))
     free = shutil.disk_usage(next(place for place in (folder, *folder.resolve().parents) if place.exists())).free
     own = sum(size_of(path) for path in files if path.parent == folder)
@@ -55,12 +55,19 @@ def room_for(folder: Path, cache_dir: Path) -> int:
 
 def make_room(folder: Path, cache_dir: Path, size: int) -> None:
     """Removes this data set's old pixels, and then the longest unused until `size` bytes fit under the limit."""
-    files = sorted(pixel_files(cache_dir), key=lambda path: (path.parent != folder, _last_use(path)))
+    files = sorted(capped_files(cache_dir), key=lambda path: (path.parent != folder, _last_use(path)))
     total = size + sum(map(size_of, files))
     for path in files:
         if path.parent == folder or (total > limit() and _is_idle(path)):
             total -= size_of(path)
             path.unlink(missing_ok=True)
+
+
+def found_room(cache_dir: Path, size: int) -> bool:
+    """For `size` more bytes, if need be by removing idle files."""
+    if fits := size <= room_for(cache_dir, cache_dir):
+        make_room(cache_dir, cache_dir, size)
+    return fits
 
 
 def _last_use(pixels: Path) -> float:

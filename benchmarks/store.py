@@ -97,7 +97,7 @@ class PixelStore:
         self._use(contents)
         with suppress(OSError):
             os.utime(listing)
-            for other in cache.pixel_files(self._cache_dir):
+            for other in cache.capped_files(self._cache_dir):
                 if other.parent == self._folder and other != path:
                     other.unlink()
         return True

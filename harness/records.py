@@ -239,6 +239,8 @@ class Measurements(msgspec.Struct, kw_only=True):
     harmonic_accuracy: list[float | None] = []
     drop: float | None = None
     domain_mean_accuracy: list[float | None] = []
+    cached_features: int = 0
+    """How many images' plain features were read from disk, which shortened `seconds`."""
 
 
 class Context(msgspec.Struct, kw_only=True):

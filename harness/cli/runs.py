@@ -93,9 +93,11 @@ def _other_lines(record: Record) -> Iterator[str]:
     if phrases := record.description.scenario.phrases():
         yield f"Scenario: {'; '.join(phrases)}"
     if statistics := record.identity.normalise:
-        yield "Pixels: normalised with the backbone's mean {} and deviation {}".format(*statistics)
+        yield "Pixels: normalised with mean {} and deviation {}".format(*statistics)
     if record.description.unnormalised:
-        yield "Pixels: not normalised, as in the papers. These are other weights, which may prefer --normalise backbone"
+        yield "Pixels: not normalised, though these are not the papers' weights"
+    if count := record.measured.cached_features:
+        yield f"Time: helped by the cached features of {counted(count, 'image')}"
     if record.identity.edits:
         yield f"Code: with edits to {', '.join(record.identity.edits)}"
     yield from (f"Note: {note}" for note in record.measured.notes)

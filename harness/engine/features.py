@@ -11,12 +11,14 @@ from torch.nn import functional as F
 
 from benchmarks.dataset import Sample
 from harness.engine.content import cache_key
+from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from methods import Attachment, Backbone, QueriedAttachment, TunedViT
 from methods.vit.backbone import Encoder
 
 _GPU_BATCH = 128
 _CPU_TOKENS_PER_BATCH = 1280
+_BATCHES_PER_WRITE = 16
 
 
 class _Table:
@@ -34,8 +36,10 @@ class _Table:
 
 
 class FeatureCache:
-    def __init__(self, samples: Sequence[Sample], loader: Loader, backbone: Backbone) -> None:
-        self.samples, self.loader, self.backbone = samples, loader, backbone
+    def __init__(
+        self, samples: Sequence[Sample], loader: Loader, backbone: Backbone, kept: KeptFeatures | None = None
+    ) -> None:
+        self.samples, self.loader, self.backbone, self._kept = samples, loader, backbone, kept
         self._tables: dict[str, _Table] = {}
         self._plain = cache_key(None)
         self._requests = 0
@@ -58,7 +62,8 @@ class FeatureCache:
             self.features(None, rows)
         missing = np.unique(rows[~table.known[rows]])
         if len(missing):
-            table.fill(missing, self._compute(encoder, missing))
+            kept = self._kept if encoder is None else None
+            table.fill(missing, self._through(kept, missing) if kept else self._compute(encoder, missing))
         self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
         return table.features[torch.from_numpy(rows)]
@@ -88,6 +93,13 @@ class FeatureCache:
         for key, table in list(self._tables.items()):
             if key != self._plain and is_suspect(table) and key not in map(cache_key, table.encoders):
                 del self._tables[key]
+
+    @torch.no_grad()
+    def _through(self, kept: KeptFeatures, rows: np.ndarray) -> Tensor:
+        digests, probe = [self.samples[row].digest for row in rows], self.backbone(self.loader.probe())
+        self.computed += len(probe)
+        chunk = _BATCHES_PER_WRITE * self._batch_size
+        return kept.features(digests, probe, lambda places: self._compute(None, rows[places]), chunk)
 
     @torch.no_grad()
     def _compute(self, encoder: Encoder, rows: np.ndarray) -> Tensor:

@@ -29,6 +29,7 @@ class History(msgspec.Struct):
     class_accuracy: list[float | None] = []
     confusions: list[tuple[int, int, int]] = []
     by_domain: bool = False
+    cached_features: int = 0
 
     def add_scores(self, scored: Scored, sequence: TaskSequence) -> None:
         scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain
@@ -62,6 +63,7 @@ class History(msgspec.Struct):
             reported={name: [task.get(name) for task in self.reported] for name in names},
             loss_curves=self.loss_curves,
             notes=self.notes,
+            cached_features=self.cached_features,
             old_accuracy=self._for_every_task(self.old_accuracy),
             task_accuracy=self._for_every_task(self.task_accuracy),
             class_accuracy=self.class_accuracy,

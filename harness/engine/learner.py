@@ -11,6 +11,7 @@ from torch import Tensor
 from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.features import FeatureCache
 from harness.engine.images import ImageSet, Lease, RuleError
+from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from harness.engine.streams import seed_globals, stream_seed
 from harness.engine.task import RunningTask
@@ -40,14 +41,15 @@ class Learner:
         loader: Loader,
         seed: int,
         cuda_graphs: bool = False,
+        kept: KeptFeatures | None = None,
     ) -> None:
-        self.backbone, self.sequence = backbone, sequence
+        self.backbone, self.sequence, self._kept = backbone, sequence, kept
         self._loader, self._seed, self._cuda_graphs = loader, seed, cuda_graphs
         self.budget = method.exemplars_per_class(settings)
         self.memory: list[int] = []
         """The exemplars, as rows of `sequence.train`."""
         self.tasks_done = 0
-        self.test_features = FeatureCache(sequence.test, loader, backbone)
+        self.test_features = FeatureCache(sequence.test, loader, backbone, kept)
         self._frozen_sums = _sums_of_weights(backbone)
         seed_globals(stream_seed(seed, -1, "init"))
         self.method = method(settings, backbone, len(sequence.class_of_label)).to(backbone.device)
@@ -57,7 +59,7 @@ class Learner:
         """Returns what the method reported."""
         index, data = self.tasks_done, self._begin_task()
         exemplars = [self.sequence.train[row] for row in self.memory]
-        cache = FeatureCache([*data.train, *exemplars], self._loader, self.backbone)
+        cache = FeatureCache([*data.train, *exemplars], self._loader, self.backbone, self._kept)
         with Lease(cache) as lease:
             task = RunningTask(
                 index,

@@ -48,6 +48,11 @@ class Loader:
         for (pixels,) in self._deliver(prepare, range(0, len(samples), batch_size)):
             yield _scaled(pixels)
 
+    def probe(self) -> Tensor:
+        """A batch of one fixed image in the test view."""
+        noise = np.random.RandomState(0).randint(0, 256, (83, 121, 3), np.uint8)
+        return _scaled(self._stack([evaluation_view(noise, self._size)]).to(self.device))
+
     def training(self, batches: Iterable[Sequence[Draw]]) -> Iterator[tuple[Tensor, Tensor]]:
         for labels, *parts in self._deliver(self._prepare_training, batches):
             if len(parts) == 1:

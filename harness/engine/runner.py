@@ -17,6 +17,7 @@ from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoi
 from harness.engine.compiling import compiling
 from harness.engine.guards import locked, noting_failure, saving
 from harness.engine.history import History
+from harness.engine.kept_features import KeptFeatures
 from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
@@ -81,7 +82,7 @@ def run_job(
             compiling(progress.say) if plan.options.compile else nullcontext(),
             Audience(listeners, plan.device, progress.say) as audience,
         ):
-            return _learn(job, _backbone(job, vit), loader, folder, progress, audience, notes)
+            return _learn(job, _backbone(job, vit), loader, _kept(job, resources), folder, progress, audience, notes)
 
 
 def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Callable[[str], None]) -> None:
@@ -104,6 +105,12 @@ def _backbone(job: Job, vit: Any) -> Backbone:
     return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise)
 
 
+def _kept(job: Job, resources: Resources) -> KeptFeatures:
+    computer = [machine.versions(), machine.hardware(job.plan.device), job.plan.options.compile]
+    facts = [job.weights.digest, job.data.dataset.decoding, records.PROTOCOL_VERSION, job.plan.edits, *computer]
+    return KeptFeatures(resources.library.cache_dir, facts)
+
+
 def start_over(folder: Path) -> None:
     (folder / records.CHECKPOINT).unlink(missing_ok=True)
     with suppress(FileNotFoundError):
@@ -123,12 +130,19 @@ def task_sizes(job: Job) -> list[TaskSize]:
 
 
 def _learn(
-    job: Job, backbone: Backbone, loader: Loader, folder: Path, progress: Progress, audience: Audience, notes: list[str]
+    job: Job,
+    backbone: Backbone,
+    loader: Loader,
+    kept: KeptFeatures,
+    folder: Path,
+    progress: Progress,
+    audience: Audience,
+    notes: list[str],
 ) -> Record:
     plan, sequence, checkpoint = job.plan, job.sequence, folder / records.CHECKPOINT
     _announce(job, folder, progress)
     method, options = plan.entry.method, plan.options
-    learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs)
+    learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
     with saving(folder):
         for name, source in job.method_text.items():
@@ -150,6 +164,7 @@ def _learn(
         history.reported.append(learner.learn_next_task(monitor))
         clock.switch("score")
         history.add_scores(learner.score_seen_classes(), sequence)
+        history.cached_features += kept.take_count()
         clock.switch("save")
         with saving(folder):
             _save(learner, history, checkpoint, job.hash)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.cache import pixel_files, room_for, size_of
+from benchmarks.cache import capped_files, room_for, size_of
 from benchmarks.dataset import Dataset, read_dataset
 from benchmarks.files import digest_of, file_digest
 from benchmarks.library import Library, Match
@@ -67,7 +67,7 @@ class Resources:
             spec = bench.spec
             if self.has_data(bench):
                 dataset = self._whole(bench, False).dataset
-                held = (path for path in pixel_files(cache_dir) if path.parent == dataset.cache_folder(cache_dir))
+                held = (path for path in capped_files(cache_dir) if path.parent == dataset.cache_folder(cache_dir))
                 missing = max(0, stored_bytes(dataset) - sum(map(size_of, held)))
             else:
                 images, guessed = spec.counts.train + spec.counts.test if spec.counts else 0, True

@@ -91,7 +91,7 @@ def test_a_damaged_cache_changes_nothing(images, damage, files):
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damage_during_a_run_changes_nothing(images, damage):
     first, dataset = all_pixels(images), dataset_at(images)
-    (path,) = cache.pixel_files(CACHE)
+    (path,) = cache.capped_files(CACHE)
     os.utime(path, (0, 0))
     store = PixelStore(dataset, CACHE)
     assert pixels_in(store, dataset) == first
