@@ -4,7 +4,7 @@ from methods.core.errors import NonFiniteError, SetupError
 from methods.core.interface import Batches, Images, Method, Task, TrainingImages, Work
 from methods.core.optimisers import Group, adam, adamw, momentum_sgd
 from methods.core.schedules import Schedule, constant_schedule, cosine_schedule, step_schedule, warmed_up
-from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings, added
+from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings, added, elsewhere
 from methods.core.step import Terms
 from methods.core.training import train
 from methods.parts.adapters import AdapterSettings, merged, tune_adapter
@@ -86,6 +86,7 @@ __all__ = [
     "cosines",
     "covariance",
     "drift_features",
+    "elsewhere",
     "entropy",
     "estimate_drift",
     "follow_drift",

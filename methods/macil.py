@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from typing import Annotated
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,7 @@ from methods import (
     Work,
     cosines,
     covariance,
+    elsewhere,
     margin_loss,
     normalised_logits,
     train,
@@ -48,7 +50,7 @@ class MACILSettings(Settings, frozen=True):
     covariance_weight: NonNegative = 1.0
     patch_weight: NonNegative = 0.4
     drift_sigma: Positive = 1.0
-    paired_drift: bool = False
+    paired_drift: Annotated[bool, elsewhere(True)] = False
     head_epochs: Count = 5
     head_lr: Positive = 0.01
     head_samples: PositiveCount = 256

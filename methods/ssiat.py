@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar, cast
 
 from torch import Tensor
 
@@ -24,6 +24,7 @@ from methods import (
     Terms,
     Work,
     drift_features,
+    elsewhere,
     follow_drift,
     margin_loss,
     retrain_head,
@@ -39,7 +40,7 @@ class SSIATSettings(AdapterSettings, frozen=True):
     scale: Positive = 20.0
     margin: NonNegative = 0.0
     drift_sigma: Positive = 4.0
-    paired_drift: bool = False
+    paired_drift: Annotated[bool, elsewhere(True)] = False
     head_epochs: Count = 5
     head_samples: PositiveCount = 256
 

@@ -25,6 +25,7 @@ PROFILES = {
     "paper": Profile("vit_base_patch16_224.augreg_in21k", 224, None),
     "cpu": Profile("facebook/dinov2-small", 84, 5),
 }
+PAPERS_BENCHMARKS = ("cifar100", "imagenet-r", "imagenet-a", "omnibenchmark", "cub", "vtab")
 PAPERS_BACKBONES = ("vit_base_patch16_224.augreg_in21k", "vit_base_patch16_224.augreg_in21k_ft_in1k")
 
 
@@ -50,7 +51,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     domains: Name | list[Name] | None = None
     domain_labels: Literal["shared", "pairs"] | None = None
     first_tasks: Positive | None = None
-    normalise: Literal["none", "backbone"] = "none"
+    normalise: Literal["auto", "none", "backbone", "imagenet"] = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     compile: bool = False
     cuda_graphs: bool = False

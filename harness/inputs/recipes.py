@@ -12,7 +12,7 @@ from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.inputs.benches import Bench, shipped_spec
 from harness.inputs.names import choose
-from harness.inputs.options import PROFILES, Options
+from harness.inputs.options import PAPERS_BENCHMARKS, PROFILES, Options
 from harness.inputs.search import Space, Tuning
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 
@@ -87,6 +87,7 @@ class Layers(NamedTuple):
     given: Values
     users_file: str | None
     search: Space
+    is_papers_benchmark: bool
 
     @property
     def deciding(self) -> Found | None:
@@ -133,6 +134,7 @@ def layers_for(options: Options, bench: Bench, method: str, file: RecipeFile, us
         {key: value for key, value in options.set.items() if spelling(key) != "preset"},
         as_text(Path(options.recipe_file).name) if options.recipe_file else None,
         users.search or file.search,
+        bench.kind == "shipped" and bench.spec.name in PAPERS_BENCHMARKS,
     )
 
 

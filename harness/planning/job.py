@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset
 from benchmarks.files import digest_of
@@ -13,6 +15,7 @@ from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
 from harness.errors import Problems, UsageError
 from harness.inputs.code import Sources, text_digest
+from harness.inputs.options import PAPERS_BACKBONES
 from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
@@ -62,10 +65,13 @@ class Job:
 
     @cached_property
     def normalise(self) -> Normalisation | None:
-        statistics = pixel_statistics(self.weights.files) if self.plan.options.normalise == "backbone" else None
-        if statistics is None and self.plan.options.normalise == "backbone":
-            raise no_statistics(self.weights.files)
-        return statistics
+        choice, files = self.plan.options.normalise, self.weights.files
+        if choice == "none" or (choice == "auto" and published_name(files) in PAPERS_BACKBONES):
+            return None
+        statistics = (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD) if choice == "imagenet" else pixel_statistics(files)
+        if statistics is None and choice == "backbone":
+            raise no_statistics(files)
+        return None if choice == "auto" and statistics == ((0, 0, 0), (1, 1, 1)) else statistics
 
     @cached_property
     def identity(self) -> Identity:
@@ -117,7 +123,7 @@ class Job:
     def description(self) -> Description:
         name = published_name(self.weights.files)
         known_as = None if name == self.plan.backbone else name
-        return self.plan.description(len(self.table.class_names), self.data.match, known_as)
+        return self.plan.description(len(self.table.class_names), self.data.match, known_as, bool(self.normalise))
 
     def data_notes(self) -> list[str]:
         notes, spec = list(dict.fromkeys(self._thinned.notes)), self.plan.bench.spec

@@ -46,7 +46,9 @@ class Plan:
     def untuned(self) -> bool:
         return self.standing in (Standing.UNTUNED, Standing.BORROWED)
 
-    def description(self, classes: int, match: Match | None, known_as: str | None = None) -> Description:
+    def description(
+        self, classes: int, match: Match | None, known_as: str | None = None, normalised: bool = False
+    ) -> Description:
         """`known_as` names the published weights that the backbone's files were found to equal."""
         split, standing, found = self.stream.split(classes), self.standing, self.layers.deciding
         origin = origin_of(self.entry, self.options, self.layers, standing)
@@ -71,7 +73,7 @@ class Plan:
             family=self.entry.family,
             bound=self.entry.bound,
             all_at_once=self.stream.all_at_once,
-            unnormalised=self.options.normalise == "none" and (known_as or self.backbone) not in PAPERS_BACKBONES,
+            unnormalised=not normalised and (known_as or self.backbone) not in PAPERS_BACKBONES,
             known_as=known_as,
         )
 
@@ -88,7 +90,8 @@ class Plan:
             and (known_as or self.backbone, options.image_side) == (paper.backbone, paper.image_size)
             and self.stream.order_seed in (PUBLISHED_ORDER_SEED, None)
             and self.stream.scenario(classes) == Scenario()
-            and (options.validation, options.max_per_class, options.normalise) == (None, None, "none")
+            and (options.validation, options.max_per_class) == (None, None)
+            and options.normalise in ("auto", "none")
         )
         figure = comparable_figure(self.entry.name, self.bench.spec.name, self.stream.split(classes))
         if not comparable or figure is None or figure.average is None:

@@ -15,6 +15,7 @@ from harness.inputs.shipped_code import before_importing, edited_sources
 from harness.inputs.values import convert
 from methods import Settings
 from methods.core import registry
+from methods.core.settings import marked
 
 
 def find_method(reference: str) -> registry.Entry:
@@ -69,6 +70,7 @@ def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, 
 def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:
     return build_settings(
         entry,
+        {} if layers.is_papers_benchmark else marked(entry.method.Settings, "elsewhere"),
         layers.methods.recipe.settings if layers.methods else {},
         every_epoch_setting(entry, PROFILES[options.profile].epochs),
         layers.profile.settings if layers.profile else {},

@@ -23,11 +23,29 @@ def added(old_behaviour: Any) -> msgspec.Meta:
     return msgspec.Meta(extra={"old_behaviour": old_behaviour})
 
 
+def elsewhere(right_value: Any) -> msgspec.Meta:
+    """Marks a setting whose default repeats a quirk of its authors, as in `Annotated[bool, elsewhere(True)]`.
+
+    Off the papers' six benchmarks, where no published figure rests on the quirk, this value is the default.
+    """
+    return msgspec.Meta(extra={"elsewhere": right_value})
+
+
+def marked(kind: type[Settings], mark: str) -> dict[str, Any]:
+    """The values that `added` or `elsewhere` gave, by the names of their settings."""
+    return {
+        field.name: meta.extra[mark]
+        for field in msgspec.structs.fields(kind)
+        for meta in getattr(field.type, "__metadata__", ())
+        if mark in (getattr(meta, "extra", None) or {})
+    }
+
+
 def deciding_values(settings: Settings) -> dict[str, Any]:
     """As JSON values, without the added settings that mean the old behaviour."""
     values = msgspec.json.decode(msgspec.json.encode(settings))
+    old = marked(type(settings), "old_behaviour")
     for field in msgspec.structs.fields(settings):
-        extras = [getattr(mark, "extra", None) or {} for mark in getattr(field.type, "__metadata__", ())]
-        if {"old_behaviour": getattr(settings, field.name)} in extras:
+        if field.name in old and getattr(settings, field.name) == old[field.name]:
             values.pop(field.encode_name, None)
     return values

@@ -10,7 +10,6 @@ import torch
 from support import flags, picture, result_of, start, write_backbone, write_method
 
 import harness
-from benchmarks.splits import Split
 from harness.cli.main import main
 from harness.inputs.options import Options
 from harness.planning.plan import Planner
@@ -202,9 +201,9 @@ def test_only_a_benchmarks_own_recipe_counts_as_tuned(images):
     ],
 )
 def test_only_the_published_experiment_meets_a_published_figure(change):
-    assert plan(seed=7).published(Split(0, 10)).average_accuracy == 93.99
+    assert plan(seed=7).published(200).average_accuracy == 93.99
     changed = plan(**change)
-    assert changed.published(changed.split(200)) is None
+    assert changed.published(200) is None
 
 
 def test_vtab_keeps_its_class_order():

@@ -182,12 +182,33 @@ def test_a_scenario_is_the_same_from_flags_a_benchmark_file_and_a_grid(cli, smal
         assert harness.load_records(grid="sub/grid.yaml").empty
 
 
-def test_normalising_takes_the_backbones_own_statistics(cli, small):
+def test_weights_that_state_their_statistics_get_them_by_default(cli, small):
     weights = shutil.copytree(small["backbone"], Path("weights"))
-    command = ("run", "--method", "simplecil", *flags(small | {"backbone": weights}))
-    assert "may prefer --normalise backbone" in cli(*command).out
-    assert "states no valid mean" in cli(*command, "--normalize", "backbone").err
+    given = small | {"backbone": weights}
+    assert "states no valid mean" in cli("run", "--method", "simplecil", *flags(given), "--normalize", "backbone").err
+    plain = harness.run("simplecil", **given)
     (weights / "preprocessor_config.json").write_text('{"image_mean": [0.4, 0.5, 0.6], "image_std": 0.2}')
-    assert "mean (0.4, 0.5, 0.6) and deviation (0.2, 0.2, 0.2)" in cli(*command, "--normalize", "backbone").out
-    first, second = (saved_tensors(folder) for folder in Path("runs").iterdir())
-    assert first != second
+    own = harness.run("simplecil", **given)
+    assert (plain["normalise"], own["normalise"]) == (None, ((0.4, 0.5, 0.6), (0.2, 0.2, 0.2)))
+    assert saved_tensors(f"runs/{plain['run']}") != saved_tensors(f"runs/{own['run']}")
+    assert [job_of(given, normalise=name).hash for name in ("none", "backbone")] == [plain["hash"], own["hash"]]
+    assert job_of(given, normalise="imagenet").normalise == ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    (weights / "preprocessor_config.json").write_text('{"do_normalize": false}')
+    assert job_of(given).hash == plain["hash"]
+
+
+def test_the_papers_weights_get_raw_pixels_by_default(small, monkeypatch):
+    weights = shutil.copytree(small["backbone"], Path("weights"))
+    (weights / "preprocessor_config.json").write_text('{"image_mean": 0.5, "image_std": 0.5}')
+    monkeypatch.setattr("harness.planning.job.published_name", lambda files: "vit_base_patch16_224.augreg_in21k")
+    assert job_of(small, backbone=str(weights)).normalise is None
+
+
+@pytest.mark.parametrize("method", ["ssiat", "rsiat", "macil"])
+def test_drift_is_paired_off_the_papers_benchmarks_whichever_recipe_is_borrowed(method, images):
+    def paired(bench, **options):
+        return Planner(torch.device("cpu")).plan(Options(method=method, bench=bench, **options)).settings.paired_drift
+
+    own = str(shutil.copytree(images, Path("cub")).resolve())
+    assert [paired(own), paired(own, recipe="cub"), paired("digits", recipe="cub")] == [True] * 3
+    assert [paired("cub"), paired("cub", recipe="defaults"), paired(own, set={"paired_drift": False})] == [False] * 3

@@ -16,7 +16,10 @@ _EXPERIMENT_FLAGS = {
     "--first-tasks": ("N", "stop after this many tasks"),
     "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face ViT or DINOv2, or a checkpoint"),
     "--image-size": ("N", "pixels a side"),
-    "--normalise": ("none|backbone", "backbone uses the weights' own mean and deviation; the papers use none"),
+    "--normalise": (
+        "auto|none|backbone|imagenet",
+        "auto: none for the papers' weights, and else their own",
+    ),
     "--recipe": ("BENCH", "use this benchmark's settings"),
     "--recipe-file": ("FILE", "your own settings for each benchmark, such as `harness tune` writes"),
     "--epochs": ("N", "the epochs of every task"),
