@@ -72,6 +72,7 @@ class RanPAC(Method):
     title = "RanPAC"
     version = 1
     family = "Frozen features"
+    domain_labels = ("shared", "pairs")
     Settings = RanPACSettings
     settings: RanPACSettings
     projection: Tensor

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from methods import Backbone, Images, Method, Settings, Task, Work, class_means, cosines
 
@@ -10,6 +11,7 @@ class SimpleCIL(Method):
     title = "SimpleCIL"
     version = 1
     family = "Frozen features"
+    domain_labels = ("shared", "pairs")
     prototypes: Tensor
 
     def __init__(self, settings: Settings, backbone: Backbone, total_classes: int) -> None:
@@ -17,8 +19,13 @@ class SimpleCIL(Method):
         self.register_buffer("prototypes", torch.empty(0, backbone.width))
 
     def learn(self, task: Task) -> None:
-        means = class_means(task.images.features(), task.images.labels, task.classes)
-        self.prototypes = torch.cat([self.prototypes, means])
+        features, labels = task.images.features(), task.images.labels
+        if not task.domain:
+            self.prototypes = torch.cat([self.prototypes, class_means(features, labels, task.classes)])
+            return
+        # A class may come again, or not at all. Its sum has the same cosines as its mean over all images so far.
+        self.prototypes = F.pad(self.prototypes, (0, 0, 0, self.seen_classes - len(self.prototypes)))
+        self.prototypes[task.classes.start :] += torch.stack([features[labels == c].sum(0) for c in task.classes])
 
     def score(self, images: Images) -> Tensor:
         return cosines(images.features(), self.prototypes)

@@ -24,6 +24,7 @@ class Figure(msgspec.Struct, frozen=True, kw_only=True):
     order: str
     bench: str
     split: str
+    """Over domains, the name of the protocol, so that a column holds only one."""
     average: Percent | None = None
     last: Percent | None = None
     accuracy: list[Percent] = []
@@ -38,7 +39,7 @@ class Figure(msgspec.Struct, frozen=True, kw_only=True):
     def caveats(self) -> list[str]:
         """How it differs from a run of ours on the same weights and split."""
         usual = {"views": OUR_VIEWS, "order": str(PUBLISHED_ORDER_SEED), "scenario": OUR_SCENARIO}
-        names = {"order": "class order"}
+        names = {} if self.scenario.startswith("domain") else {"order": "class order"}
         differences = [
             f"{names.get(key, key)}: {getattr(self, key)}" for key in usual if getattr(self, key) != usual[key]
         ]

@@ -38,3 +38,12 @@ sources:
            87.92 87.35 86.73"}
       - {bench: vtab, split: B0I10, average: 85.98, last: 84.35,
          accuracy: "87.6 86.07 89.14 82.72 84.35"}
+  - source: a summary of RanPAC's Table 3
+    weights: unknown
+    views: unknown
+    order: one order
+    scenario: domain-incremental, form unknown
+    split: RanPAC's protocol
+    figures:
+      - {bench: domainnet, last: 50.3}
+      - {bench: core50, last: 92.0}

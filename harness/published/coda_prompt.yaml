@@ -30,3 +30,13 @@ sources:
       - {bench: imagenet-r, split: B0I20, average: 78.47, last: 73.31}
       - {bench: imagenet-a, split: B0I20, average: 63.92, last: 52.08}
       - {bench: cub, split: B0I20, average: 81.90, last: 77.23}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    figures:
+      - {bench: office-home, average: 84.70, last: 85.07}
+      - {bench: domainnet, average: 59.85, last: 59.99}
+      - {bench: core50, average: 87.92, last: 91.57}

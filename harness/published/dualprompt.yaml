@@ -33,3 +33,13 @@ sources:
       - {bench: imagenet-r, split: B0I20, average: 74.28, last: 69.10}
       - {bench: imagenet-a, split: B0I20, average: 64.59, last: 53.19}
       - {bench: cub, split: B0I20, average: 80.59, last: 68.48}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    figures:
+      - {bench: office-home, average: 80.20, last: 80.85}
+      - {bench: domainnet, average: 52.28, last: 50.46}
+      - {bench: core50, average: 84.53, last: 87.27}

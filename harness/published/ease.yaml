@@ -45,3 +45,13 @@ sources:
            88.11 87.57 86.81"}
       - {bench: vtab, split: B0I10, average: 93.61, last: 93.55,
          accuracy: "96.2 92.5 92.96 92.82 93.55"}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    figures:
+      - {bench: office-home, average: 81.16, last: 76.33}
+      - {bench: domainnet, average: 50.50, last: 43.72}
+      - {bench: core50, average: 86.30, last: 87.02}

@@ -32,3 +32,22 @@ sources:
       - {bench: imagenet-r, split: B0I20, average: 77.36, last: 72.34}
       - {bench: imagenet-a, split: B0I20, average: 51.24, last: 44.04}
       - {bench: cub, split: B0I20, average: 79.62, last: 67.02}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    figures:
+      - {bench: office-home, average: 79.72, last: 80.03}
+      - {bench: domainnet, average: 50.45, last: 48.72}
+      - {bench: core50, average: 83.57, last: 87.87}
+  - source: Tables 2 and 3 of S-Prompts (Wang et al., NeurIPS 2022)
+    weights: unknown
+    views: unknown
+    order: one order
+    scenario: domain-incremental, form unknown
+    split: S-Prompts' protocol
+    figures:
+      - {bench: domainnet, last: 40.15}
+      - {bench: core50, last: 78.33}

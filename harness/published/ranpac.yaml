@@ -18,3 +18,23 @@ sources:
       - {bench: omnibenchmark, split: B0I30, average: 85.95}
       - {bench: cub, split: B0I10, average: 93.13}
       - {bench: vtab, split: B0I10, average: 92.56}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    note: probably without tuning
+    figures:
+      - {bench: office-home, average: 82.30, last: 82.28}
+      - {bench: domainnet, average: 55.20, last: 54.80}
+      - {bench: core50, average: 79.16, last: 81.38}
+  - source: RanPAC/RanPAC at 012927f, paper_tables
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ours
+    order: one order
+    scenario: domain-incremental, shared
+    split: RanPAC's protocol
+    figures:
+      - {bench: domainnet, last: 66.6}
+      - {bench: core50, last: 96.7}

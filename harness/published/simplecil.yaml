@@ -26,3 +26,22 @@ sources:
       - {bench: cifar100, split: B0I5, average: 87.57, last: 81.28,
          accuracy: "97.8 95.0 94.0 92.2 92.08 91.77 89.74 89.1 88.16 87.18 85.45 85.42 84.98 85.04 83.81 82.52 82.14
            81.76 81.91 81.28"}
+  - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ImageNet's statistics, crops from 8% and a bilinear resize
+    order: a mean over five orders
+    scenario: domain-incremental, pairs
+    split: DUCT's protocol
+    figures:
+      - {bench: office-home, average: 75.69, last: 75.72}
+      - {bench: domainnet, average: 42.95, last: 44.08}
+      - {bench: core50, average: 70.92, last: 74.80}
+  - source: RanPAC/RanPAC at 012927f, paper_tables
+    weights: vit_base_patch16_224.augreg_in21k_ft_in1k
+    views: ours
+    order: one order
+    scenario: domain-incremental, shared
+    split: RanPAC's protocol
+    figures:
+      - {bench: domainnet, last: 46.4}
+      - {bench: core50, last: 80.4}

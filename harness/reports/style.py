@@ -14,7 +14,7 @@ METHOD_COLOURS = {
     **{"rsiat": "#D55E00", "l2p": "#CC79A7", "aper": "#8C6D31", "dualprompt": "#7B3294", "coda_prompt": "#B8B800"},
     **{"inflora": "#17BECF", "sd_lora": "#A50F15", "macil": "#66A61E", "tuna": "#E7298A", "min": "#9E7BD8"},
     **{"care": "#1B4332", "slca": "#FB8072", "foster": "#2D2D86", "tagfex": "#C49C94"},
-    **{"finetune": "#999999", "joint": "#000000"},
+    **{"finetune": "#999999", "joint": "#000000", "duct": "#B5179E", "s_iprompts": "#00798C"},
 }
 _COLOURS = list(METHOD_COLOURS.values())
 _MARKERS = "osD^vP<X>hp"

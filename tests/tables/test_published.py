@@ -19,6 +19,7 @@ from harness.reports.quoted import quoted_table
 from harness.reports.style import METHOD_COLOURS
 from methods.core.interface import Family
 from methods.core.registry import registered_names
+from results.scripts import method_index
 
 
 def test_every_method_has_a_file_that_agrees_with_its_class():
@@ -26,13 +27,21 @@ def test_every_method_has_a_file_that_agrees_with_its_class():
     entries = {name: find_method(name) for name in registered_names()}
     stated = {name: (file.title, file.family) for name, file in method_files().items()}
     assert stated == {name: (entry.title, entry.family) for name, entry in entries.items()}
-    index = (ROOT / "docs/methods/README.md").read_text("utf-8")
-    assert [name for name in entries if f"({name}.md)" not in index or name not in METHOD_COLOURS] == []
+    assert set(entries) <= set(METHOD_COLOURS)
+
+
+def test_the_table_of_methods_is_current():
+    """To bring it up to date: python -m results.scripts.method_index"""
+    page = method_index.PAGE.read_text("utf-8")
+    assert all(f"({name}.md)" in page for name in registered_names())
+    assert method_index.with_index(page) == page
 
 
 def test_figures_name_real_benchmarks_and_logs_agree_with_their_own_means():
     for figure in (figure for file in method_files().values() for figure in file.figures):
-        assert figure.bench in shipped_specs() and str(Split.parse(figure.split)) == figure.split
+        by_domain = figure.scenario.startswith("domain-incremental")
+        assert by_domain == bool(shipped_specs()[figure.bench].domains)
+        assert "protocol" in figure.split if by_domain else str(Split.parse(figure.split)) == figure.split
         if figure.accuracy:
             assert (fmean(figure.accuracy), figure.accuracy[-1]) == pytest.approx(
                 (figure.average, figure.last), abs=0.011
@@ -66,10 +75,8 @@ def test_a_figure_from_another_setup_carries_a_note_or_gets_no_gap(monkeypatch, 
 def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
     table = quoted_table("field")
     assert all(row["source"] and row["weights"] and row["split"] for row in table.data)
-    assert {row["row"] for row in table.data} == {f.title for f in method_files().values() if f.figures} - {
-        "FOSTER",
-        "TagFex",
-    }
+    by_class = {f.title for f in method_files().values() if any(x.bench == "imagenet-r" for x in f.figures)}
+    assert {row["row"] for row in table.data} == by_class - {"FOSTER", "TagFex"}
     out = cli("published", "field").out
     assert all(text in out for text in ("Quoted, not measured", "(B0I5)", "weights: vit_base_patch16_224.augreg2"))
     assert [row[0] for row in quoted_table("table1").rows] == list(load_grid("table1", Overrides()).rows)
@@ -77,17 +84,17 @@ def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
 
 def test_a_match_step_by_step_is_claimed_for_the_methods_with_golden_numbers():
     golden = {path.stem.replace("-", "_") for path in (ROOT / "tests/golden/numbers").glob("*.safetensors")}
-    assert {name for name, file in method_files().items() if file.evidence.steps} == golden - {"fixture"}
+    assert {name for name, file in method_files().items() if file.evidence.steps} == golden & set(method_files())
 
 
 def test_the_field_is_every_exemplar_free_method_between_the_bounds():
     field, table1 = (load_grid(name, Overrides()) for name in ("field", "table1"))
     entries = {cell.row: find_method(cell.options.method) for cell in field.cells}
     exemplar_free = {name for name in registered_names() if find_method(name).family != "Exemplars"}
-    assert {entry.name for entry in entries.values()} == exemplar_free
+    assert {entry.name for entry in entries.values()} == exemplar_free - {"duct", "s_iprompts"}
     first, *between, last = entries
     assert (entries[first].name, entries[last].name) == ("finetune", "joint")
-    assert [field.rows[row].extras.group for row in between] == [entries[row].family for row in between]
+    assert [field.rows[row].group for row in between] == [entries[row].family for row in between]
     assert {cell.definition for cell in table1.cells} < {cell.definition for cell in field.cells}
 
 

@@ -1,0 +1,22 @@
+# No released config runs this method. The authors' README says that their S-liPrompts configs serve it too.
+recipes:
+  domainnet:
+    source: "iamwangyabin/S-Prompts at a26e822, configs/domainnet_slip.json, which is for S-liPrompts"
+    suggested: true
+    settings: {first_epochs: 30, epochs: 30}
+  office-home:
+    source: "none is published, so this is the authors' DomainNet config for S-liPrompts"
+    suggested: true
+    settings: {first_epochs: 30, epochs: 30}
+  core50:
+    source: "iamwangyabin/S-Prompts at a26e822, configs/core50_slip.json, which is for S-liPrompts"
+    suggested: true
+    settings: {first_epochs: 20, epochs: 20}
+profiles:
+  cpu:
+    source: "batches of 16"
+    settings: {batch_size: 16}
+search:
+  lr: {low: 1e-3, high: 0.1, scale: log}
+  first_lr: {low: 1e-3, high: 0.1, scale: log}
+  length: {choices: [5, 10, 20]}
