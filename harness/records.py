@@ -18,6 +18,7 @@ PROTOCOL_VERSION = 1
 """Raised whenever a change to the views, the random streams or another shared part changes results."""
 RECORD = "record.json"
 CHECKPOINT = "checkpoint.safetensors"
+PREDICTIONS = "predictions.npz"
 LOG = "log.txt"
 FAILURE = "failure.txt"
 DIVERGED = "diverged"
@@ -239,6 +240,8 @@ class Measurements(msgspec.Struct, kw_only=True):
     harmonic_accuracy: list[float | None] = []
     drop: float | None = None
     domain_mean_accuracy: list[float | None] = []
+    runs_on_device: int = 1
+    """The most runs of a grid that shared the device while this one was timed."""
     cached_features: int = 0
     """How many images' plain features were read from disk, which shortened `seconds`."""
 
@@ -254,6 +257,11 @@ class Context(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
     source_digest: str
     hardware: str
+    commit: str | None = None
+    predictions: str | None = None
+    """Their digest."""
+    predicted_tasks: int = 0
+    """How many tasks have them. Release 0.2 kept none."""
     task_classes: list[list[int]] = []
     """Over domains: for each task, the classes of its labels, as positions in `class_names`."""
     pixel_bits: int = 16

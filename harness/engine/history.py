@@ -29,18 +29,20 @@ class History(msgspec.Struct):
     class_accuracy: list[float | None] = []
     confusions: list[tuple[int, int, int]] = []
     by_domain: bool = False
+    runs_on_device: int = 1
     cached_features: int = 0
 
-    def add_scores(self, scored: Scored, sequence: TaskSequence) -> None:
+    def add_scores(self, scored: Scored, sequence: TaskSequence) -> metrics.Outcome:
         scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain
-        outcome = metrics.Outcome(scores.argmax(1), true, np.array(sequence.task_of_test)[scored.rows])
+        task = np.array(sequence.task_of_test)[scored.rows]
+        outcome = metrics.Outcome(scores.argmax(1), true, task, metrics.in_top(scores, true, 5))
         sizes = [len(task.labels) for task in sequence.tasks[: len(self.accuracy) + 1]]
         for name, figure in metrics.task_figures(outcome, sizes, self.by_domain).items():
             getattr(self, name).append(figure)
         for name, figure in metrics.class_figures(outcome, scores.shape[1]).items():
             setattr(self, name, figure)
-        self.top5_accuracy.append(metrics.top_k_accuracy(scores, true, 5))
         self.passes_per_test_image = scored.passes_per_image
+        return outcome
 
     def measurements(self, exemplars_per_class: int) -> Measurements:
         names = dict.fromkeys(name for task in self.reported for name in task)
@@ -53,6 +55,7 @@ class History(msgspec.Struct):
             **metrics.run_figures(self.accuracy, self.accuracy_matrix, new_accuracy, self.by_domain),
             seconds=round(sum(self.seconds_by_phase.values()), 3),
             seconds_by_phase={phase: round(seconds, 3) for phase, seconds in self.seconds_by_phase.items()},
+            runs_on_device=self.runs_on_device,
             peak_memory_bytes=self.peak_memory_bytes,
             trained_parameters=self.trained_parameters,
             kept_bytes=self.kept_bytes,

@@ -2,12 +2,15 @@
 
 import ctypes
 import gc
+import json
+import os
 import platform
 import re
 import resource
+import subprocess
 import sys
 from contextlib import suppress
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from pathlib import Path
 
 import torch
@@ -16,6 +19,8 @@ import harness
 from harness.terminal import counted
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+RUNS_ON_DEVICE = "HARNESS_RUNS_ON_DEVICE"
+"""The variable in which a launcher says how many runs it keeps on this process's device."""
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -63,6 +68,10 @@ def hardware(device: torch.device) -> str:
     return f"{_proc_field('cpuinfo', 'model name') or platform.machine()}, {counted(torch.get_num_threads(), 'thread')}"
 
 
+def runs_on_device() -> int:
+    return int(os.environ.get(RUNS_ON_DEVICE, 1))
+
+
 def _proc_field(file: str, field: str) -> str | None:
     with suppress(OSError):
         match = re.search(rf"^{field}\s*:\s*(.+)$", Path("/proc", file).read_text(), re.MULTILINE)
@@ -77,3 +86,14 @@ def versions() -> dict[str, str]:
         "python": platform.python_version(),
         "torch": str(torch.__version__),
     } | libraries
+
+
+def commit() -> str | None:
+    """Of the harness's own checkout, or the one that pip installed it from."""
+    root = Path(harness.__file__).resolve().parents[1]
+    with suppress(OSError, ImportError, KeyError, subprocess.SubprocessError):
+        if not (root / ".git").exists():
+            return json.loads(distribution("cil-harness").read_text("direct_url.json") or "{}")["vcs_info"]["commit_id"]
+        command = ["git", "-C", str(root), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout.strip()
+    return None

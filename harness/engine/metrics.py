@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
     true: np.ndarray
     task: np.ndarray
     """The one that brought each image, or -1 in a fixed test set."""
+    in_top5: np.ndarray
 
     def accuracy(self, among: Any = slice(None)) -> float | None:
         """None if there is no such image."""
@@ -29,6 +30,7 @@ def task_figures(outcome: Outcome, task_sizes: Sequence[int], by_domain: bool) -
     newest, task = len(task_sizes) - 1, outcome.task
     return {
         "accuracy": outcome.accuracy(),
+        "top5_accuracy": 100 * int(outcome.in_top5.sum()) / len(task),
         "accuracy_matrix": [outcome.accuracy(task == index) for index in range(newest + 1)],
         "old_accuracy": outcome.accuracy((task >= 0) & (task < newest)),
         "new_accuracy": None if by_domain else outcome.accuracy(task > 0),
@@ -72,11 +74,11 @@ def forgetting(matrix: Matrix) -> float | None:
     return _mean(drops)
 
 
-def top_k_accuracy(scores: np.ndarray, true: np.ndarray, k: int) -> float:
+def in_top(scores: np.ndarray, true: np.ndarray, k: int) -> np.ndarray:
     """A tie goes to the earlier class, as in arg max. A class that is not learned yet scores -inf, and is never hit."""
     own = np.take_along_axis(scores, true[:, None], 1)
     ahead = (scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < true[:, None]))
-    return 100 * int(((ahead.sum(1) < k) & np.isfinite(own[:, 0])).sum()) / len(true)
+    return (ahead.sum(1) < k) & np.isfinite(own[:, 0])
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

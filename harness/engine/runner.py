@@ -22,6 +22,7 @@ from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
 from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.predictions import Predictions
 from harness.engine.progress import Progress
 from harness.engine.trackers import TRACKERS, tracker_names
 from harness.engine.work import TaskSize, work_by_task
@@ -144,6 +145,7 @@ def _learn(
     method, options = plan.entry.method, plan.options
     learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept)
     history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
+    predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):
         for name, source in job.method_text.items():
             write_atomically(folder / records.METHOD_COPY / name, source)
@@ -163,10 +165,13 @@ def _learn(
             monitor.note(note)
         history.reported.append(learner.learn_next_task(monitor))
         clock.switch("score")
-        history.add_scores(learner.score_seen_classes(), sequence)
+        scored = learner.score_seen_classes()
+        outcome = history.add_scores(scored, sequence)
+        history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
         history.cached_features += kept.take_count()
         clock.switch("save")
         with saving(folder):
+            predictions.add(index, scored.rows, outcome, folder)
             _save(learner, history, checkpoint, job.hash)
         audience.task_ended(history.measurements(learner.budget), index)
         reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
@@ -186,6 +191,9 @@ def _learn(
         versions=machine.versions(),
         source_digest=source_digest(),
         hardware=machine.hardware(plan.device),
+        commit=machine.commit(),
+        predictions=predictions.digest if predictions.kept else None,
+        predicted_tasks=len(predictions.kept),
     )
     record = Record(context, job.description, job.identity, history.measurements(learner.budget))
     with saving(folder):

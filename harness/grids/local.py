@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import records
+from harness.engine.machine import RUNS_ON_DEVICE
 from harness.grids.worker import Assignment
 from harness.inputs.options import is_method_file
 from harness.planning import children
@@ -20,8 +21,8 @@ _SECONDS_BETWEEN_UPDATES = 15
 
 
 class _Worker:
-    def __init__(self, device: str, threads: int) -> None:
-        self.device, self._threads = device, threads
+    def __init__(self, device: str, threads: int, runs_on_device: int) -> None:
+        self.device, self._variables = device, {"OMP_NUM_THREADS": str(threads), RUNS_ON_DEVICE: str(runs_on_device)}
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, assignment: Assignment) -> None:
@@ -33,7 +34,7 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 bufsize=0,
-                env={"OMP_NUM_THREADS": str(self._threads), **children.environment()},
+                env=self._variables | children.environment(),
                 start_new_session=True,
             )
         assert self._process.stdin
@@ -73,7 +74,8 @@ def run_locally(
     say: Callable[[str], None],
 ) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = [_Worker(device, max(1, cores // min(len(devices), len(assignments)))) for device in devices]
+    devices = devices[: len(assignments)]
+    workers = [_Worker(device, max(1, cores // len(devices)), devices.count(device)) for device in devices]
     waiting, busy = deque(assignments), list[_Worker]()
     try:
         while waiting or busy:

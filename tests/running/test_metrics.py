@@ -6,7 +6,7 @@ from benchmarks.dataset import Sample
 from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.history import History
 from harness.engine.learner import Scored
-from harness.engine.metrics import Outcome, forgetting, task_figures, top_k_accuracy
+from harness.engine.metrics import Outcome, forgetting, in_top, task_figures
 
 
 @pytest.mark.parametrize(
@@ -23,15 +23,15 @@ def test_forgetting(matrix, expected):
 
 
 def test_accuracy_pools_images_and_not_tasks():
-    outcome = Outcome(np.array([0, 0, 1, 0]), np.array([0, 0, 1, 2]), np.array([0, 0, 0, 1]))
+    outcome = Outcome(np.array([0, 0, 1, 0]), np.array([0, 0, 1, 2]), np.array([0, 0, 0, 1]), np.ones(4, bool))
     figures = task_figures(outcome, [2, 1, 1], by_domain=False)
     assert (figures["accuracy"], figures["accuracy_matrix"]) == (75, [100, 0, None])
 
 
 def test_ties_and_classes_not_yet_learned_do_not_count_as_right():
     labels, scores = np.arange(10), np.zeros((10, 10))
-    assert (top_k_accuracy(scores, labels, 1), top_k_accuracy(scores, labels, 5)) == (10, 50)
-    assert top_k_accuracy(np.array([[1, -np.inf]] * 2), np.arange(2), 5) == 50
+    assert (in_top(scores, labels, 1).sum(), in_top(scores, labels, 5).sum()) == (1, 5)
+    assert in_top(np.array([[1, -np.inf]] * 2), np.arange(2), 5).tolist() == [True, False]
 
 
 LABELS, SCORES = torch.tensor([0, 0, 0, 1, 2, 2, 2, 4]), torch.eye(5)[[0, 1, 1, 1, 2, 4, 0, 4]]
