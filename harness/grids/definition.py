@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from benchmarks.files import digest_of
+from benchmarks.spec import spelling
 from harness.errors import Problems, UsageError
 from harness.grids.file import Column, GridFile, Overrides, Row, grid_path, read_column, read_grid_file, read_row
 from harness.grids.layers import OPTION_KEYS, Key, Layer, known_keys, settings_beneath
@@ -103,6 +104,9 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
     for (title, row), column in itertools.product(rows, columns):
         with problems.noting(f"{path}: row {row.name!r}"):
             grid.cells.extend(_cells(grid, title, column, [common, row.own, column.layer, flags], folder, draws))
+    protocols = {(cell.column, tuple(map(spelling, cell.options.domain_names))) for cell in grid.cells}
+    if mixed := _repeated([column for column, _ in protocols]):
+        raise UsageError(f"{path}: the rows of {mixed!r} differ in `domains`; give each choice a bench of its own")
     with problems.noting(str(path)):
         file.check(path.parent, grid.rows, None if overrides.benches else [column.title for column in columns])
     problems.raise_if_any()
@@ -131,6 +135,7 @@ def _cells(
         located = replace(located, recipe_file=str(file))
         typed = replace(typed, recipe_file=f"{folder.path.name}/{file.name}")
     changes = overrides.options | ({"recipe_folder": overrides.recipe_folder} if overrides.recipe_folder else {})
+    data = [typed.bench, typed.max_per_class, typed.validation, typed.domain_names, typed.shots, typed.random_shots]
     for order_seed, seed in draws:
         cell = Cell(
             slot="",
@@ -138,7 +143,7 @@ def _cells(
             column=column.title,
             definition=definition_of(replace(typed, order_seed=order_seed, seed=seed)),
             profile=typed.profile,
-            data=digest_of([typed.bench, typed.max_per_class, typed.validation])[:16],
+            data=digest_of(data)[:16],
             overruled={name: value for name, value in outer.replacing(own).items() if name not in WITHOUT_EFFECT},
             options=replace(located, order_seed=order_seed, seed=seed),
             beneath_epochs=settings_beneath(layers, Key("epochs", False)),

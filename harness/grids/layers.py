@@ -40,8 +40,7 @@ class Layer:
     @staticmethod
     def of(options: dict[str, Any]) -> "Layer":
         settings = {Key(name, True): value for name, value in (options.get("set") or {}).items()}
-        if "split" in options:
-            options = options | {"split": _splits(options["split"])}
+        options = options | {name: _as_one(options[name], name) for name in ("split", "domains") if name in options}
         return Layer({Key(name, False): value for name, value in options.items() if name != "set"} | settings)
 
     def over(self, lower: "Layer") -> "Layer":
@@ -77,11 +76,12 @@ class Layer:
         return {name: ours for name, ours, theirs in pairs if ours is not None and not _same(ours, theirs)}
 
 
-def _splits(typed: Any) -> Any:
-    """A list of numbers is one uneven split, and no sweep."""
+def _as_one(typed: Any, name: str) -> Any:
+    """A list of numbers is one uneven split, and a list of names one order of domains. Neither is a sweep."""
     if not isinstance(typed, list | tuple):
         return typed
-    return ",".join(map(str, typed)) if typed and all(str(n).isdecimal() for n in typed) else [*map(_splits, typed)]
+    is_one = all(not isinstance(part, list) if name == "domains" else str(part).isdecimal() for part in typed)
+    return ",".join(map(str, typed)) if typed and is_one else [_as_one(part, name) for part in typed]
 
 
 def _same(first: Any, second: Any) -> bool:

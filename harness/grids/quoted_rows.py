@@ -35,14 +35,14 @@ class Quoted(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def known_split(self) -> str:
         spec = shipped_spec(self.bench)
-        return self.split or (str(spec.split) if spec else "")
+        return self.split or (str(spec.split or "") if spec else "")
 
     def column_among(self, columns: Collection[str]) -> str | None:
         """A shipped benchmark may go by its name. Without a split, its column has the benchmark's own."""
         spec = shipped_spec(self.bench)
         if spec is None:
             titles = [f"{self.bench} {self.split}", self.bench]
-        elif spelling(self.known_split) == spelling(str(spec.split)):
+        elif spelling(self.known_split) == spelling(str(spec.split or "")):
             titles = [self.bench, f"{spec.title} {spec.split}", spec.title or spec.name]
         else:
             titles = [f"{spec.title} {self.split}"]

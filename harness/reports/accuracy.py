@@ -33,9 +33,9 @@ class AccuracyTables:
         names = [*map(self._marks.name, results.rows), *(Cell(row, remark="quoted") for row in self._quoted_rows)]
         columns = [("", "", names), *self._tick_columns(), *self._storage_columns()]
         blocks = [(column, [column]) for column in results.columns]
-        for (title, benches), measure in product(
-            [*blocks, ("Mean", results.columns)] if blocks[1:] else blocks, measures
-        ):
+        if len(blocks) > 1 and len({bool(pool.domains) for pool in results.finished.values()}) < 2:
+            blocks.append(("Mean", results.columns))
+        for (title, benches), measure in product(blocks, measures):
             cells = self._measured(benches, measure) + [
                 self._quoted_cell(r, benches, measure) for r in self._quoted_rows
             ]
@@ -165,6 +165,7 @@ def _data(results: Results, row: str, column: str, measures: Sequence[str]) -> d
         data |= {"split": description.split, "model": notes.model_of(run), "changed": notes.changes(results)}
         data |= {"exemplars_per_class": run.measured.exemplars_per_class, "scenario": notes.scenario_of(run)}
         data |= {"settings": description.settings_standing, "trials": description.tuning and description.tuning.trials}
+        data |= {"domain_labels": run.identity.domain_labels} if pool.domains else {}
         data |= {"settings_from": origin.base, "settings_changed": listed(origin.changed), "group": results.group(row)}
     return data
 

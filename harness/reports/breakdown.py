@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.records import Measurements, Record
+from harness.records import Measurements
 from harness.reports import notes
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import DASH, Cell, Table
@@ -14,36 +14,77 @@ from harness.reports.statistics import summary, unit_means, units
 from harness.reports.tables import table_by_benchmark
 
 _MOST_SHOWN = 3
-_LACKING = f"{DASH} The run has one task, or its record is from a release that did not measure this."
-_STAGED_MEASURES: dict[str, tuple[str, Callable[[Measurements], list[float | None]]]] = {
-    "forgetting": ("Forgetting", lambda measured: [measured.forgetting]),
-    "old_accuracy": ("Old classes", lambda measured: measured.old_accuracy),
-    "new_accuracy": ("New classes", lambda measured: measured.accuracy_matrix[-1]),
-    "task_accuracy": ("Right task", lambda measured: measured.task_accuracy),
-}
+_LACKING = f"{DASH} This does not apply to the run, or its record is from a release that did not measure it."
+_FORGETTING = "Forgetting is a task's best earlier accuracy minus its final one, as a mean over all tasks but the last."
+_Columns = dict[str, tuple[str, Callable[[Measurements], float | None]]]
+"""By the name in the CSV: the heading, and how to read the figure."""
 
 
-def forgetting_table(results: Results) -> Table:
-    def last(run: Record, values: list[float | None]) -> float | None:
-        return values[-1] if values and len(run.identity.task_sizes) > 1 else None
+def breakdown_tables(results: Results) -> list[Table]:
+    """Each scenario has its own, for the columns that are of it."""
+    parts = {
+        _forgetting_table: results.where(lambda pool: not pool.domains),
+        _few_shot_table: results.where(lambda pool: pool.runs[0].identity.shots),
+        _domains_table: results.where(lambda pool: pool.domains and pool.has_matrix),
+    }
+    return [make(part) for make, part in parts.items() if part.columns]
 
-    def describe(pool: Pool) -> tuple[list[Cell], list[dict[str, Any]]]:
-        cells, fields = [], dict[str, Any](n=len(units(pool.runs)))
-        for name, (_, read) in _STAGED_MEASURES.items():
-            mean, spread, _n = summary(pool, [last(run, read(run.measured)) for run in pool.runs]) or (None, None, 0)
-            cells.append(Cell(DASH if mean is None else f"{mean:.2f}", "" if spread is None else f"{spread:.2f}"))
-            fields |= {name: mean, f"{name}_std": spread}
-        return cells, [fields]
 
+def _forgetting_table(results: Results) -> Table:
+    columns: _Columns = {
+        "forgetting": ("Forgetting", lambda measured: measured.forgetting),
+        "old_accuracy": ("Old classes", lambda measured: _last(measured.old_accuracy)),
+        "new_accuracy": ("New classes", lambda measured: _last(measured.accuracy_matrix[-1])),
+        "task_accuracy": ("Right task", lambda measured: _last(measured.task_accuracy)),
+    }
     lines = [
-        notes.sample_line(results),
-        "Forgetting is a task's best earlier accuracy minus its final one, as a mean over all tasks but the last.",
+        _FORGETTING,
         "New classes are those of the last task, and old classes all others. Both are scored among all classes.",
         "Right task is how often the predicted class is in the same task as the true one.",
     ]
-    header = [heading for heading, _ in _STAGED_MEASURES.values()]
-    title = "forgetting, and accuracy after the last task (%)"
-    return _with_dash_explained(table_by_benchmark(results, "forgetting", title, header, describe, lines))
+    return _of_means(results, "forgetting", "forgetting, and accuracy after the last task (%)", columns, lines)
+
+
+def _few_shot_table(results: Results) -> Table:
+    columns: _Columns = {
+        "base_accuracy": ("Base", lambda measured: _last(measured.base_accuracy)),
+        "new_accuracy": ("New", lambda measured: _last(measured.new_accuracy)),
+        "harmonic_accuracy": ("Harmonic", lambda measured: _last(measured.harmonic_accuracy)),
+        "drop": ("Drop", lambda measured: measured.drop),
+    }
+    lines = [
+        "Base classes are those of the first task, and new classes all later ones. Both are scored among all classes.",
+        "Harmonic is the harmonic mean of the two in each run. Drop is the first task's accuracy minus A_B.",
+    ]
+    return _of_means(results, "few_shot", "few-shot accuracy after the last task (%)", columns, lines)
+
+
+def _domains_table(results: Results) -> Table:
+    columns: _Columns = {
+        "last_accuracy": ("A_B", lambda measured: measured.last_accuracy),
+        "domain_mean_accuracy": ("Mean over domains", lambda measured: _last(measured.domain_mean_accuracy)),
+        "forgetting": ("Forgetting", lambda measured: measured.forgetting),
+    }
+    lines = ["A_B pools the test images, so a large domain counts for more than in the mean over domains.", _FORGETTING]
+    return _of_means(results, "domains", "accuracy after the last domain (%)", columns, lines)
+
+
+def _last(values: list[float | None]) -> float | None:
+    """These figures need a second task."""
+    return values[-1] if len(values) > 1 else None
+
+
+def _of_means(results: Results, name: str, title: str, columns: _Columns, lines: list[str]) -> Table:
+    def describe(pool: Pool) -> tuple[list[Cell], list[dict[str, Any]]]:
+        cells, fields = [], dict[str, Any](n=len(units(pool.runs)))
+        for field, (_, read) in columns.items():
+            mean, spread, _n = summary(pool, [read(run.measured) for run in pool.runs]) or (None, None, 0)
+            cells.append(Cell(DASH if mean is None else f"{mean:.2f}", "" if spread is None else f"{spread:.2f}"))
+            fields |= {field: mean, f"{field}_std": spread}
+        return cells, [fields]
+
+    header, lines = [heading for heading, _ in columns.values()], [notes.sample_line(results), *lines]
+    return _with_dash_explained(table_by_benchmark(results, name, title, header, describe, lines))
 
 
 def classes_table(results: Results) -> Table:

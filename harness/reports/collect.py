@@ -1,6 +1,7 @@
 """Gathers the records behind each cell of a table, and decides which of them may share a mean."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -27,7 +28,7 @@ class Absence(StrEnum):
 
 @dataclass
 class Pool:
-    """One row on one benchmark. Its runs differ in nothing but the seed and the class order."""
+    """One row on one benchmark. Its runs differ in nothing but the seed and the order."""
 
     runs: list[Record] = field(default_factory=list)
     absent: Counter[Absence] = field(default_factory=Counter)
@@ -39,6 +40,7 @@ class Pool:
     def caveat(self) -> str | None:
         """What the row's name alone would not tell."""
         parts = [self.description and self.description.caveat, self.overruled and f"run with {listed(self.overruled)}"]
+        parts += [self.description and self.description.scenario.domain_labels]
         parts += ["edited code"] if any(run.identity.edits for run in self.runs) else []
         return ", ".join(str(part) for part in parts if part) or None
 
@@ -61,9 +63,18 @@ class Pool:
         return any(run.description.bound for run in self.runs)
 
     @property
+    def domains(self) -> list[str]:
+        return self.runs[0].identity.domains if self.runs else []
+
+    @property
+    def has_matrix(self) -> bool:
+        """A fixed test set belongs to no task."""
+        return any(value is not None for matrix in self.values("accuracy_matrix") for value in matrix[-1])
+
+    @property
     def problem(self) -> tuple[object, ...] | None:
-        """Pools are compared only if this is equal."""
-        return next(((run.identity.stream, tuple(run.identity.task_sizes)) for run in self.runs), None)
+        """Pools are compared only if this is equal. How domains are labelled is the method's affair."""
+        return next(((run.identity.stream, *_tasks(run.identity)) for run in self.runs), None)
 
     def comparable_with(self, other: "Pool") -> bool:
         if self.runs and other.runs and (self.all_at_once or other.all_at_once):
@@ -100,6 +111,12 @@ class Results:
     def finished(self) -> dict[tuple[str, str], Pool]:
         return {key: pool for key, pool in self.pools.items() if pool.runs}
 
+    def where(self, wanted: Callable[[Pool], object]) -> "Results":
+        """The columns in which a finished pool is wanted."""
+        columns = [c for c in self.columns if any(wanted(pool) for pool in self.staged(c))]
+        pools = {key: pool for key, pool in self.pools.items() if key[1] in columns}
+        return Results(self.manifest, self.rows, columns, pools, self.warnings)
+
     def staged(self, column: str) -> list[Pool]:
         """Its finished pools, without those that learn all at once if there are others."""
         pools = [pool for (_, its_column), pool in self.finished.items() if its_column == column]
@@ -123,7 +140,8 @@ class _Found(NamedTuple):
 
     def conditions(self) -> Identity:
         identity = self.record.identity
-        return replace(identity, seed=0, class_order=[], method_digest=self.method_code or identity.method_digest)
+        identity = replace(identity, seed=0, class_order=[], domains=[], task_sizes=_tasks(identity))
+        return replace(identity, method_digest=self.method_code or identity.method_digest)
 
     def versions(self) -> dict[tuple[str, str], str]:
         """What its names for the weights and the data stood for when it was launched."""
@@ -154,6 +172,11 @@ def collect(manifest: Manifest, out: Path) -> Results:
             found.append(_Found(age, cell, replace(record, description=pool.description), receipt.method_code))
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
     return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found))
+
+
+def _tasks(identity: Identity) -> list[int]:
+    """Their sizes, in classes or in domains. The labels of a domain vary with the order, where one lacks a class."""
+    return [1] * len(identity.task_sizes) if identity.domains else identity.task_sizes
 
 
 def differences(one: Identity, other: Identity) -> dict[str, str]:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from harness.records import Record
 from harness.reports.collect import Pool, Results
 from harness.reports.statistics import units, what_varied
@@ -26,7 +28,9 @@ def model_of(run: Record) -> str:
 
 
 def scenario_of(run: Record) -> str:
-    return ", ".join(["class-incremental", *run.description.scenario.phrases()])
+    """The form of a domain's labels stands beside each row's name."""
+    scenario = run.description.scenario
+    return ", ".join([scenario.kind, *replace(scenario, domain_labels=None).phrases()])
 
 
 def setting_notes(results: Results) -> list[str]:
@@ -51,7 +55,10 @@ def model_notes(results: Results) -> list[str]:
 
 def scenario_notes(results: Results) -> list[str]:
     unusual = any(run.description.scenario.phrases() for run in results.runs)
-    return [f"Scenario: {_mostly(results, lambda pool: scenario_of(pool.runs[0]))}."] if unusual else []
+    notes = [f"Scenario: {_mostly(results, lambda pool: scenario_of(pool.runs[0]))}."] if unusual else []
+    if any(pool.domains for pool in results.pools.values()):
+        notes.append("Labels are shared by all domains, or are pairs of a class and a domain.")
+    return notes
 
 
 def _arithmetic(run: Record) -> str:
@@ -73,7 +80,7 @@ def sample_line(results: Results) -> str:
 
 def data_notes(results: Results) -> list[str]:
     pools = [(column, pool) for column in results.columns for pool in results.staged(column)]
-    return list(dict.fromkeys(f"{column}: {_describe_data(pool.runs[0])}." for column, pool in pools))
+    return list(dict.fromkeys(f"{column}: {_describe_data(pool)}." for column, pool in pools))
 
 
 def unlike_notes(results: Results) -> list[str]:
@@ -87,10 +94,16 @@ def unlike_notes(results: Results) -> list[str]:
     ]
 
 
-def _describe_data(run: Record) -> str:
+def _describe_data(pool: Pool) -> str:
+    run = pool.runs[0]
     context, description = run.context, run.description
+    tasks = f"{description.split} in {counted(len(run.identity.task_sizes), 'task')}"
+    if pool.domains:
+        one_order = len({each.identity.order for each in pool.runs}) == 1
+        tasks = " → ".join(pool.domains) if one_order else _joined(sorted(pool.domains))
+        tasks += ", pooled over the domains so far" if pool.has_matrix else ", on one fixed test set"
     facts = [
-        f"class-incremental, {description.split} in {counted(len(run.identity.task_sizes), 'task')}",
+        f"{description.scenario.kind}, {tasks}",
         f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images",
     ]
     if description.published_split == "counts":

@@ -11,7 +11,7 @@ from harness.errors import UsageError
 from harness.grids.presentation import Topic
 from harness.reports import notes
 from harness.reports.accuracy import AccuracyTables
-from harness.reports.breakdown import classes_table, confusions_table, forgetting_table
+from harness.reports.breakdown import breakdown_tables, classes_table, confusions_table
 from harness.reports.collect import Results
 from harness.reports.figures import FIGURES, draw_figures
 from harness.reports.formats import Table, markdown_text, to_csv, to_markdown
@@ -20,7 +20,7 @@ from harness.reports.marks import Marks
 from harness.reports.quoted import quoted_table
 from harness.reports.tables import cost_table, gap_table, paired_table
 
-_OPTIONAL_TABLES = ("gap", "paired", "quoted", "forgetting", "classes", "confusions")
+_OPTIONAL_TABLES = ("gap", "paired", "quoted", "forgetting", "few_shot", "domains", "classes", "confusions")
 _WIDEST_JOINT_TABLE = 2
 
 
@@ -50,7 +50,7 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     optional = [
         gap_table(results),
         paired_table(results, look.against) if look.against and len(results.rows) > 1 else None,
-        forgetting_table(results) if results.runs else None,
+        *breakdown_tables(results),
         cost_table(results),
         quoted_table(look.quoted) if look.quoted else None,
     ]

@@ -1,4 +1,4 @@
-"""Means over runs, and differences between rows that are paired by class order and seed."""
+"""Means over runs, and differences between rows that are paired by order and seed."""
 
 import math
 from collections import defaultdict
@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 def units(runs: Sequence[Record], *twins: Sequence[Record]) -> list[list[int]]:
     """The runs that count as one observation, by their positions.
 
-    Runs on one class order are alike, so where orders vary, the order is the unit.
+    Runs on one order are alike, so where orders vary, the order is the unit.
     Seeds that change nothing count once.
     """
     by_order = defaultdict(list)
@@ -78,12 +78,13 @@ def paired_difference(pool: Pool, reference: Pool, measure: str) -> Estimate | N
 
 def what_varied(pool: Pool) -> str:
     orders, seeds = (len(set(part)) for part in zip(*map(_draw, pool.runs), strict=True))
+    order = "domain order" if pool.domains else "class order"
     if orders > 1:
-        return f"{orders} class orders" + (f", each the mean of {seeds} seeds" if seeds > 1 else "")
+        return f"{orders} {order}s" + (f", each the mean of {seeds} seeds" if seeds > 1 else "")
     if seeds > 1 and len(units(pool.runs)) == 1:
-        return f"one class order, on which {seeds} seeds give the same result"
-    return f"{counted(seeds, 'seed')} on one class order" if seeds > 1 else "one class order and one seed"
+        return f"one {order}, on which {seeds} seeds give the same result"
+    return f"{counted(seeds, 'seed')} on one {order}" if seeds > 1 else f"one {order} and one seed"
 
 
-def _draw(run: Record) -> tuple[tuple[int, ...], int]:
-    return tuple(run.identity.class_order), run.identity.seed
+def _draw(run: Record) -> tuple[tuple[object, ...], int]:
+    return run.identity.order, run.identity.seed

@@ -92,7 +92,7 @@ def _difference_cell(difference: Estimate | None, with_n: bool) -> Cell:
 
 def _pairing_notes(counts: set[int], has_gaps: bool) -> list[str]:
     count = f"; n = {min(counts)}" if len(counts) == 1 else ""
-    lines = [f"Runs are paired by class order and seed{count}. Where orders vary, n counts orders."]
+    lines = [f"Runs are paired by order and seed{count}. Where orders vary, n counts orders."]
     if max(counts, default=0) > 1:
         lines.append("± is half of Student's 95% interval, not corrected for the number of rows.")
         lines.append("A difference that is smaller than its ± is within the noise.")

@@ -12,22 +12,15 @@ from report_support import data
 from support import ROOT, write_method
 
 import harness
-from harness.grids import launch, worker
+from harness.grids import launch
 from harness.grids.manifest import read_manifest
 from harness.reports import gather
 from harness.reports.collect import collect
 
 
 @pytest.fixture
-def common(small, monkeypatch):
+def common(small, started):
     """Writes a grid of two rows and two seeds, whose runs are made in this process."""
-
-    def run_here(todo, devices, ended, say):
-        for assignment in todo:
-            assignment.clear_failure()
-            ended(assignment, worker.fulfil(assignment))
-
-    monkeypatch.setattr(launch, "run_locally", run_here)
     write_method("mine.py", top="from helper import SIGN")
     Path("helper.py").write_text("SIGN = 1\n")
     options = {key: value for key, value in small.items() if key != "bench"}

@@ -12,7 +12,6 @@ import yaml
 from support import picture, start, wait_for, write_method
 
 import harness
-from harness.grids import launch, worker
 from harness.grids.definition import load_grid
 from harness.grids.file import Budget, Overrides
 from harness.grids.recipe_folder import RecipeFolder
@@ -48,21 +47,6 @@ def grid(backbone, images):
         return "grid.yaml"
 
     return write
-
-
-@pytest.fixture
-def started(monkeypatch):
-    """Runs are made in this process, and listed."""
-    assignments = []
-
-    def run_here(todo, devices, ended, say):
-        for assignment in todo:
-            assignments.append(assignment)
-            assignment.clear_failure()
-            ended(assignment, worker.fulfil(assignment))
-
-    monkeypatch.setattr(launch, "run_locally", run_here)
-    return assignments
 
 
 def recipe(row="Mine", bench="colours", out="runs"):

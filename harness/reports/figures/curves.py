@@ -1,4 +1,4 @@
-"""Accuracy along an axis: the classes seen, or a swept number."""
+"""Accuracy along an axis: the classes or domains seen, or a swept number."""
 
 import math
 from collections import defaultdict
@@ -31,7 +31,7 @@ def accuracy_by_task(scene: Scene) -> Drawing:
     for plot, column in zip(sheet.plots, scene.columns, strict=True):
         _draw_stages(scene, plot, column, scene.rows, banded)
         plot.set_title(scene.column_title(column, sheet.title_width))
-    sheet.label("Classes seen", "Accuracy (%)")
+    sheet.label(_seen(scene), "Accuracy (%)")
     scene.legend_below(sheet, scene.rows)
     return Drawing(sheet.figure, f"Accuracy after each task.{_band_note(sheet.plots)}")
 
@@ -51,7 +51,7 @@ def _by_group(scene: Scene) -> Drawing:
             legends.append(_legend_above(scene, plot, title, rows, sheet.title_width))
     for start in range(0, len(legends), across):
         sheet.make_room(legends[start : start + across])
-    sheet.label("Classes seen", "Accuracy (%)")
+    sheet.label(_seen(scene), "Accuracy (%)")
     for plot, column in zip(sheet.plots[:: sheet.across], scene.columns, strict=False):
         plot.set_ylabel(f"{scene.wrapped(column, 20, 2)}\nAccuracy (%)" if several else "Accuracy (%)")
     if not several:
@@ -60,6 +60,11 @@ def _by_group(scene: Scene) -> Drawing:
         scene.legend_below(sheet, _shown_everywhere(scene))
     caption = f"Accuracy after each task. The rows of the other panels are in grey.{_band_note(sheet.plots)}"
     return Drawing(sheet.figure, caption)
+
+
+def _seen(scene: Scene) -> str:
+    nouns = {"domains" if pool.domains else "classes" for pool in scene.results.finished.values()}
+    return f"{' or '.join(sorted(nouns))} seen".capitalize()
 
 
 def _legend_above(scene: Scene, plot: Any, title: str, rows: list[str], room: int) -> Any:
@@ -89,9 +94,10 @@ def _panel_groups(scene: Scene) -> list[tuple[str, list[str]]]:
 
 
 def _stages(pool: Pool) -> tuple[list[int], np.ndarray, np.ndarray | None]:
-    """The classes seen, the mean accuracy, and its standard deviation."""
+    """The classes or domains seen, the mean accuracy, and its standard deviation."""
     curves = unit_means(pool, pool.values("accuracy"))
-    seen = list(accumulate(pool.runs[0].identity.task_sizes))
+    sizes = pool.runs[0].identity.task_sizes
+    seen = list(accumulate([len(pool.domains) // len(sizes)] * len(sizes) if pool.domains else sizes))
     return seen, curves.mean(0), curves.std(0, ddof=1) if len(curves) > 1 else None
 
 

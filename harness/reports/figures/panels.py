@@ -19,7 +19,7 @@ _MOST_TERMS = 6
 
 
 def matrices(scene: Scene) -> Drawing | None:
-    if not (laid_out := _lay_out(scene, lambda pool: not pool.all_at_once)):
+    if not (laid_out := _lay_out(scene, lambda pool: pool.has_matrix and not pool.all_at_once)):
         return None
     sheet, pools, scope = laid_out
     for plot, pool in zip(sheet.plots, pools, strict=True):
@@ -31,10 +31,14 @@ def matrices(scene: Scene) -> Drawing | None:
             _write_numbers(plot, matrix)
         ticks = range(1, tasks + 1) if tasks <= _MOST_NUMBERED_TASKS else [1, tasks // 2, tasks]
         plot.set(xticks=ticks, yticks=ticks)
-    sheet.label("Images of task", "After task")
+        if pool.domains and len({run.identity.order for run in pool.runs}) == 1:
+            names = [scene.wrapped(name[:10]) for name in pool.domains]
+            plot.set_xticks(range(1, tasks + 1), names, rotation=45, ha="right", rotation_mode="anchor")
+    task = "domain" if all(pool.domains for pool in pools) else "task"
+    sheet.label(f"Images of {task}", f"After {task}")
     shrink = min(1, 2.2 / sheet.figure.get_figheight())
     sheet.body.colorbar(image, ax=sheet.plots, label="Accuracy (%)", shrink=shrink, aspect=25, pad=0.02)
-    return Drawing(sheet.figure, f"Accuracy on each task's images, after each task{scope}.")
+    return Drawing(sheet.figure, f"Accuracy on each {task}'s images, after each {task}{scope}.")
 
 
 def _write_numbers(plot: Any, matrix: np.ndarray) -> None:
