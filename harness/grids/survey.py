@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
 
 from msgspec.structs import asdict
 
@@ -13,6 +12,7 @@ from harness.engine.runner import finished_record, task_sizes
 from harness.engine.work import TaskSize, TaskWork, work_by_task
 from harness.errors import Problems, UsageError, as_usage_error
 from harness.grids.definition import Cell
+from harness.inputs.benches import Bench
 from harness.planning.job import Job, make_job
 from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan, Planner
@@ -84,8 +84,7 @@ class Surveyed:
 class Surveyor:
     def __init__(self, planner: Planner, resources: Resources, out: str) -> None:
         self._planner, self._resources, self._copies = planner, resources, Copies(out)
-        self._failures: dict[tuple, UsageError] = {}
-        self._check_weights, self._check_pixels = cache(self._load_weights), cache(self._decode)
+        self._answers: dict[tuple, bool | UsageError] = {}
 
     def survey(self, cells: list[Cell], *, fetch: bool, dry_run: bool = False) -> list[Surveyed]:
         """Raises one error with all that is wrong. A cell's data and weights are checked even if its settings fail."""
@@ -96,9 +95,12 @@ class Surveyor:
             with problems.noting(place):
                 plan = plan_cell(self._planner, cell)
             with problems.noting(place):
-                data = self._once(self._data_is_here, cell.options.bench, cell.options.max_per_class, fetch, dry_run)
+                bench = self._planner.bench(cell.options.bench).over(cell.options.domain_names)
+                data = self._once(self._data_is_here, bench, cell.options.max_per_class, fetch=fetch, dry_run=dry_run)
             with problems.noting(place):
-                weights = self._once(self._weights_are_here, cell.options.backbone_name, cell.options.image_side, fetch)
+                weights = self._once(
+                    self._weights_are_here, cell.options.backbone_name, cell.options.image_side, fetch=fetch
+                )
             if plan is None or data is None or weights is None:
                 continue
             needs = State.NEEDS_WEIGHTS if data else State.NEEDS_DATA if weights else State.NEEDS_BOTH
@@ -109,37 +111,32 @@ class Surveyor:
         problems.raise_if_any()
         return surveyed
 
-    def _once(self, check: Callable[..., bool], *arguments: object) -> bool:
-        """A failed download is not tried again for each cell."""
-        if (check, arguments) in self._failures:
-            raise UsageError(*self._failures[check, arguments].problems)
-        try:
-            with as_usage_error():
-                return check(*arguments)
-        except UsageError as error:
-            self._failures[check, arguments] = error
-            raise
+    def _once(self, check: Callable[..., bool], *arguments: object, **how: bool) -> bool:
+        """Only what is absent is looked for again, so a failed download is not repeated for each cell."""
+        if not self._answers.get((check, arguments)):
+            try:
+                with as_usage_error():
+                    self._answers[check, arguments] = check(*arguments, **how)
+            except UsageError as error:
+                self._answers[check, arguments] = error
+        if isinstance(answer := self._answers[check, arguments], UsageError):
+            raise answer
+        return answer
 
-    def _data_is_here(self, reference: str, cap: int | None, fetch: bool, dry_run: bool) -> bool:
-        bench = self._planner.bench(reference)
-        if not self._resources.has_data(bench) and (dry_run or (self._resources.can_fetch(bench) and not fetch)):
+    def _data_is_here(self, bench: Bench, cap: int | None, fetch: bool, dry_run: bool) -> bool:
+        resources = self._resources
+        if not resources.has_data(bench) and (dry_run or (resources.can_fetch(bench) and not fetch)):
             return False
         if not dry_run:
-            self._check_pixels(reference, cap)
+            resources.pixels(resources.data(bench, cap).dataset)
         return True
 
     def _weights_are_here(self, name: str, image_size: int, fetch: bool) -> bool:
         backbone = self._planner.backbone(name, image_size)
         if not (fetch or self._resources.has_weights(backbone)):
             return False
-        self._check_weights(backbone, image_size)
-        return True
-
-    def _decode(self, reference: str, cap: int | None) -> None:
-        self._resources.pixels(self._resources.data(self._planner.bench(reference), cap).dataset)
-
-    def _load_weights(self, backbone: str, image_size: int) -> None:
         load_vit(self._resources.weights(backbone).files, image_size)
+        return True
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:
         job = make_job(plan, self._resources, self._copies)
