@@ -2,7 +2,9 @@
 
 import time
 
-from harness.api import check, diff, export, extend, grid, load, load_records, predict, report, run, speed, tune
+from harness.api.finished import diff, export, load, predict
+from harness.api.grids import grid, load_records, report, tune
+from harness.api.runs import check, extend, run, speed
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
 

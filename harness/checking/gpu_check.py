@@ -23,8 +23,7 @@ from harness.errors import UsageError
 from harness.estimating.workloads import vit_like
 from harness.grids.definition import load_grid
 from harness.grids.file import Overrides, overrides_from
-from harness.grids.launch import Launcher
-from harness.inputs.options import Places
+from harness.grids.launch import Launch, Launcher
 from harness.measuring.benchmark import SpeedOptions, measure_speed
 from harness.planning.devices import find_device
 from harness.terminal import say, silence
@@ -61,8 +60,8 @@ def _compare_full_size(options: SpeedOptions, device: torch.device) -> dict[str,
 
 def estimate_main_table(device: torch.device, size: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as empty:
-        places = Places(data_dir=empty, out=empty)
-        cells = Launcher(load_grid("table1", overrides_from(size)), [], places, [str(device)], None, say).preview()
+        launch = Launch(devices=[device], data_dir=empty, out=empty)
+        cells = Launcher(load_grid("table1", overrides_from(size)), launch).preview()
     seconds = {item.cell.name: estimate for item, estimate in cells}
     return {"estimated_seconds": sum(estimate or 0 for estimate in seconds.values()), "cells": seconds}
 

@@ -7,14 +7,14 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from typing import Any
 
-from harness import api
+import harness
 from harness.cli.flags.common import given
 from harness.cli.runs import print_summary
 from harness.inputs.options import Places
 from harness.inputs.values import convert
 from harness.records import read_record, run_folder
 from harness.reports.formats import Table, one_line, print_table
-from harness.terminal import say, size
+from harness.terminal import size
 
 _LONGEST_LIST = 10
 _LONGEST_NOTE = 60
@@ -23,7 +23,7 @@ _LONGEST_NOTE = 60
 def predict(arguments: Namespace) -> None:
     with redirect_stdout(sys.stderr):
         options = given(arguments, ("top", "backbone", "device", "data_dir", "out"))
-        predictions = api.predict(arguments.run, arguments.images, **options)
+        predictions = harness.predict(arguments.run, arguments.images, **options)
     if arguments.json:
         return print(json.dumps(predictions, indent=1))
     for item in predictions:
@@ -50,7 +50,7 @@ def extend(arguments: Namespace) -> None:
 
 def export(arguments: Namespace) -> None:
     with redirect_stdout(sys.stderr):
-        path = api.export(arguments.run, arguments.file, **given(arguments, ("backbone", "data_dir", "out")))
+        path = harness.export(arguments.run, arguments.file, **given(arguments, ("backbone", "data_dir", "out")))
     side = read_record(run_folder(arguments.run, arguments.out)).identity.image_size
     print(f"Program: {path} ({size(path.stat().st_size)})")
     print(f"It maps pixels [images, 3, {side}, {side}] in [0, 1] to scores, and holds the classes as class_names.json.")
@@ -59,18 +59,16 @@ def export(arguments: Namespace) -> None:
 
 def tsne(arguments: Namespace) -> None:
     from harness.finished.embedding import draw_tsne
-    from harness.finished.restoring import open_run
+    from harness.finished.restoring import find_run
     from harness.planning.devices import find_device
-    from harness.planning.resources import Resources
 
-    resources, device = Resources(arguments.data_dir, say), find_device(arguments.device)
-    run = open_run(run_folder(arguments.run, arguments.out), resources, arguments.backbone)
-    for path in draw_tsne(run, arguments.bench, arguments.classes, resources, device):
+    run = find_run(arguments.run, **given(arguments, ("backbone", "data_dir", "out")))
+    for path in draw_tsne(run, arguments.bench, arguments.classes, find_device(arguments.device)):
         print(f"Figure: {path}")
 
 
 def diff(arguments: Namespace) -> None:
-    differences = api.diff(*arguments.runs, out=arguments.out)
+    differences = harness.diff(*arguments.runs, out=arguments.out)
     rows = [
         [section, field, *(_brief(field, value) for value in values)]
         for section, fields in differences.items()

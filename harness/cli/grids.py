@@ -4,46 +4,40 @@ import signal
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from harness.cli.flags.common import given
 from harness.cli.reports import check_report_flags, conclude, overrides_of
+from harness.engine.machine import keep_freed_memory
 from harness.errors import RunError, UsageError
 from harness.grids.definition import load_grid
+from harness.grids.launch import Launch, Launcher, failure_message
 from harness.grids.slurm import Slurm
-from harness.inputs.options import Places
+from harness.grids.survey import State, Surveyed
 from harness.inputs.values import convert
 from harness.reports.formats import Table, print_table
-from harness.terminal import counted, duration, say
-
-if TYPE_CHECKING:
-    from harness.grids.launch import Launcher
-    from harness.grids.survey import Surveyed
+from harness.terminal import counted, duration
 
 
 def grid(arguments: Namespace) -> None:
-    definition, slurm = load_grid(arguments.grid, overrides_of(arguments)), slurm_of(arguments)
+    definition = load_grid(arguments.grid, overrides_of(arguments))
     check_report_flags(arguments, definition)
-    from harness.engine.machine import keep_freed_memory
-    from harness.grids.launch import Launcher, failure_message
-
-    keep_freed_memory()
-    places = Places(data_dir=arguments.data_dir, out=arguments.out)
-    launcher = Launcher(definition, arguments.only, places, arguments.devices.split(","), slurm, say)
+    launcher = Launcher(definition, launch_of(arguments))
     if arguments.dry_run:
         return _print_preview(definition.name, launcher)
     with interruptible():
-        failed = launcher.launch(arguments.insist)
+        failed = launcher.launch()
     conclude(arguments)
     if failed:
         raise RunError(failure_message(failed))
 
 
-def slurm_of(arguments: Namespace) -> Slurm | None:
+def launch_of(arguments: Namespace) -> Launch:
+    keep_freed_memory()
     cluster = given(arguments, Slurm.__struct_fields__)
     if cluster and not arguments.slurm:
         raise UsageError(f"--{next(iter(cluster)).replace('_', '-')} is for clusters; add --slurm")
-    return convert(cluster, Slurm, "") if arguments.slurm else None
+    slurm, devices = convert(cluster, Slurm, "") if arguments.slurm else None, arguments.devices.split(",")
+    return Launch(**given(arguments, Launch.__struct_fields__) | {"devices": devices, "slurm": slurm})
 
 
 @contextmanager
@@ -56,9 +50,7 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _print_preview(name: str, launcher: "Launcher") -> None:
-    from harness.grids.survey import State
-
+def _print_preview(name: str, launcher: Launcher) -> None:
     cells, rows = launcher.preview(), []
     for item, seconds in cells:
         cell, caveat = item.cell, item.plan.entry.method.caveat(item.plan.settings)
@@ -73,7 +65,7 @@ def _print_preview(name: str, launcher: "Launcher") -> None:
     print_table(Table("preview", f"{name}: dry run", header, rows, notes, text_columns=3))
 
 
-def estimate_notes(cells: list[tuple["Surveyed", float | None]]) -> list[str]:
+def estimate_notes(cells: list[tuple[Surveyed, float | None]]) -> list[str]:
     known, notes = [seconds for _, seconds in cells if seconds is not None], []
     if any(known):
         notes.append(

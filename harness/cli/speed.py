@@ -4,8 +4,8 @@ import json
 from argparse import Namespace
 from pathlib import Path
 
+import harness
 from benchmarks.files import write_atomically
-from harness import api
 from harness.cli.flags.common import given
 from harness.engine.machine import keep_freed_memory
 from harness.measuring.benchmark import SpeedOptions
@@ -22,7 +22,7 @@ _ROWS = {
 
 def speed(arguments: Namespace) -> None:
     keep_freed_memory()
-    figures = api.speed(**given(arguments, SpeedOptions.__struct_fields__))
+    figures = harness.speed(**given(arguments, SpeedOptions.__struct_fields__))
     text, path = json.dumps(figures, indent=1) + "\n", Path(arguments.out).expanduser() / "speed.json"
     write_atomically(path, text.encode())
     if arguments.json:

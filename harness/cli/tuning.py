@@ -2,32 +2,27 @@
 
 from argparse import Namespace
 
-from harness.cli.grids import estimate_notes, interruptible, slurm_of
+from harness.cli.grids import estimate_notes, interruptible, launch_of
 from harness.cli.reports import check_report_flags, conclude, overrides_of
-from harness.engine.machine import keep_freed_memory
 from harness.errors import RunError
 from harness.grids.survey import State
-from harness.inputs.options import Places
 from harness.reports.formats import Table, print_table
-from harness.terminal import counted, duration, listed, say
+from harness.terminal import counted, duration, listed
 from harness.tuning.tuner import Estimates, Tuner
 from harness.tuning.winners import TRIALS_FILE, Scored, tuning_of
 
 
 def tune(arguments: Namespace) -> None:
-    keep_freed_memory()
-    places, devices = Places(data_dir=arguments.data_dir, out=arguments.out), arguments.devices.split(",")
-    overrides, slurm = overrides_of(arguments), slurm_of(arguments)
-    tuner = Tuner(arguments.grid, overrides, arguments.trials, arguments.only, places, devices, slurm, say)
+    tuner = Tuner(arguments.grid, overrides_of(arguments), arguments.trials, launch_of(arguments))
     check_report_flags(arguments, tuner.grid)
     if arguments.dry_run:
         return _print_preview(tuner)
     with interruptible():
-        chosen = tuner.choose(arguments.insist)
+        chosen = tuner.choose()
         problems = chosen.problems
         if chosen.results:
             _print_winners(tuner, chosen.results)
-            problems += tuner.test(chosen, arguments.insist)
+            problems += tuner.test(chosen)
             tested = {"recipe_folder": str(tuner.folder.path), "validation": None, "first_tasks": None}
             conclude(Namespace(**vars(arguments) | tested))
     if problems:

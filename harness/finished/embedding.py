@@ -11,17 +11,14 @@ from benchmarks.scenarios import with_classes
 from harness.errors import UsageError
 from harness.finished.restoring import FinishedRun
 from harness.inputs.benches import find_bench, shipped_spec
-from harness.planning.resources import Resources
 from harness.reports.style import colour, new_figure, save_figure, styled
 
 _IMAGES_PER_CLASS = 100
 
 
 @styled()
-def draw_tsne(
-    run: FinishedRun, bench: str | None, classes: int, resources: Resources, device: torch.device
-) -> list[Path]:
-    record = run.record
+def draw_tsne(run: FinishedRun, bench: str | None, classes: int, device: torch.device) -> list[Path]:
+    record, resources = run.record, run.resources
     names, description = record.context.class_names, record.description
     if not 2 <= classes <= 20:
         raise UsageError(f"--classes must be from 2 to 20, not {classes}")

@@ -35,6 +35,7 @@ class FinishedRun:
     record: records.Record
     weights: Weights
     entry: Entry
+    resources: Resources
 
     @property
     def settings(self) -> Settings:
@@ -103,6 +104,13 @@ class ImageFiles:
             return decode(path.read_bytes(), self._decoding)
 
 
+def find_run(
+    run: str | Path, *, backbone: str | Path | None = None, data_dir: str | Path | None = None, out: str | Path = "runs"
+) -> FinishedRun:
+    resources = Resources(str(data_dir) if data_dir else None, say)
+    return open_run(records.run_folder(run, out), resources, str(backbone) if backbone else None)
+
+
 def open_run(folder: Path, resources: Resources, backbone: str | None) -> FinishedRun:
     """Checks that its weights and its method's code are at hand."""
     record = records.read_record(folder)
@@ -122,7 +130,7 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
     now = edits_of(entry)
     if differing := [name for name in now | identity.edits if now.get(name) != identity.edits.get(name)]:
         raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
-    return FinishedRun(folder, record, weights, entry)
+    return FinishedRun(folder, record, weights, entry, resources)
 
 
 def _method_of(folder: Path, identity: records.Identity) -> Entry:

@@ -1,9 +1,10 @@
 """`harness grid`: checks a grid, then runs what is missing."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import msgspec
 import torch
 from msgspec.structs import replace
 
@@ -24,29 +25,34 @@ from harness.planning.devices import find_devices_for_workers
 from harness.planning.plan import Planner
 from harness.planning.receipts import leave_receipt, receipt_for
 from harness.planning.resources import Resources
-from harness.terminal import duration
+from harness.terminal import duration, say, silence
 
 MOST_CPU_HOURS = 24
 # Below this, even a slow CPU is done within that limit, so there is no need to measure.
 _FLOPS_WORTH_MEASURING = 1e15
 
 
+class Launch(msgspec.Struct, frozen=True, kw_only=True):
+    """Where and how a grid is run, from flags or from Python. None of it changes a result."""
+
+    only: list[str] = []
+    devices: list[Any] = []
+    slurm: Slurm | None = None
+    insist: bool = False
+    data_dir: str | None = None
+    out: str = "runs"
+    quiet: bool = False
+
+
 class Launcher:
-    def __init__(
-        self,
-        grid: Grid,
-        only: list[str],
-        places: Places,
-        devices: list[str],
-        slurm: Slurm | None,
-        say: Callable[[str], None],
-    ) -> None:
-        self._grid, self._cells, self._places, self._slurm, self._say = grid, grid.select(only), places, slurm, say
+    def __init__(self, grid: Grid, launch: Launch) -> None:
+        self._grid, self._cells, self._launch = grid, grid.select(launch.only), launch
+        self._say = silence if launch.quiet else say
         for track in {cell.options.track for cell in self._cells}:
             tracker_names(track)
-        self.devices = _find_devices(devices, slurm is not None)
-        self._resources = Resources(places.data_dir, say)
-        self._surveyor = Surveyor(Planner(self.devices[0]), self._resources, places.out)
+        self.devices = _find_devices(launch.devices, launch.slurm is not None)
+        self._resources = Resources(launch.data_dir, self._say)
+        self._surveyor = Surveyor(Planner(self.devices[0]), self._resources, launch.out)
         self._estimator = Estimator()
 
     def preview(self) -> list[tuple[Surveyed, float | None]]:
@@ -55,16 +61,16 @@ class Launcher:
 
     def needs(self, previewed: list[tuple[Surveyed, float | None]]) -> list[str]:
         """Sentences on the disk, memory and GPU memory of the runs that are still to do."""
-        return needs([item for item, _ in previewed], self._estimator, self._resources, self._places.out)
+        return needs([item for item, _ in previewed], self._estimator, self._resources, self._launch.out)
 
-    def launch(self, insist: bool) -> list[Assignment]:
+    def launch(self) -> list[Assignment]:
         """Returns the runs that failed."""
-        if self._slurm:
-            require_slurm(self._slurm)
-        earlier_receipts(self._places.out, self._grid)  # refuses another grid's name before anything is fetched
+        if self._launch.slurm:
+            require_slurm(self._launch.slurm)
+        earlier_receipts(self._launch.out, self._grid)  # refuses another grid's name before anything is fetched
         for fetch in (False, True):
             surveyed = self._surveyor.survey(self._cells, fetch=fetch)
-            if self.devices[0].type == "cpu" and not (insist or self._slurm):
+            if self.devices[0].type == "cpu" and not (self._launch.insist or self._launch.slurm):
                 self._refuse_days_of_work(surveyed)
         runs = {item.key: item for item in reversed(surveyed)}
         self._write_manifest(surveyed)
@@ -115,18 +121,17 @@ class Launcher:
             receipt = receipt_for(item.job, item.cell.definition)
             receipts.append(replace(receipt, slot=item.cell.slot, run=folders.setdefault(item.key, receipt.run)))
         try:
-            update_manifest(self._places.out, self._grid, receipts)
+            update_manifest(self._launch.out, self._grid, receipts)
         except OSError as error:
-            raise UsageError(f"cannot write to {self._places.out}: {error.strerror}. Choose another --out") from None
+            raise UsageError(f"cannot write to {self._launch.out}: {error.strerror}. Choose another --out") from None
         for receipt in receipts:
-            leave_receipt(receipt, Path(self._places.out).expanduser())
+            leave_receipt(receipt, Path(self._launch.out).expanduser())
 
     def _assignment(self, item: Surveyed) -> Assignment:
         assert item.job
         options = replace(item.cell.options, precision=item.plan.precision)
-        return Assignment(
-            item.cell.name, options, replace(self._places, device=self.devices[0].type), str(item.job.folder), item.key
-        )
+        places = Places(device=self.devices[0].type, data_dir=self._launch.data_dir, out=self._launch.out)
+        return Assignment(item.cell.name, options, places, str(item.job.folder), item.key)
 
     def _run(self, assignments: list[Assignment]) -> list[Assignment]:
         outcomes: list[tuple[Assignment, bool]] = []
@@ -142,8 +147,8 @@ class Launcher:
                 result = f"{outcome}; see {assignment.path(records.LOG)}"
             self._say(f"[{len(outcomes)}/{len(assignments)}] {assignment.name}: {result}")
 
-        if self._slurm:
-            run_on_slurm(assignments, self._slurm, ended, self._say)
+        if self._launch.slurm:
+            run_on_slurm(assignments, self._launch.slurm, ended, self._say)
         else:
             run_locally(assignments, [str(device) for device in self.devices], ended, self._say)
         return [assignment for assignment, succeeded in outcomes if not succeeded]
@@ -160,8 +165,8 @@ def failure_message(failed: list[Assignment]) -> str:
     return "\n".join(lines)
 
 
-def _find_devices(names: list[str], on_slurm: bool) -> list[torch.device]:
-    names = [name.strip().lower() for name in names] or ["auto"]
+def _find_devices(names: list[Any], on_slurm: bool) -> list[torch.device]:
+    names = [str(name).strip().lower() for name in names] or ["auto"]
     if on_slurm:
         if names not in (["auto"], ["cuda"], ["cpu"]):
             raise UsageError("with --slurm each job gets one GPU; leave out --devices, or give `--devices cpu`")

@@ -1,7 +1,6 @@
 """Runs a grid's trials through the launcher, writes the winners' recipes, and runs the grid with them."""
 
 import dataclasses
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,12 +13,10 @@ from harness import records
 from harness.errors import UsageError
 from harness.grids.definition import MAX_CELLS, Grid, load_grid
 from harness.grids.file import Budget, Overrides
-from harness.grids.launch import Launcher, failure_message
+from harness.grids.launch import Launch, Launcher, failure_message
 from harness.grids.manifest import earlier_receipts
 from harness.grids.recipe_folder import RecipeFolder
-from harness.grids.slurm import Slurm
 from harness.grids.survey import Surveyed
-from harness.inputs.options import Places
 from harness.inputs.values import convert
 from harness.planning.plan import Planner
 from harness.terminal import counted
@@ -45,50 +42,41 @@ class Chosen(NamedTuple):
 
 
 class Tuner:
-    def __init__(
-        self,
-        reference: str,
-        overrides: Overrides,
-        trials: object,
-        only: list[str],
-        places: Places,
-        devices: list[str],
-        slurm: Slurm | None,
-        say: Callable[[str], None],
-    ) -> None:
+    def __init__(self, reference: str, overrides: Overrides, trials: object, launch: Launch) -> None:
         """The overrides' `validation` and `first_tasks` are for the trials alone."""
-        self._reference, self._places, self._devices, self._slurm, self._say = reference, places, devices, slurm, say
+        self._reference, self._launch = reference, replace(launch, only=[])
         options = dict(overrides.options)
         flags: dict[str, object] = {key: options.pop(key) for key in ("validation", "first_tasks") if key in options}
         self._overrides = replace(overrides, options=options)
         self.grid = load_grid(reference, self._overrides)
         self.budget = _budget(self.grid, flags if trials is None else flags | {"trials": trials})
-        self._cells = self.grid.select(only)
-        planner = Planner(self._launcher(self.grid).devices[0])
+        self._cells = self.grid.select(launch.only)
+        planner = Planner(Launcher(self.grid, self._launch).devices[0])
         self.contests = contests_of(self.grid, self._cells, self.budget, planner)
         if not self.contests:
             raise UsageError(f"no row of {self.grid.name} has settings to tune; use `harness grid`")
         variant = digest_of(msgspec.to_builtins([self.budget, self.grid.overrides]))[:6]
         name = f"{self.grid.name}-{self.budget.trials}-trials-{variant}"
         columns = list(dict.fromkeys(cell.column for cell in self.grid.cells))
-        self.folder = RecipeFolder(Path(places.out).expanduser() / "tuned" / name, list(self.grid.rows), columns)
+        self.folder = RecipeFolder(Path(launch.out).expanduser() / "tuned" / name, list(self.grid.rows), columns)
         cells = [trial.cell for contest in self.contests for trial in contest.trials]
         self._trials = dataclasses.replace(self.grid, name=name, cells=cells)
 
     def preview(self) -> Preview:
-        launcher = self._launcher(self._trials)
+        launcher = Launcher(self._trials, self._launch)
         trials = launcher.preview()
         with TemporaryDirectory() as empty:
-            tests = self._launcher(dataclasses.replace(self.grid, cells=self._cells), out=empty).preview()
+            grid = dataclasses.replace(self.grid, cells=self._cells)
+            tests = Launcher(grid, replace(self._launch, out=empty)).preview()
         return Preview(trials, tests, launcher.needs(trials + tests))
 
-    def choose(self, insist: bool) -> Chosen:
+    def choose(self) -> Chosen:
         """A failure other than divergence is no verdict on a trial's settings, so its row waits."""
-        failed = self._launcher(self._trials).launch(insist)
+        failed = Launcher(self._trials, self._launch).launch()
         broken = [assignment for assignment in failed if not assignment.path(records.DIVERGED).exists()]
         problems = [failure_message(broken)] if broken else []
         waiting, results = set(), []
-        runs = {entry.definition: entry.run for entry in earlier_receipts(self._places.out, self._trials)}
+        runs = {entry.definition: entry.run for entry in earlier_receipts(self._launch.out, self._trials)}
         for contest in self.contests:
             scores = [self._score(trial, runs[trial.cell.definition]) for trial in contest.trials]
             result = Scored(contest, [score for score in scores if score])
@@ -104,20 +92,16 @@ class Tuner:
         self._write(results)
         return Chosen(results, waiting, problems)
 
-    def test(self, chosen: Chosen, insist: bool) -> list[str]:
+    def test(self, chosen: Chosen) -> list[str]:
         """Runs the grid with the recipes that were written, and returns what went wrong."""
         wanted = {cell.row for cell in self._cells} - chosen.waiting
         grid = load_grid(self._reference, replace(self._overrides, recipe_folder=str(self.folder.path)))
         cells = [cell for cell in grid.cells if cell.row in wanted]
-        failed = self._launcher(dataclasses.replace(grid, cells=cells)).launch(insist)
+        failed = Launcher(dataclasses.replace(grid, cells=cells), self._launch).launch()
         return [failure_message(failed)] if failed else []
 
-    def _launcher(self, grid: Grid, out: str | None = None) -> Launcher:
-        places = replace(self._places, out=out or self._places.out)
-        return Launcher(grid, [], places, self._devices, self._slurm, self._say)
-
     def _score(self, trial: Trial, run: str) -> Score | None:
-        folder = Path(self._places.out).expanduser() / run
+        folder = Path(self._launch.out).expanduser() / run
         if (folder / records.RECORD).exists():
             measured = records.read_record(folder).measured
             return Score(trial, run, measured.average_accuracy, measured.seconds)
