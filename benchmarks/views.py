@@ -46,9 +46,14 @@ def train_view(pixels: np.ndarray, crop: Crop, size: int) -> Tensor:
     return torch.from_numpy(_mirror(view.permute(1, 2, 0).numpy())).permute(2, 0, 1) if crop.flip else view
 
 
-def evaluation_view(pixels: np.ndarray, size: int) -> Tensor:
-    """A bicubic resize of the short side to 256/224 of `size`, then the centre."""
-    short, old_short = size * 256 // 224, min(pixels.shape[:2])
+def evaluation_view(pixels: np.ndarray, size: int, kind: str = "papers") -> Tensor:
+    """A bicubic resize of the short side, then the centre. The `papers` resize to 256/224 of `size`.
+
+    CLIP's view, `centre`, resizes to `size` itself. SigLIP's, `squash`, resizes both sides and cuts nothing.
+    """
+    if kind == "squash":
+        return resize(pixels, size, size, "bicubic")
+    short, old_short = size * 256 // 224 if kind == "papers" else size, min(pixels.shape[:2])
     height, width = (short * side // old_short for side in pixels.shape[:2])
     top, left = round((height - size) / 2), round((width - size) / 2)
     return resize(pixels, height, width, "bicubic")[:, top : top + size, left : left + size]

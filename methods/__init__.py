@@ -39,6 +39,7 @@ from methods.parts.ridge import ProjectionDim, add_to_sums, random_features, sol
 from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
 from methods.vit.lora import LoRA
+from methods.vit.text import TextTower
 
 __all__ = [
     "Adapter",
@@ -71,6 +72,7 @@ __all__ = [
     "Task",
     "TaskHeads",
     "Terms",
+    "TextTower",
     "TrainingImages",
     "TunedViT",
     "Work",

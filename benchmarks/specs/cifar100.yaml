@@ -11,3 +11,23 @@ download:
   size: 168513733
 source: CIFAR-100 (Krizhevsky, 2009), with its official split.
 terms: We know of no formal licence. Cite Krizhevsky, 2009.
+# As in LAMDA-CL/C3Box at 1378ab2.
+templates:
+  - a photo of a {}.
+  - a blurry photo of a {}.
+  - a black and white photo of a {}.
+  - a low contrast photo of a {}.
+  - a high contrast photo of a {}.
+  - a bad photo of a {}.
+  - a good photo of a {}.
+  - a photo of a small {}.
+  - a photo of a big {}.
+  - a photo of the {}.
+  - a blurry photo of the {}.
+  - a black and white photo of the {}.
+  - a low contrast photo of the {}.
+  - a high contrast photo of the {}.
+  - a bad photo of the {}.
+  - a good photo of the {}.
+  - a photo of the small {}.
+  - a photo of the big {}.

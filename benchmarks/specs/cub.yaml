@@ -11,3 +11,6 @@ source: >-
   CUB-200-2011 (Wah et al., 2011). The split is that of Zhou et al. (RevisitingCIL).
 terms: >-
   Reported to be for non-commercial research. Its images overlap with ImageNet's. Do not redistribute.
+# As in LAMDA-CL/C3Box at 1378ab2.
+templates:
+  - a photo of a {}, a type of bird.

@@ -11,3 +11,12 @@ source: >-
   ImageNet-A (Hendrycks et al., 2021). The split is that of Zhou et al. (RevisitingCIL).
 terms: >-
   Its repository is under the MIT licence, which may not cover the images. Do not redistribute.
+# ImageNet-R's, since C3Box has none for it.
+templates:
+  - itap of a {}.
+  - a bad photo of the {}.
+  - a origami {}.
+  - a photo of the large {}.
+  - a {} in a video game.
+  - art of the {}.
+  - a photo of the small {}.

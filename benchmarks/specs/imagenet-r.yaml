@@ -11,3 +11,12 @@ source: >-
   ImageNet-R (Hendrycks et al., 2021). The split is that of Zhou et al. (RevisitingCIL).
 terms: >-
   We found no terms for the images. Do not redistribute.
+# As in LAMDA-CL/C3Box at 1378ab2.
+templates:
+  - itap of a {}.
+  - a bad photo of the {}.
+  - a origami {}.
+  - a photo of the large {}.
+  - a {} in a video game.
+  - art of the {}.
+  - a photo of the small {}.

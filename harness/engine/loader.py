@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -34,8 +35,11 @@ class Draw(NamedTuple):
 class Loader:
     """With `overlap`, which is a GPU's default, threads work ahead and the device does the cropping."""
 
-    def __init__(self, store: Pixels, size: int, device: torch.device, overlap: bool | None = None) -> None:
+    def __init__(
+        self, store: Pixels, size: int, device: torch.device, overlap: bool | None = None, view: str = "papers"
+    ) -> None:
         self._store, self._size, self.device = store, size, device
+        self._test_view = partial(evaluation_view, size=size, kind=view)
         self._on_gpu = device.type == "cuda"
         self._overlap = self._on_gpu if overlap is None else overlap
         self._copy_stream = torch.cuda.Stream(device) if self._on_gpu else None
@@ -43,7 +47,7 @@ class Loader:
     def evaluation(self, samples: Sequence[Sample], batch_size: int) -> Iterator[Tensor]:
         def prepare(start: int) -> _Parts:
             batch = samples[start : start + batch_size]
-            return (self._stack([evaluation_view(self._store.read(sample), self._size) for sample in batch]),)
+            return (self._stack([self._test_view(self._store.read(sample)) for sample in batch]),)
 
         for (pixels,) in self._deliver(prepare, range(0, len(samples), batch_size)):
             yield _scaled(pixels)
@@ -51,7 +55,7 @@ class Loader:
     def probe(self) -> Tensor:
         """A batch of one fixed image in the test view."""
         noise = np.random.RandomState(0).randint(0, 256, (83, 121, 3), np.uint8)
-        return _scaled(self._stack([evaluation_view(noise, self._size)]).to(self.device))
+        return _scaled(self._stack([self._test_view(noise)]).to(self.device))
 
     def training(self, batches: Iterable[Sequence[Draw]]) -> Iterator[tuple[Tensor, Tensor]]:
         for labels, *parts in self._deliver(self._prepare_training, batches):

@@ -66,6 +66,7 @@ class Classifier:
         self.class_names: list[str] = run.class_names
         self._sequence = run.sequence()
         self.image_size: int = run.record.identity.image_size
+        self._view_kind = run.weights.files.view
         self._device, self._decoding = device, Decoding(run.record.context.pixel_bits)
 
     def predict(self, images: Pictures) -> list[str]:
@@ -102,12 +103,12 @@ class Classifier:
     def _view(self, image: Any) -> Tensor:
         if isinstance(image, Image.Image):
             with as_usage_error():
-                return evaluation_view(to_pixels(image, self._decoding), self.image_size) / 255
+                return evaluation_view(to_pixels(image, self._decoding), self.image_size, self._view_kind) / 255
         pixels = _checked(image)
         if pixels.shape[1:] == (self.image_size, self.image_size):
             return pixels
         stored = (255 * pixels).round().to(torch.uint8).permute(1, 2, 0).numpy()
-        return evaluation_view(stored, self.image_size) / 255
+        return evaluation_view(stored, self.image_size, self._view_kind) / 255
 
 
 def _each(images: Any) -> Sequence[Any]:

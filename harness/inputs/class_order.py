@@ -28,7 +28,7 @@ class _Reading(NamedTuple):
 
 def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
     """The ranks of these sorted names, in the file's order."""
-    label, entries = _entries(_read(path), names)
+    label, entries = _entries(read_text(path, "the class order"), names)
     readings = {"names": _as_names(entries, names), "ranks": _as_ranks(entries, len(names))}
     candidates = [readings[label]] if label in readings else list(readings.values())
     whole = [reading.ranks for reading in candidates if not _faults(reading, names)]
@@ -43,16 +43,16 @@ def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
     return whole[0]
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path, what: str) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"the class order {path} is larger than the limit of {MAX_BYTES:,} bytes")
+            raise UsageError(f"{what} {path} is larger than the limit of {MAX_BYTES:,} bytes")
         content = path.read_bytes()
         return content.decode(json.detect_encoding(content))
     except OSError as error:
-        raise UsageError(f"cannot read the class order {path}: {error.strerror}") from None
+        raise UsageError(f"cannot read {what} {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise UsageError(f"the class order {path} is not UTF-8 text; save it as UTF-8") from None
+        raise UsageError(f"{what} {path} is not UTF-8 text; save it as UTF-8") from None
 
 
 def _entries(text: str, names: Sequence[str]) -> tuple[str, list[str]]:

@@ -51,6 +51,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     domains: Name | list[Name] | None = None
     domain_labels: Literal["shared", "pairs"] | None = None
     first_tasks: Positive | None = None
+    names: Name | None = None
+    templates: Name | None = None
     normalise: Literal["auto", "none", "backbone", "imagenet"] = "auto"
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     compile: bool = False
@@ -70,6 +72,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     def domain_names(self) -> tuple[str, ...]:
         names = self.domains.split(",") if isinstance(self.domains, str) else self.domains or ()
         return tuple(name.strip() for name in names)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Of the options that name a small file, those that are given."""
+        paths = {key: getattr(self, key) for key in ("recipe_file", "class_order", "names", "templates")}
+        return {key: path for key, path in paths.items() if path and not (key == "templates" and "{" in path)}
 
     @property
     def preset(self) -> str | None:

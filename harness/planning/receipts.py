@@ -95,13 +95,13 @@ def their_files(options: Options, method_files: list[str]) -> str | None:
     """A digest of what the user's files say, or None if one that the options name is not on this machine."""
     method = options.method if is_method_file(options.method) else None
     bench = options.bench if options.bench.lower().endswith(SUFFIXES) else None
-    named = [Path(name).expanduser() for name in (method, bench, options.recipe_file, options.class_order) if name]
+    named = [Path(name).expanduser() for name in (method, bench, *options.files.values()) if name]
     if not all(path.is_file() for path in named):
         return None
     paths = [*named, *(named[0].resolve().parent / name for name in method_files if method)]
     with suppress(UsageError):
-        if bench and (order := find_bench(bench).spec.class_order):
-            paths.append(Path(order))
+        if bench and (spec := find_bench(bench).spec):
+            paths += [Path(name) for name in (spec.class_order, spec.names) if isinstance(name, str)]
     return digest_of([*map(_meaning, paths)])[:16]
 
 

@@ -137,6 +137,12 @@ class Method(nn.Module):
     """What it must know in advance. A finished run of such a method cannot be extended."""
     domain_labels: ClassVar[tuple[Literal["shared", "pairs"], ...]] = ("pairs",)
     """Its forms over domains, the default first. With `shared`, it can learn the same classes in every task."""
+    reads_text: ClassVar[bool] = False
+    """It uses `backbone.text`. Its class names are then made readable, and with its templates they name the run."""
+    published_templates: ClassVar[tuple[str, ...]] = ()
+    """Its authors' own, in place of those of the shipped benchmarks."""
+    templates: Sequence[str] = ("a photo of a {}.",)
+    """The run's, from the first `grow` on. This value is for data that has none."""
     total_tasks: int
     """Known from the first `grow` on."""
 

@@ -14,7 +14,9 @@ _EXPERIMENT_FLAGS = {
     "--domains": ("A,B,C", "each task is one of these domains, in this order"),
     "--domain-labels": ("shared|pairs", "one label for each class, or one for each class and domain"),
     "--first-tasks": ("N", "stop after this many tasks"),
-    "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face ViT or DINOv2, or a checkpoint"),
+    "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face repository, or a checkpoint"),
+    "--names": ("FILE", "for methods that read text: each class and its name in words, on one line"),
+    "--templates": ("TEXT|FILE", "for methods that read text: a sentence with {} for the name, or a file of them"),
     "--image-size": ("N", "pixels a side"),
     "--normalise": (
         "auto|none|backbone|imagenet",
