@@ -123,6 +123,8 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     """Raw pixels, as in the papers, went into other weights than theirs."""
     known_as: str | None = None
     """The published weights that local ones equal."""
+    view: str = "papers"
+    """The test view, which goes with the weights."""
 
     @property
     def settings_standing(self) -> Standing:
@@ -156,6 +158,17 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
         return f"{self.full_title} on {self.bench_title} {self.split}"
 
 
+class Wording(msgspec.Struct, frozen=True):
+    """What a method's text tower reads."""
+
+    names: dict[str, str]
+    """By each class's name in the data."""
+    templates: list[str]
+
+    def prompts(self) -> list[str]:
+        return [template.replace("{}", name) for name in self.names.values() for template in self.templates]
+
+
 class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """All that decides a result. A new field's default must mean the old behaviour; the hash leaves it out."""
 
@@ -182,6 +195,7 @@ class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     base_classes: int | None = None
     """With `shots`: how many classes, from the start of the order, keep all their images."""
     imbalance: float | None = None
+    wording: Wording | None = None
     extends: str | None = None
     """The hash of the run that `harness extend` started from."""
     random_shots: bool = False

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 from support import write_backbone, write_images
+from tiny_clip import write_clip
 
 from harness.cli.main import main
 from harness.inputs.shipped_code import write_seal
@@ -32,6 +33,11 @@ def own_folders(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def backbone(tmp_path_factory):
     return write_backbone(tmp_path_factory.mktemp("weights") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return write_clip(tmp_path_factory.mktemp("weights") / "clip")
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,9 @@ from benchmarks.scenarios import TaskData, TaskSequence, ranges_of
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.planning.settings import build_settings, every_epoch_setting, recipes_of
-from methods import Backbone, Settings
+from methods import Backbone, Settings, TextTower
 from methods.core.registry import Entry
+from methods.weights.text_loading import empty_model
 
 IMAGE_SIZE = 32
 ARCHITECTURE: dict[str, Any] = {"patch_size": 16, "embed_dim": 48, "depth": 12, "num_heads": 4}
@@ -31,6 +32,19 @@ def tiny_vit() -> VisionTransformer:
                 # At timm's small scale, the class token would hardly depend on the image.
                 torch.nn.init.normal_(weight, std=0.08 if ".attn." in name else 0.02)
     return vit
+
+
+def tiny_text_tower() -> TextTower:
+    """Of a CLIP that reads bytes."""
+    text = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text |= {"vocab_size": 256, "max_position_embeddings": 512, "bos_token_id": 254, "eos_token_id": 255}
+    model = empty_model(
+        {"model_type": "clip", "text_config": text, "vision_config": {"hidden_size": 48}, "projection_dim": 24}
+    )
+    generator = torch.Generator().manual_seed(0)
+    for _, weight in sorted(model.to_empty(device="cpu").named_parameters()):
+        weight.data.normal_(std=0.3, generator=generator)
+    return TextTower(model, lambda prompt: [*prompt.encode(), 255], 255)
 
 
 class SyntheticImages:
@@ -68,6 +82,7 @@ def miniature_learner(
     cuda_graphs: bool = False,
     save_memory: bool = False,
 ) -> Learner:
-    backbone = Backbone(tiny_vit(), device, dtype, save_memory=save_memory)
+    text = tiny_text_tower() if entry.method.reads_text else None
+    backbone = Backbone(tiny_vit(), device, dtype, save_memory=save_memory, text=text)
     loader = Loader(SyntheticImages(), IMAGE_SIZE, backbone.device, overlap)
     return Learner(entry.method, settings, backbone, sequence or synthetic_sequence(), loader, 1, cuda_graphs)

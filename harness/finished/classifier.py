@@ -66,7 +66,7 @@ class Classifier:
         self.class_names: list[str] = run.class_names
         self._sequence = run.sequence()
         self.image_size: int = run.record.identity.image_size
-        self._view_kind = run.weights.files.view
+        self._view_kind = run.record.description.view
         self._device, self._decoding = device, Decoding(run.record.context.pixel_bits)
 
     def predict(self, images: Pictures) -> list[str]:

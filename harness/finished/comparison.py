@@ -11,7 +11,8 @@ _SECTIONS = {
         *("bench", "data_digest", "train_images", "test_images", "scored_on", "published_split", "data_notes"),
         *("split", "task_sizes", "order_seed", "class_order", "shots", "base_classes", "imbalance", "extends"),
     ],
-    "weights": ["backbone", "weights_digest", "image_size", "normalise"],
+    "weights": ["backbone", "weights_digest", "image_size", "view", "normalise"],
+    "text": ["wording"],
     "run": ["seed", "precision", "device", "compile", "cuda_graphs", "hardware"],
     "versions": ["protocol_version", "source_digest", "versions"],
     "results": [

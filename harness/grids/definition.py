@@ -197,5 +197,6 @@ def _located(options: Options, folder: Path, overrides: Overrides) -> Options:
     backbone = None if "backbone" in overrides.options else options.backbone
     if backbone and (backbone.startswith(".") or Path(beside(backbone)).exists()):
         options = replace(options, backbone=beside(backbone))
-    files = {key: getattr(options, key) for key in ("class_order", "recipe_file") if key not in overrides.options}
-    return replace(options, **{key: beside(name) for key, name in files.items() if name})
+    return replace(
+        options, **{key: beside(name) for key, name in options.files.items() if key not in overrides.options}
+    )

@@ -23,6 +23,7 @@ from methods import Settings
 from methods.core.registry import Entry
 from methods.weights.loading import empty_vit
 from methods.weights.sources import canonical_name, timm_config
+from methods.weights.text_loading import require_text_tower
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ class Planner:
                 stream = stream_of(options, bench.spec, entry.method) if entry else None
         with problems.noting():
             backbone = self.backbone(options.backbone_name, options.image_side)
+            if entry and entry.method.reads_text:
+                require_text_tower(backbone, timm_config(backbone))
         with problems.noting():
             if options.cuda_graphs and self.device.type != "cuda":
                 raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")

@@ -22,10 +22,11 @@ class TextTower:
         self.depth: int = config.num_hidden_layers
         self.width: int = config.hidden_size
         self.shared_width: int = model.config.projection_dim if self._is_clip else config.projection_size
+        self._limit: int = config.max_position_embeddings
         self.logit_scale = float(model.logit_scale.exp())
-        self.tokens = cache(self._tokens)
+        self._tokens = cache(self._padded_tokens)
         # Each prompt passes alone, so that its rounding does not depend on what else was asked for.
-        self._frozen = cache(lambda prompt: self._embed(self.tokens(prompt), {}))
+        self._frozen = cache(lambda prompt: self._embed(self._tokens(prompt), {}))
 
     def __call__(self, prompts: Sequence[str], lora: LoRA | None = None) -> Tensor:
         """[prompts, shared_width], not of unit length. Without a LoRA, each prompt is computed once."""
@@ -38,7 +39,7 @@ class TextTower:
             for projection, change in zip(lora.projections, changes, strict=True):
                 name = f"encoder.layers.{block}.self_attn.{projection[0]}_proj.weight"
                 weights[name] = self._model.get_parameter(f"text_model.{name}") + change
-        return self._embed(self.tokens(*prompts), weights)
+        return self._embed(self._tokens(*prompts), weights)
 
     def class_embeddings(self, names: Sequence[str], templates: Sequence[str], lora: LoRA | None = None) -> Tensor:
         """[names, shared_width], of unit length: the mean direction of each name's prompts."""
@@ -53,13 +54,15 @@ class TextTower:
         self._model.to(device)
         return self
 
-    def _tokens(self, *prompts: str) -> Tensor:
-        rows, limit = [*map(self._tokenize, prompts)], self._model.config.text_config.max_position_embeddings
-        for prompt, row in zip(prompts, rows, strict=True):
-            if len(row) > limit:
-                raise SetupError(f"the prompt {prompt[:200]!r} has {len(row)} tokens, and the limit is {limit}")
+    def token_ids(self, prompt: str) -> list[int]:
+        if len(ids := self._tokenize(prompt)) > self._limit:
+            raise SetupError(f"the prompt {prompt[:200]!r} has {len(ids)} tokens, and the limit is {self._limit}")
+        return ids
+
+    def _padded_tokens(self, *prompts: str) -> Tensor:
+        rows = [*map(self.token_ids, prompts)]
         # CLIP reads its end token under a causal mask. SigLIP reads the last position, and was trained with no mask.
-        length = max(map(len, rows)) if self._is_clip else limit
+        length = max(map(len, rows)) if self._is_clip else self._limit
         padded = [row + [self._padding] * (length - len(row)) for row in rows]
         return torch.tensor(padded, device=self._model.logit_scale.device)
 

@@ -1,5 +1,6 @@
 """Builds the text tower from the backbone's own files, with the optional library Transformers."""
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,24 +15,21 @@ from methods.weights.loading import naming
 from methods.weights.sources import WeightFiles
 
 
-def require_text_tower(name: str, config: dict[str, Any]) -> None:
-    if config.get("model_type") not in ("clip", "siglip"):
+def require_text_tower(name: str, config: dict[str, Any] | None) -> None:
+    """`config` is None while it is not known."""
+    if config is not None and config.get("model_type") not in ("clip", "siglip"):
         whole = f"open_clip:timm/{name}" if "_clip_" in name and "/" not in name else "openai/clip-vit-base-patch16"
         raise SetupError(
             f"this method reads class names, and the backbone {name} has no text tower. "
             f"Give CLIP or SigLIP as --backbone, such as {whole} or google/siglip-base-patch16-224"
         )
-    require_transformers()
-
-
-def require_transformers() -> None:
     if not find_spec("transformers"):
         raise SetupError("a text tower needs Transformers: pip install 'cil-harness[language]', or -e '.[language]'")
 
 
 def empty_model(config: dict[str, Any]) -> Any:
     """A CLIP or a SigLIP without its vision tower, on the meta device."""
-    require_transformers()
+    require_text_tower("", config)
     import transformers
 
     kind = transformers.CLIPModel if config["model_type"] == "clip" else transformers.SiglipModel
@@ -43,7 +41,8 @@ def empty_model(config: dict[str, Any]) -> Any:
     return model.float()
 
 
-def load_text_tower(files: WeightFiles) -> TextTower:
+def load_text_tower(files: WeightFiles, prompts: Sequence[str] = ()) -> TextTower:
+    """It checks at once that `prompts` are not too long."""
     require_text_tower(files.name, files.config)
     model = empty_model(files.config)
     with naming(files):
@@ -53,7 +52,10 @@ def load_text_tower(files: WeightFiles) -> TextTower:
         except RuntimeError as error:
             raise SetupError(f"its text tower does not fit its config: {' '.join(str(error).split())[:300]}") from error
         tokenizer = _tokenizer(files, model.config.text_config.vocab_size)
-    return TextTower(model, lambda prompt: tokenizer.encode(prompt.lower(), verbose=False), tokenizer.pad_token_id)
+    tower = TextTower(model, lambda prompt: tokenizer.encode(prompt.lower(), verbose=False), tokenizer.pad_token_id)
+    for prompt in prompts:
+        tower.token_ids(prompt)
+    return tower
 
 
 def _tokenizer(files: WeightFiles, vocabulary: int) -> Any:
