@@ -5,12 +5,12 @@ import sys
 import textwrap
 from argparse import Namespace
 from contextlib import redirect_stdout
+from functools import partial
 from typing import Any
 
 import harness
 from harness.cli.flags.common import given
-from harness.cli.runs import print_summary
-from harness.inputs.options import Places
+from harness.cli.runs import train_and_print
 from harness.inputs.values import convert
 from harness.records import read_record, run_folder
 from harness.reports.formats import Table, one_line, print_table
@@ -32,20 +32,10 @@ def predict(arguments: Namespace) -> None:
 
 
 def extend(arguments: Namespace) -> None:
-    from harness.engine import machine
     from harness.finished import extending
 
     options = convert(given(arguments, extending.ExtendOptions.__struct_fields__), extending.ExtendOptions, "")
-    places = Places(**given(arguments, Places.__struct_fields__))
-    machine.keep_freed_memory()
-    with redirect_stdout(sys.stderr):
-        record, folder = extending.extend(
-            run_folder(arguments.run, arguments.out), options, places, fresh=arguments.fresh
-        )
-    if arguments.json:
-        sys.stdout.buffer.write(record.to_json())
-    else:
-        print_summary(record, folder)
+    train_and_print(arguments, partial(extending.extend, run_folder(arguments.run, arguments.out), options))
 
 
 def export(arguments: Namespace) -> None:

@@ -4,7 +4,7 @@ import argparse
 
 from harness import __version__
 from harness.cli.flags import data, finished, grids
-from harness.cli.flags.common import add_command, add_options, add_places
+from harness.cli.flags.common import add_command, add_options
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--order-seed", metavar="N", help="decides the class order (default: 1993)")
     run.add_argument("--seed", metavar="N", help="decides all else that is random (default: 1)")
     add_options(run)
-    add_places(run, "--device", "--data-dir", "--out")
+    add_options(run, "--device", "--data-dir", "--out")
     run.add_argument("--fresh", action="store_true", help="train from the start, even if the run is there")
     run.add_argument("--json", action="store_true", help="print the record alone on stdout")
 
@@ -28,7 +28,7 @@ def build_parser() -> argparse.ArgumentParser:
         commands, "list", "listing", "methods, benchmarks, grids, profiles, and what is ready", "overview"
     )
     listing.add_argument("method", nargs="?", metavar="METHOD", help="show this method's settings and recipes")
-    add_places(listing, "--data-dir")
+    add_options(listing, "--data-dir")
 
     for group in (data, grids, finished):
         group.add_commands(commands)
@@ -42,6 +42,6 @@ def build_parser() -> argparse.ArgumentParser:
     add_options(speed, "--backbone", "--image-size", "--precision", "--compile", "--cuda-graphs")
     speed.add_argument("--batch-size", metavar="N", help="default: 48 on a GPU, 8 on a CPU")
     speed.add_argument("--rounds", metavar="N", help="timed turns of each workload (default: 5)")
-    add_places(speed, "--device", "--out")
+    add_options(speed, "--device", "--out")
     speed.add_argument("--json", action="store_true", help="print the figures alone on stdout")
     return parser

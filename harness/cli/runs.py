@@ -2,8 +2,9 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -21,14 +22,18 @@ def run(arguments: Namespace) -> None:
     options = convert(given(arguments, Options.__struct_fields__), Options, "")
     if arguments.order_seed and options.class_order:
         raise UsageError("--order-seed and --class-order both decide the class order; give one")
-    from harness.engine import machine, runner
+    from harness.engine import runner
 
-    machine.keep_freed_memory()
+    train_and_print(arguments, partial(runner.run, options))
+
+
+def train_and_print(arguments: Namespace, train: Callable[..., tuple[Record, Path]]) -> None:
+    from harness.engine.machine import keep_freed_memory
+
+    keep_freed_memory()
     # What a user's method prints is progress too.
     with redirect_stdout(sys.stderr):
-        record, folder = runner.run(
-            options, Places(**given(arguments, Places.__struct_fields__)), fresh=arguments.fresh
-        )
+        record, folder = train(Places(**given(arguments, Places.__struct_fields__)), fresh=arguments.fresh)
     if arguments.json:
         sys.stdout.buffer.write(record.to_json())
     else:

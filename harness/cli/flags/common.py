@@ -18,10 +18,7 @@ _EXPERIMENT_FLAGS = {
     "--names": ("FILE", "for methods that read text: each class and its name in words, on one line"),
     "--templates": ("TEXT|FILE", "for methods that read text: a sentence with {} for the name, or a file of them"),
     "--image-size": ("N", "pixels a side"),
-    "--normalise": (
-        "auto|none|backbone|imagenet",
-        "auto: none for the papers' weights, and else their own",
-    ),
+    "--normalise": ("auto|none|backbone|imagenet", "auto: none for the papers' weights, and else their own"),
     "--recipe": ("BENCH", "use this benchmark's settings"),
     "--recipe-file": ("FILE", "your own settings for each benchmark, such as `harness tune` writes"),
     "--epochs": ("N", "the epochs of every task"),
@@ -56,15 +53,12 @@ def add_options(parser: Any, *only: str, but: tuple[str, ...] = ()) -> None:
             parser.add_argument(flag, nargs="+", action="extend", metavar="KEY=VALUE", help="settings of the method")
         elif flag in SWITCHES:
             parser.add_argument(flag, action="store_true", default=None, help=SWITCHES[flag])
+        elif flag in _PLACES:
+            default, metavar, summary = _PLACES[flag]
+            parser.add_argument(flag, default=default, metavar=metavar, help=summary)
         else:
             metavar, summary = _EXPERIMENT_FLAGS[flag]
             parser.add_argument(flag, *_ALSO_SPELT.get(flag, ()), metavar=metavar, help=summary)
-
-
-def add_places(parser: Any, *flags: str) -> None:
-    for flag in flags:
-        default, metavar, summary = _PLACES[flag]
-        parser.add_argument(flag, default=default, metavar=metavar, help=summary)
 
 
 def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from harness.cli.flags.common import add_command, add_options, add_places
+from harness.cli.flags.common import add_command, add_options
 
 
 def add_commands(commands: Any) -> None:
@@ -13,7 +13,7 @@ def add_commands(commands: Any) -> None:
         "--checkpoints", action="store_true", help="remove finished runs' models, and keep their records"
     )
     clean.add_argument("--dry-run", action="store_true", help="say what would be removed")
-    add_places(clean, "--data-dir", "--out")
+    add_options(clean, "--data-dir", "--out")
 
 
 def _add_data(commands: Any) -> None:
@@ -28,4 +28,4 @@ def _add_data(commands: Any) -> None:
     info.add_argument("bench", metavar="BENCH")
     add_options(info, "--split")
     for command in (fetch, add, info):
-        add_places(command, "--data-dir")
+        add_options(command, "--data-dir")

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from harness.cli.flags.common import add_command, add_options, add_places
+from harness.cli.flags.common import add_command, add_options
 
 
 def add_commands(commands: Any) -> None:
     diff = add_command(commands, "diff", "finished", "what differs between two runs")
     diff.add_argument("runs", nargs=2, metavar="RUN", help="a run's folder")
-    add_places(diff, "--out")
+    add_options(diff, "--out")
     predict = add_command(commands, "predict", "finished", "class names and scores for images, from a finished run")
     tsne = add_command(commands, "tsne", "finished", "draw a t-SNE of a finished run's test features")
     extend = add_command(commands, "extend", "finished", "learn new classes from a finished run, into a new folder")
@@ -16,7 +16,7 @@ def add_commands(commands: Any) -> None:
     for command in (predict, tsne, extend, export):
         command.add_argument("run", metavar="RUN", help="a run's folder")
         command.add_argument("--backbone", metavar="PATH", help="the run's weights, if they have moved")
-        add_places(command, *(() if command is export else ("--device",)), "--data-dir", "--out")
+        add_options(command, *(() if command is export else ("--device",)), "--data-dir", "--out")
     predict.add_argument("images", nargs="+", metavar="IMAGE", help="files or folders")
     predict.add_argument("--top", type=int, default=1, metavar="K", help="classes for each image (default: 1)")
     predict.add_argument("--json", action="store_true", help="print JSON in place of tab-separated lines")
