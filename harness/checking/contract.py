@@ -2,21 +2,22 @@
 
 import tempfile
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.dataset import Sample
 from harness.checking.miniature import IMAGE_SIZE, tiny_vit
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
 from harness.engine.history import History
-from harness.engine.learner import Learner
+from harness.engine.learner import Learner, StateChanged
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
 from methods import Backbone
@@ -93,7 +94,7 @@ class _Check:
         try:
             yield
         except (RunError, NonFiniteError) as error:
-            self.broken.setdefault(rule, str(error))
+            self.broken.setdefault(STATE if isinstance(error, StateChanged) else rule, str(error))
         except SetupError as error:
             self.broken.setdefault(BACKBONE if error.args == (ALTERED,) else rule, str(error))
         except Exception:
@@ -105,11 +106,7 @@ class _Check:
             learner.learn_next_task(monitor := unwatched(learner.backbone.device))
             if monitor.idle:
                 self.broken.setdefault(GRADIENTS, f"in task {task}, {monitor.idle[0]}")
-            before = _parts(learner)
             self._scores.append(learner.score_seen_classes().scores)
-            after = _parts(learner)
-            if changed := [name for name in before | after if before.get(name) != after.get(name)]:
-                self.broken.setdefault(STATE, f"scoring after task {task} changed {', '.join(changed[:4])}")
             with self.under(RESTORE):
                 save(learner, self._folder / str(task))
             with self.under(BATCH):
@@ -121,56 +118,35 @@ class _Check:
         self.first_run_ended = True
 
     def _check_batches(self, learner: Learner, task: int) -> None:
-        if STATE not in self.broken and not torch.equal(learner.score_seen_classes().scores, self._scores[-1]):
+        if not torch.equal(learner.score_seen_classes().scores, self._scores[-1]):
             self._scoring_repeats = False
             self.broken.setdefault(SEED, f"after task {task}, scoring the same images twice gave different scores")
-        if STATE in self.broken or not self._scoring_repeats:
             self.broken.setdefault(BATCH, NOT_CHECKED)
             return
         rows = np.arange(len(learner.sequence.test))
         together = learner.score(rows)
+        known = together.isfinite()  # over domains, a class may be yet to come
         others = {
             "in reverse order": learner.score(rows[::-1].copy()).flip(0),
             "one at a time": torch.cat([learner.score(rows[row : row + 1]) for row in rows]),
             "in pairs": torch.cat([learner.score(rows[row : row + 2]) for row in rows[::2]]),
         }
         for how, scores in others.items():
-            if (gap := (scores - together).abs().max()) > 1e-4 * together.abs().max():
+            if (gap := (scores - together)[known].abs().max()) > 1e-4 * together[known].abs().max():
                 self.broken.setdefault(BATCH, f"after task {task}, scoring {how} moved a score by {gap:.3g}")
 
     def second_run(self) -> None:
         learner = self._new_learner()
-        with self._comparing_features(learner):
-            scores = finish(learner)
-        for task, (first, second) in enumerate(zip(self._scores, scores, strict=True), 1):
+        learner.new_cache = partial(_WatchedCache, learner=learner, broken=self.broken)
+        learner.test_features = learner.new_cache(learner.sequence.test)
+        for task, (first, second) in enumerate(zip(self._scores, finish(learner), strict=True), 1):
             if not torch.equal(first, second):
                 self.broken.setdefault(
                     SEED, f"two runs differ after task {task}; draw from task.generator(name) or the global generators"
                 )
 
-    @contextmanager
-    def _comparing_features(self, learner: Learner) -> Iterator[None]:
-        """Computes anew whatever the method asks of a cache, in learning and in scoring."""
-        ask = FeatureCache.features
-
-        def ask_twice(cache: FeatureCache, encoder: Encoder, rows: np.ndarray) -> Tensor:
-            cached = ask(cache, encoder, rows)
-            with torch.random.fork_rng([]):
-                fresh = ask(FeatureCache(cache.samples, cache.loader, learner.backbone), encoder, rows)
-            if len(rows) and (gap := (cached - fresh).abs().max()) > 1e-4 * fresh.abs().max():
-                name = "the plain backbone" if encoder is None else type(encoder).__name__
-                self.broken.setdefault(
-                    CACHE,
-                    f"in task {learner.tasks_done}, the cached features of {name} differ from fresh ones by {gap:.3g}. "
-                    "It reads something that it does not hold, such as a global; make that an attribute or a buffer",
-                )
-            return cached
-
-        with patch.object(FeatureCache, "features", ask_twice):
-            yield
-
     def restored_runs(self) -> None:
-        if self.broken.keys() & {STATE, CACHE} or not self._scoring_repeats:
+        if CACHE in self.broken or not self._scoring_repeats:
             self.broken.setdefault(RESTORE, NOT_CHECKED)
         hint = "keep all state in parameters and buffers, or add it in state() and restore()"
         for task, saved in enumerate(self._scores, 1):
@@ -183,7 +159,7 @@ class _Check:
                 self.broken[RESTORE] = f"restored after task {task}, it goes on to learn differently; {hint}"
 
     def run_saving_memory(self) -> None:
-        if SEED in self.broken or STATE in self.broken:
+        if SEED in self.broken:
             self.broken[SAVE_MEMORY] = NOT_CHECKED
         elif not all(map(torch.equal, finish(self._new_learner(save_memory=True)), self._scores)):
             self.broken[SAVE_MEMORY] = (
@@ -192,11 +168,27 @@ class _Check:
             )
 
 
-def _parts(learner: Learner) -> dict[str, str]:
-    """A digest of each thing that the method holds, saved or not."""
-    held = {name: value for name, value in vars(learner.method).items() if name not in ("_parameters", "_buffers")}
-    held |= held.pop("_modules") | dict(learner.method.named_buffers()) | learner.method.state()
-    return {name: content_digest(value) for name, value in held.items()}
+class _WatchedCache(FeatureCache):
+    """Computes anew whatever the method asks for, and compares it with what an equal encoder gave first."""
+
+    def __init__(self, samples: Sequence[Sample], learner: Learner, broken: dict[str, str]) -> None:
+        super().__init__(samples, learner.test_features.loader, learner.backbone)
+        self._broken, self._first = broken, dict[tuple[str, int], Tensor]()
+
+    def features(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
+        held, served = content_digest(encoder), super().features(encoder, rows)
+        with torch.random.fork_rng([]):
+            fresh = FeatureCache(self.samples, self.loader, self.backbone).features(encoder, rows)
+        for row, cached, now in zip(rows, served, fresh, strict=True):
+            if (
+                gap := (self._first.setdefault((held, row), cached.clone()) - now).abs().max()
+            ) > 1e-4 * now.abs().max():
+                self._broken.setdefault(
+                    CACHE,
+                    f"the cached features of {type(encoder).__name__} differ from fresh ones by {gap:.3g}. It reads "
+                    "something that it does not hold, such as a global; make that an attribute or a buffer",
+                )
+        return served
 
 
 def _backbone_digest(backbone: Backbone) -> str:

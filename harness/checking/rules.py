@@ -1,21 +1,50 @@
-"""`harness check`: the contract's rules in this process, and then the placement of tensors in another."""
+"""`harness check`: the contract's rules over classes and over domains, and then the placement of tensors."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from benchmarks import scenarios
+from benchmarks.dataset import Dataset, Sample
 from harness.checking.contract import NOT_CHECKED, SCORES, check_contract
 from harness.checking.miniature import miniature_learner, small_settings
 from harness.checking.placement import try_placement
+from harness.engine.learner import Learner
 from harness.planning.settings import find_method
+from methods import Method
 
+DOMAINS = "it keeps these rules when tasks are domains"
 PLACEMENT = "its tensors would be on the right device on a GPU"
+_CLASSES_OF_DOMAIN = {"photo": (0, 1, 3), "sketch": (1, 2, 3)}
 
 
 def check_method(reference: str, given: dict[str, Any], quick: bool = False) -> dict[str, str | None]:
     """For each rule, how it was broken, or None. `quick` leaves out the one that starts a process."""
     entry = find_method(reference)
-    settings = small_settings(entry, given)
-    outcomes = check_contract(partial(miniature_learner, entry, settings))
-    if quick:
-        return outcomes
-    return outcomes | {PLACEMENT: try_placement(reference, given) if outcomes[SCORES] is None else NOT_CHECKED}
+    new_learner = partial(miniature_learner, entry, small_settings(entry, given))
+    outcomes = check_contract(new_learner)
+    outcomes[DOMAINS] = NOT_CHECKED if any(outcomes.values()) else _check_domains(entry.method, new_learner)
+    if not quick:
+        outcomes[PLACEMENT] = try_placement(reference, given) if outcomes[SCORES] is None else NOT_CHECKED
+    return outcomes
+
+
+def _check_domains(method: type[Method], new_learner: Callable[..., Learner]) -> str | None:
+    """Under each form that it declares, on two domains that each lack a class."""
+
+    def samples(numbers: range) -> list[Sample]:
+        pairs = [(domain, label) for domain, labels in _CLASSES_OF_DOMAIN.items() for label in labels]
+        return [Sample(c, str(1000 * at + n), 40, 48, "", d) for at, (d, c) in enumerate(pairs) for n in numbers]
+
+    no_source: Any = None
+    table = Dataset(no_source, ["dog", "giraffe", "guitar", "house"], samples(range(6)), samples(range(6, 8)))
+    domains = list(_CLASSES_OF_DOMAIN)
+    sequences = {"shared": scenarios.domains_at_once(table, domains)}
+    if not method.all_at_once:
+        forms = vars(method).get("domain_labels", Method.domain_labels)
+        sequences = {form: scenarios.by_domain(table, domains, form) for form in forms}
+    for form, sequence in sequences.items():
+        for rule, problem in check_contract(partial(new_learner, sequence)).items():
+            if problem:
+                return f"with --domain-labels {form}, and a class that a domain lacks, it breaks '{rule}':\n{problem}"
+    return None

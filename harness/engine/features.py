@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.dataset import Sample
-from harness.engine.content import cache_key
+from harness.engine.content import content_digest
 from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from methods import Attachment, Backbone, QueriedAttachment, TunedViT
@@ -19,6 +20,7 @@ from methods.vit.backbone import Encoder
 _GPU_BATCH = 128
 _CPU_TOKENS_PER_BATCH = 1280
 _BATCHES_PER_WRITE = 16
+cache_key = partial(content_digest, with_globals=True)
 
 
 class _Table:
@@ -27,6 +29,7 @@ class _Table:
         self.known = np.zeros(rows, bool)
         self.asked = np.zeros(rows, bool)
         self.encoders: weakref.WeakSet[nn.Module] = weakref.WeakSet()
+        self.probe = ""
 
     def fill(self, rows: np.ndarray, features: Tensor) -> None:
         if not self.known.any():
@@ -52,7 +55,8 @@ class FeatureCache:
         if not (encoder is None or isinstance(encoder, Attachment | TunedViT)):
             raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
         key = cache_key(encoder)
-        if key not in self._tables:
+        is_known = key in self._tables and self._tables[key].probe == self._probe(encoder)
+        if not is_known:
             self._drop_outdated(lambda table: not table.encoders or encoder in table.encoders)
             self._tables[key] = _Table(len(self.samples), self.backbone)
         table = self._tables[key]
@@ -64,6 +68,9 @@ class FeatureCache:
         if len(missing):
             kept = self._kept if encoder is None else None
             table.fill(missing, self._through(kept, missing) if kept else self._compute(encoder, missing))
+        # An encoder that changes in a pass may be gathering statistics, which a probe would spoil.
+        if not is_known and cache_key(encoder) == key:
+            table.probe = self._probe(encoder)
         self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
         return table.features[torch.from_numpy(rows)]
@@ -93,6 +100,18 @@ class FeatureCache:
         for key, table in list(self._tables.items()):
             if key != self._plain and is_suspect(table) and key not in map(cache_key, table.encoders):
                 del self._tables[key]
+
+    @torch.no_grad()
+    def _probe(self, encoder: Encoder) -> str:
+        """What it makes of one fixed image. This changes if it reads what no key can cover, such as a file."""
+        if encoder is None:
+            return ""
+        pixels, device = self.loader.probe().repeat(2, 1, 1, 1), self.backbone.device
+        counts = dict(vars(self.backbone.passes))
+        with _eval_mode(encoder), torch.random.fork_rng([device] if device.type == "cuda" else []):
+            features = encoder(pixels) if isinstance(encoder, TunedViT) else self.backbone(pixels, encoder)
+        vars(self.backbone.passes).update(counts)  # it is not the method's work
+        return content_digest(features)
 
     @torch.no_grad()
     def _through(self, kept: KeptFeatures, rows: np.ndarray) -> Tensor:

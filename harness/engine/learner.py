@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.scenarios import TaskData, TaskSequence
+from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
 from harness.engine.images import ImageSet, Lease, RuleError
 from harness.engine.kept_features import KeptFeatures
@@ -21,6 +22,10 @@ from methods.core.interface import Monitor
 from methods.vit.backbone import ALTERED
 
 SCORING_CHUNK = 4096
+
+
+class StateChanged(RuleError):
+    """A method that changes while it scores could learn from the test images."""
 
 
 class Scored(NamedTuple):
@@ -43,13 +48,14 @@ class Learner:
         cuda_graphs: bool = False,
         kept: KeptFeatures | None = None,
     ) -> None:
-        self.backbone, self.sequence, self._kept = backbone, sequence, kept
-        self._loader, self._seed, self._cuda_graphs = loader, seed, cuda_graphs
+        self.backbone, self.sequence = backbone, sequence
+        self._seed, self._cuda_graphs = seed, cuda_graphs
         self.budget = method.exemplars_per_class(settings)
         self.memory: list[int] = []
         """The exemplars, as rows of `sequence.train`."""
         self.tasks_done = 0
-        self.test_features = FeatureCache(sequence.test, loader, backbone, kept)
+        self.new_cache = partial(FeatureCache, loader=loader, backbone=backbone, kept=kept)
+        self.test_features = self.new_cache(sequence.test)
         self._frozen_sums = _sums_of_weights(backbone)
         seed_globals(stream_seed(seed, -1, "init"))
         self.method = method(settings, backbone, len(sequence.class_of_label)).to(backbone.device)
@@ -59,7 +65,7 @@ class Learner:
         """Returns what the method reported."""
         index, data = self.tasks_done, self._begin_task()
         exemplars = [self.sequence.train[row] for row in self.memory]
-        cache = FeatureCache([*data.train, *exemplars], self._loader, self.backbone, self._kept)
+        cache = self.new_cache([*data.train, *exemplars])
         with Lease(cache) as lease:
             task = RunningTask(
                 index,
@@ -74,7 +80,7 @@ class Learner:
             self.method.learn(task)
         if _sums_of_weights(self.backbone) != self._frozen_sums:
             raise SetupError(ALTERED)
-        self.method.eval()
+        self._settle()
         first_row = sum(len(earlier.train) for earlier in self.sequence.tasks[:index])
         self.memory += [first_row + row for row in task.kept]
         return task.reported
@@ -86,7 +92,8 @@ class Learner:
         self.method.restore(
             {name: item.to(device) if isinstance(item, Tensor) else item for name, item in state.items()}
         )
-        self.method.to(device).eval()
+        self.method.to(device)
+        self._settle()
         self.memory = list(memory)
 
     def score_seen_classes(self) -> Scored:
@@ -96,7 +103,12 @@ class Learner:
         labels = torch.tensor([self.sequence.test[row].label for row in rows])
         cache, counter = self.test_features, self.backbone.passes
         direct_before = counter.images - cache.computed
-        scores = self.score(rows)
+        before, scores, after = _held_by(self.method), self.score(rows), _held_by(self.method)
+        if changed := [name for name in before | after if before.get(name) != after.get(name)]:
+            raise StateChanged(
+                f"scoring after task {self.tasks_done} changed {', '.join(changed[:4])}, so the method could learn "
+                "from the test images. Change the method's state in `learn` alone"
+            )
         cache.drop_unused()
         passes = cache.take_requests() + counter.images - cache.computed - direct_before
         return Scored(scores, labels, passes / len(rows), rows)
@@ -124,6 +136,12 @@ class Learner:
         self.tasks_done += 1
         return data
 
+    def _settle(self) -> None:
+        """A checkpoint keeps no strides, and they decide the rounding of products."""
+        for buffer in self.method.eval().buffers():
+            if buffer.layout == torch.strided and not buffer.is_contiguous():
+                buffer.data = buffer.contiguous()
+
     def _names(self, data: TaskData) -> list[str]:
         return [self.sequence.class_names[position] for position in data.classes]
 
@@ -135,6 +153,15 @@ def class_scores(scores: Tensor, sequence: TaskSequence) -> Tensor:
     classes = torch.tensor(sequence.class_of_label[: scores.shape[1]], device=scores.device).expand_as(scores)
     unlearned = scores.new_full((scores.shape[0], len(sequence.class_names)), -torch.inf)
     return unlearned.scatter_reduce(1, classes, scores, "amax")
+
+
+def _held_by(method: Method) -> dict[str, str]:
+    """A digest of each of its attributes, saved or not."""
+    held = {name: value for kind in type(method).__mro__[::-1] for name, value in vars(kind).items()}
+    held = {name: value for name, value in held.items() if not (callable(value) or name.startswith("__"))}
+    held |= vars(method)
+    held |= held.pop("_parameters") | held.pop("_buffers") | held.pop("_modules")
+    return {name: content_digest(value) for name, value in held.items()}
 
 
 def _sums_of_weights(backbone: Backbone) -> list[int]:

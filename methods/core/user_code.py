@@ -67,7 +67,7 @@ def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source
         names = {_file_of(each): name for name, each in list(sys.modules.items())}
         for file in sorted({*texts, *map(_file_of, _users_modules().values())}):
             path = Path(file)
-            if path.is_file() and is_users(name := names.get(file, path.stem), path):
+            if path.is_file() and _is_users(name := names.get(file, path.stem), path):
                 place = _place_in_copy(name, path, folder)
                 if sources.setdefault(place, Source(path, texts.get(file) or path.read_bytes())).path != path:
                     raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
@@ -103,9 +103,16 @@ def _own_imports(folder: Path) -> Iterator[None]:
         sys.modules.update(callers)
 
 
-def is_users(name: str, path: Path) -> bool:
+def _is_users(name: str, path: Path) -> bool:
     installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(_STANDARD_LIBRARY)
     return name.partition(".")[0] not in _NEVER_THE_USERS and not installed
+
+
+@cache
+def is_users_module(name: str) -> bool:
+    if name == "__main__" or name not in sys.modules:
+        return True
+    return bool(file := _file_of(sys.modules[name])) and _is_users(name, Path(file))
 
 
 def _users_modules() -> dict[str, ModuleType]:
@@ -119,9 +126,9 @@ def _users_modules() -> dict[str, ModuleType]:
 
 def _has_users_files(name: str, spec: Any) -> bool:
     if spec.has_location:
-        return "site-packages" not in spec.origin and is_users(name, Path(spec.origin))
+        return "site-packages" not in spec.origin and _is_users(name, Path(spec.origin))
     # A folder with no __init__.py. Its list of places is read directly, since asking for it searches anew.
-    return any(is_users(name, Path(place)) for place in getattr(spec.submodule_search_locations, "_path", ()))
+    return any(_is_users(name, Path(place)) for place in getattr(spec.submodule_search_locations, "_path", ()))
 
 
 def _place_in_copy(name: str, path: Path, folder: Path) -> str:

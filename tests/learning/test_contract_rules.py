@@ -46,10 +46,32 @@ def broken_rules(*method):
     return {rule: problem for rule, problem in outcomes.items() if problem not in (None, contract.NOT_CHECKED)}
 
 
-def test_stale_features_are_named_even_if_only_learning_sees_them(monkeypatch):
+@pytest.mark.parametrize("place", ["os.environ", "VALUES"])
+def test_an_attachment_that_reads_what_it_does_not_hold_is_named_even_if_only_learning_sees_it(monkeypatch, place):
     monkeypatch.setenv("SHIFT", "0")
-    ((rule, problem),) = broken_rules(STALE_IN_LEARNING, "methods.simplecil.SimpleCIL", SHIFT).items()
+    body, top = (text.replace("os.environ", place) for text in (STALE_IN_LEARNING, f"VALUES = {{}}{SHIFT}"))
+    ((rule, problem),) = broken_rules(body, "methods.simplecil.SimpleCIL", top).items()
     assert (rule, "Shift differ from fresh ones" in problem) == (contract.CACHE, True)
+
+
+TRANSPOSED = """
+def __init__(self, *arguments):
+    super().__init__(*arguments)
+    self.register_buffer("columns", torch.empty(48, 0))
+def learn(self, task):
+    self.columns = torch.cat([self.columns.T, class_means(task.images.features(), task.images.labels, task.classes)]).T
+def score(self, images):
+    return images.features() @ self.columns
+"""
+
+
+def test_a_buffer_need_not_be_contiguous():
+    assert broken_rules(TRANSPOSED, "methods.Method") == {}
+
+
+def test_a_declared_form_of_domains_is_tried():
+    ((rule, problem),) = broken_rules(f"domain_labels = ('pairs', 'shared'){TRANSPOSED}", "methods.Method").items()
+    assert (rule, "--domain-labels shared" in problem, contract.SCORES in problem) == (rules.DOMAINS, True, True)
 
 
 def test_a_parameter_that_gets_no_gradient_is_named():

@@ -1,5 +1,6 @@
 """What the cache serves is what a fresh pass gives."""
 
+import os
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -66,18 +67,41 @@ HIDDEN = {
     "a deque": lambda: of_length(deque([0])),
     "a global": lambda: (lambda: GLOBAL["size"], lambda: GLOBAL.update(size=2)),
     "what cannot be looked into": lambda: of_lock(threading.Lock()),
+    "the environment": lambda: (lambda: int(os.environ["SIZE"]), lambda: os.environ.update(SIZE="2")),
 }
 
 
 @pytest.mark.parametrize("kind", HIDDEN)
-def test_a_change_that_an_attachment_reads_is_noticed(images, kind):
+def test_a_change_that_an_attachment_reads_is_noticed(images, kind, monkeypatch):
+    monkeypatch.setenv("SIZE", "1")
     size, double = HIDDEN[kind]()
     attachment, passes = Scaled(size), images._lease.cache.backbone.passes
     first, made = images.features(attachment), passes.images
     assert torch.equal(images.features(attachment), first)
-    assert (passes.images == made) == (kind != "what cannot be looked into")
+    assert passes.images == made
     double()
     assert torch.equal(images.features(attachment), 2 * first)
+
+
+def test_a_global_that_changes_one_images_features_is_noticed(images, monkeypatch):
+    """The probe does not show this one."""
+    plain = images.features()
+
+    class OneImage(QueriedAttachment):
+        def hooks_for(self, query):
+            factor = torch.where((query == plain[7]).all(1, keepdim=True), GLOBAL["size"], 1)
+            return [Hooks()] * 11 + [Hooks(read_out=lambda tokens: factor * query)]
+
+    monkeypatch.setitem(GLOBAL, "size", 1)
+    assert torch.equal(images.features(attachment := OneImage()), plain)
+    GLOBAL["size"] = 2
+    assert (images.features(attachment) != plain).any(1).nonzero().tolist() == [[7]]
+
+
+def test_the_probe_stays_out_of_what_an_attachment_gathers(images):
+    sizes = []
+    images.features(Scaled(lambda: sizes.append(1) or 1))
+    assert sizes == [1]
 
 
 def test_queries_come_from_the_cache(images):

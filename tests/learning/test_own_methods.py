@@ -78,6 +78,21 @@ def test_check_names_a_planted_fault_and_no_other(cli, fault):
     assert [line for line in out.splitlines() if line.startswith("FAILED")] == [f"FAILED  {rule}"]
 
 
+@pytest.mark.parametrize(
+    ("change", "name"),
+    [
+        ("self.prototypes.data += 0.01", "prototypes"),
+        ("self.centre = images.features().mean(0)", "centre"),
+        ("self.seen.append(images.features())", "seen"),
+    ],
+)
+def test_a_run_refuses_a_method_that_learns_from_the_test_images(small, change, name):
+    body = f"seen = []\ndef score(self, images):\n    {change}\n    return super().score(images)"
+    with pytest.raises(harness.RunError, match=f"scoring after task 1 changed {name}"):
+        harness.run(write_method("mine.py", body), **small)
+    assert not [*Path("runs").glob("*/record.json"), *Path("runs").glob("*/*.safetensors")]
+
+
 def test_the_example_is_short_learns_and_is_the_one_in_the_guide(small):
     source = (ROOT / "examples/anchored.py").read_text()
     assert len(source.splitlines()) < 60
