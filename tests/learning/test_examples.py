@@ -18,10 +18,10 @@ NAMES = ["merged_lora", "mixed_prefixes", "rsiat_huber"]
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_an_example_is_short_and_is_the_one_in_the_guide(name):
+def test_an_example_is_short_and_the_guide_shows_or_links_it(name):
     source = (EXAMPLES / f"{name}.py").read_text()
     assert len(source.splitlines()) < 80
-    assert source in GUIDE
+    assert source in GUIDE if name == "rsiat_huber" else f"(../examples/{name}.py)" in GUIDE
 
 
 @pytest.mark.slow
