@@ -41,10 +41,14 @@ def extend(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     with redirect_stdout(sys.stderr):
         path = harness.export(arguments.run, arguments.file, **given(arguments, ("backbone", "data_dir", "out")))
-    side = read_record(run_folder(arguments.run, arguments.out)).identity.image_size
+    record = read_record(run_folder(arguments.run, arguments.out))
+    side, view = record.identity.image_size, record.description.view
+    resizing = (
+        f"an image's short side to {side * 256 // 224 if view == 'papers' else side} (bicubic) and crop its centre"
+    )
     print(f"Program: {path} ({size(path.stat().st_size)})")
     print(f"It maps pixels [images, 3, {side}, {side}] in [0, 1] to scores, and holds the classes as class_names.json.")
-    print(f"As the run did, resize an image's short side to {side * 256 // 224} (bicubic) and crop its centre.")
+    print(f"As the run did, resize {'the whole image to that square (bicubic)' if view == 'squash' else resizing}.")
 
 
 def tsne(arguments: Namespace) -> None:

@@ -16,6 +16,7 @@ from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from harness.engine.streams import seed_globals, stream_seed
 from harness.engine.task import RunningTask
+from harness.records import Wording
 from methods import Backbone, Method, Settings
 from methods.core.errors import NonFiniteError, SetupError
 from methods.core.interface import Monitor
@@ -47,6 +48,7 @@ class Learner:
         seed: int,
         cuda_graphs: bool = False,
         kept: KeptFeatures | None = None,
+        wording: Wording | None = None,
     ) -> None:
         self.backbone, self.sequence = backbone, sequence
         self._seed, self._cuda_graphs = seed, cuda_graphs
@@ -60,6 +62,9 @@ class Learner:
         seed_globals(stream_seed(seed, -1, "init"))
         self.method = method(settings, backbone, len(sequence.class_of_label)).to(backbone.device)
         self.method.total_tasks = len(sequence.tasks)
+        self._class_names = [wording.names[name] if wording else name for name in sequence.class_names]
+        if wording:
+            self.method.templates = tuple(wording.templates)
 
     def learn_next_task(self, monitor: Monitor) -> dict[str, float]:
         """Returns what the method reported."""
@@ -143,7 +148,7 @@ class Learner:
                 buffer.data = buffer.contiguous()
 
     def _names(self, data: TaskData) -> list[str]:
-        return [self.sequence.class_names[position] for position in data.classes]
+        return [self._class_names[position] for position in data.classes]
 
 
 def class_scores(scores: Tensor, sequence: TaskSequence) -> Tensor:

@@ -21,8 +21,7 @@ from harness.engine.learner import class_scores
 from harness.errors import UsageError
 from harness.finished.classifier import Batch, generators_kept
 from harness.finished.restoring import FinishedRun
-from methods import Backbone, Method
-from methods.weights.loading import load_vit
+from methods import Method
 
 SUFFIX = ".pt2"
 CLASS_NAMES = "class_names.json"
@@ -45,10 +44,8 @@ def export_run(run: FinishedRun, file: Path) -> None:
     """In fp32 on the CPU, whatever the run used, since every machine can compute that."""
     if file.suffix != SUFFIX or file.is_dir():
         raise UsageError(f"torch.export.load expects a file whose name ends in {SUFFIX}, such as model{SUFFIX}")
-    identity = run.record.identity
     with generators_kept():
-        vit = load_vit(run.weights.files, identity.image_size)
-        method = run.method(Backbone(vit, normalise=identity.normalise, portable=True)).requires_grad_(False)
+        method = run.method(run.backbone(torch.device("cpu"), portable=True)).requires_grad_(False)
         scorer = _Scorer(method, run.sequence())
         program = _traced(scorer, method, run.entry.title)
         _verify(program, scorer, method, run.entry.title)

@@ -27,6 +27,7 @@ from methods import Backbone, Method, Settings
 from methods.core.registry import Entry, load_file
 from methods.weights.loading import load_vit
 from methods.weights.sources import canonical_name
+from methods.weights.text_loading import load_text_tower
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class FinishedRun:
         """In the order of its scores."""
         return self.record.context.class_names[: None if self.record.identity.domains else self.tasks[-1].labels.stop]
 
+    @property
+    def wording(self) -> records.Wording | None:
+        """Of the classes that it learned."""
+        if wording := self.record.identity.wording:
+            return records.Wording({name: wording.names[name] for name in self.class_names}, wording.templates)
+        return None
+
     def sequence(self, samples: Sequence[Sample] = ()) -> TaskSequence:
         return TaskSequence(self.class_names, self.tasks, samples)
 
@@ -72,17 +80,21 @@ class FinishedRun:
             raise UsageError(f"the checkpoint in {self.folder} is from task {done}, not from the last")
         return checkpoint
 
-    def backbone(self, device: torch.device) -> Backbone:
-        """As the run had it."""
-        identity = self.record.identity
+    def backbone(self, device: torch.device, portable: bool = False) -> Backbone:
+        """As the run had it. A `portable` one is for an exported program, and computes in fp32."""
+        identity, files = self.record.identity, self.weights.files
         machine.use_device(device)
-        vit = load_vit(self.weights.files, identity.image_size)
-        return Backbone(vit, device, DTYPES[identity.precision], normalise=identity.normalise)
+        vit, text = load_vit(files, identity.image_size), load_text_tower(files) if identity.wording else None
+        dtype = DTYPES["fp32" if portable else identity.precision]
+        return Backbone(vit, device, dtype, normalise=identity.normalise, portable=portable, text=text)
 
     def learner(self, backbone: Backbone, samples: Sequence[Sample], pixels: Pixels) -> Learner:
         """`samples` become its test images."""
-        sequence, loader = self.sequence(samples), Loader(pixels, backbone.image_size, backbone.device)
-        learner = Learner(self.entry.method, self.settings, backbone, sequence, loader, self.record.identity.seed)
+        identity, sequence = self.record.identity, self.sequence(samples)
+        loader = Loader(pixels, backbone.image_size, backbone.device, view=self.record.description.view)
+        learner = Learner(
+            self.entry.method, self.settings, backbone, sequence, loader, identity.seed, wording=identity.wording
+        )
         learner.restore(len(self.tasks), self.checkpoint().state, [])
         return learner
 
