@@ -35,9 +35,9 @@ def tune(name: PathLike, *, trials: int | None = None, **options: Any) -> "panda
 
     launch, overrides = _sorted_out(options)
     tuner = Tuner(str(name), overrides, trials, launch)
-    chosen = tuner.choose()
-    if problems := chosen.problems + (tuner.test(chosen) if chosen.results else []):
-        raise RunError("\n".join(problems))
+    tuner.choose()
+    tuner.test()
+    tuner.raise_if_failed()
     return load_records(launch.out, grid=name)
 
 

@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from harness.cli.grids import estimate_notes, interruptible, launch_of
 from harness.cli.reports import check_report_flags, conclude, overrides_of
-from harness.errors import RunError
 from harness.grids.survey import State
 from harness.reports.formats import Table, print_table
 from harness.terminal import counted, duration, listed
+from harness.tuning.contests import Contest
 from harness.tuning.tuner import Estimates, Tuner
-from harness.tuning.winners import TRIALS_FILE, Scored, tuning_of
+from harness.tuning.winners import TRIALS_FILE, tuning_of
 
 
 def tune(arguments: Namespace) -> None:
@@ -18,15 +18,11 @@ def tune(arguments: Namespace) -> None:
     if arguments.dry_run:
         return _print_preview(tuner)
     with interruptible():
-        chosen = tuner.choose()
-        problems = chosen.problems
-        if chosen.results:
-            _print_winners(tuner, chosen.results)
-            problems += tuner.test(chosen)
-            tested = {"recipe_folder": str(tuner.folder.path), "validation": None, "first_tasks": None}
-            conclude(Namespace(**vars(arguments) | tested))
-    if problems:
-        raise RunError("\n".join(problems))
+        _print_winners(tuner, tuner.choose())
+        tuner.test()
+        tested = {"recipe_folder": str(tuner.folder.path), "validation": None, "first_tasks": None}
+        conclude(Namespace(**vars(arguments) | tested))
+    tuner.raise_if_failed()
 
 
 def _rule(tuner: Tuner) -> str:
@@ -37,16 +33,16 @@ def _rule(tuner: Tuner) -> str:
     )
 
 
-def _print_winners(tuner: Tuner, results: list[Scored]) -> None:
+def _print_winners(tuner: Tuner, contests: list[Contest]) -> None:
     rows = []
-    for result in results:
-        contest, winner, scores = result.contest, result.winner, result.scores
-        accuracies = ["diverged" if each.accuracy is None else f"{each.accuracy:.2f}" for each in (scores[0], winner)]
-        trial = f"{winner.trial.number} of {len(scores)}"
-        time = duration(sum(score.seconds for score in scores))
-        rows.append([contest.row, contest.column, listed(contest.values(winner.trial)), trial, *accuracies, time])
+    for contest in contests:
+        winner, trials = contest.winner, contest.trials
+        accuracies = ["diverged" if each.accuracy is None else f"{each.accuracy:.2f}" for each in (trials[0], winner)]
+        trial = f"{winner.number} of {len(trials)}"
+        time = duration(sum(each.seconds for each in trials))
+        rows.append([contest.row, contest.column, listed(contest.values(winner)), trial, *accuracies, time])
     notes = [_rule(tuner)]
-    if diverged := sum(score.accuracy is None for result in results for score in result.scores):
+    if diverged := sum(each.accuracy is None for contest in contests for each in contest.trials):
         notes.append(f"{counted(diverged, 'trial')} diverged and lost.")
     header = ["Row", "Benchmark", "Chosen", "Trial", "Ā of trial 1", "Ā of chosen", "Time"]
     print_table(Table("winners", f"{tuner.grid.name}: on validation images", header, rows, notes, text_columns=3))

@@ -28,6 +28,10 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
     suggested: bool = False
     """Nobody has tuned or published these settings for this benchmark."""
     tuned: Tuning | None = None
+    tuned_under: dict[str, str] = {}
+    """The conditions of the winning trial. A run under others does not count as tuned."""
+    fixed: list[str] = []
+    """The settings that were changed before tuning, and not by it."""
     settings: Values = {}
     inherited_from: str | None = None
 

@@ -1,11 +1,12 @@
 """A plan together with its data and weights, which fixes the run's identity."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from benchmarks import scenarios
@@ -13,12 +14,14 @@ from benchmarks.dataset import Dataset
 from benchmarks.files import digest_of
 from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
+from benchmarks.spec import spelling
 from harness.errors import Problems, UsageError
-from harness.inputs.code import Sources, text_digest
+from harness.inputs.code import Sources, sources_code, text_digest
 from harness.inputs.options import PAPERS_BACKBONES
 from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
+from harness.planning.standing import if_tuned_alike
 from harness.planning.stream import ClassStream
 from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation
 from methods.core.settings import deciding_values
@@ -123,7 +126,24 @@ class Job:
     def description(self) -> Description:
         name = published_name(self.weights.files)
         known_as = None if name == self.plan.backbone else name
-        return self.plan.description(len(self.table.class_names), self.data.match, known_as, bool(self.normalise))
+        description = self.plan.description(
+            len(self.table.class_names), self.data.match, known_as, bool(self.normalise)
+        )
+        found = self.plan.layers.deciding
+        return if_tuned_alike(description, found.recipe.tuned_under, self.conditions) if found else description
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """What a tuning trial shares with the test runs that its settings are for, as short digests."""
+        run, stream = self.identity, replace(self.plan.stream, first_tasks=None)
+        classes, domains = len(self.table.class_names), sorted(map(spelling, self.plan.bench.spec.domains))
+        parts = {
+            "code": [sources_code(self.plan.entry.sources), run.method_version, run.protocol_version, run.edits],
+            "weights or pixels": [run.weights_digest, run.image_size, run.normalise],
+            "tasks": [stream.split(classes), domains, run.domain_labels, run.shots, run.imbalance],
+            "settings": run.settings,
+        }
+        return {name: digest_of(to_builtins(part))[:12] for name, part in parts.items()}
 
     def data_notes(self) -> list[str]:
         notes, spec = list(dict.fromkeys(self._thinned.notes)), self.plan.bench.spec

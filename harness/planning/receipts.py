@@ -40,6 +40,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     their_files: str | None = None
     our_files: str | None = None
     method_code: str | None = None
+    conditions: dict[str, str] = {}
 
 
 def definition_of(typed: Options) -> str:
@@ -58,6 +59,7 @@ def receipt_for(job: "Job", definition: str) -> Receipt:
         hash=job.hash,
         description=job.description,
         identity=job.identity,
+        conditions=job.conditions,
         files=files,
         their_files=their_files(job.plan.options, files),
         our_files=source_digest()[:16],

@@ -7,7 +7,7 @@ from harness.inputs.benches import Bench
 from harness.inputs.options import Options
 from harness.inputs.recipes import Layers
 from harness.planning.settings import resolve_settings
-from harness.records import Origin, Standing
+from harness.records import Description, Origin, Standing
 from methods.core.registry import Entry
 from methods.core.settings import deciding_values
 
@@ -38,12 +38,24 @@ def origin_of(entry: Entry, options: Options, layers: Layers, standing: Standing
         and {*map(spelling, profile.settings)} <= {*map(spelling, layers.users.recipe.settings)}
     ):
         profile = None
+    fixed = found.recipe.fixed if found else []
     is_own = standing not in (Standing.UNTUNED, Standing.BORROWED)
     return Origin(
         base=_base(layers),
         nearest=found.recipe.nearest if found and is_own else None,
         profile=f"{options.profile} profile: {profile.source}" if profile else None,
-        changed={name: value for name, value in after.items() if name not in before or before[name] != value},
+        changed={name: v for name, v in after.items() if name not in before or before[name] != v or name in fixed},
+    )
+
+
+def if_tuned_alike(description: Description, then: dict[str, str], now: dict[str, str]) -> Description:
+    """Settings that won under other conditions are only borrowed."""
+    if not (other := [name for name in then if then[name] != now.get(name)]):
+        return description
+    base = f"{description.settings_origin.base}, tuned under other {' and '.join(other)}"
+    origin = replace(description.settings_origin, base=base)
+    return replace(
+        description, standing=Standing.BORROWED, untuned=True, tuning=None, origin=origin, recipe_notes=[base]
     )
 
 

@@ -59,6 +59,10 @@ class Pool:
         return any(run.description.all_at_once for run in self.runs)
 
     @property
+    def was_cached(self) -> bool:
+        return any(self.values("cached_features"))
+
+    @property
     def is_bound(self) -> bool:
         return any(run.description.bound for run in self.runs)
 

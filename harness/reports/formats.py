@@ -100,17 +100,18 @@ def to_markdown(table: Table, formulas: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {text(note)}" for note in table.notes)])) + "\n"
 
 
-def to_csv(table: Table) -> str:
-    def field_of(value: Any) -> Any:
-        # A spreadsheet runs text that starts like a formula, unless an apostrophe comes first.
-        if isinstance(value, str):
-            return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-        return round(value, 6) if isinstance(value, float) else value
+def csv_field(value: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return round(value, 6) if isinstance(value, float) else value
 
+
+def to_csv(table: Table) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in table.data for key in row)), lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: field_of(value) for key, value in row.items()} for row in table.data)
+    writer.writerows({key: csv_field(value) for key, value in row.items()} for row in table.data)
     return text.getvalue()
 
 

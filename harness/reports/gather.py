@@ -1,7 +1,9 @@
 """Finds the run that stands for each cell of a grid, as the grid and the files behind it are now."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -40,6 +42,15 @@ def gather(reference: str, overrides: Overrides, out: str) -> Results:
     return replace(results, warnings=[*results.warnings, *choice.warnings])
 
 
+def finished_runs(out: Path) -> Iterator[records.Record]:
+    """Each record that can be read, with its folder's present name."""
+    for path in sorted(out.glob(f"*/{records.RECORD}")):
+        with suppress(UsageError):
+            run = records.read_record(path.parent)
+            run.context.run = path.parent.name
+            yield run
+
+
 class _Choice:
     """A receipt for each cell: the manifest's, or else one that came with a run's folder, such as a colleague's."""
 
@@ -48,7 +59,6 @@ class _Choice:
         self._left: dict[str, list[Receipt]] = {}
         for receipt in receipts_in(out, {cell.definition for cell in cells}):
             self._left.setdefault(receipt.definition, []).append(receipt)
-        self._finished: dict[tuple[str, int], list[records.Record]] | None = None
         self.warnings: dict[str, None] = {}
         ages = {key: age for age, receipt in enumerate(launched) for key in (receipt.slot, receipt.definition)}
         chosen = []
@@ -77,6 +87,10 @@ class _Choice:
             return self._among_records(expected, cell)
         return own and msgspec.structs.replace(own, definition="")
 
+    @cached_property
+    def _finished(self) -> list[records.Record]:
+        return list(finished_runs(self._out))
+
     def _has(self, receipt: Receipt, file: str) -> bool:
         return (self._out / receipt.run / file).exists()
 
@@ -104,16 +118,11 @@ class _Choice:
 
     def _among_records(self, expected: Receipt, cell: Cell) -> Receipt:
         """The run under another folder's name, or else a warning that names the nearest one."""
-        if self._finished is None:
-            self._finished = {}
-            for path in sorted(self._out.glob(f"*/{records.RECORD}")):
-                with suppress(UsageError):
-                    run = records.read_record(path.parent)
-                    run.context.run = path.parent.name
-                    self._finished.setdefault((run.identity.method, run.identity.seed), []).append(run)
         if not (wanted := expected.identity):
             return expected
-        runs = self._finished.get((wanted.method, wanted.seed), [])
+        runs = [
+            run for run in self._finished if (run.identity.method, run.identity.seed) == (wanted.method, wanted.seed)
+        ]
         near = [(differences(run.identity, wanted), run.context) for run in runs]
         fields, nearest = min(near, key=lambda pair: len(pair[0]), default=({}, None))
         if nearest and nearest.hash == expected.hash:

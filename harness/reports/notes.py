@@ -131,6 +131,11 @@ def run_notes(results: Results) -> list[str]:
     return [f"In {which(results, keys)}: {note.rstrip('.')}." for note, keys in cells.items()]
 
 
+def cache_notes(results: Results) -> list[str]:
+    cached = [key for key, pool in results.finished.items() if pool.was_cached]
+    return [f"Features cached by earlier runs shortened the time of {which(results, cached)}."] if cached else []
+
+
 def grid_notes(results: Results) -> list[str]:
     return [
         *results.look.notes,

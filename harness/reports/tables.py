@@ -44,11 +44,14 @@ def table_by_benchmark(
 def cost_table(results: Results) -> Table:
     def describe(pool: Pool) -> tuple[list[str], list[dict[str, Any]]]:
         means = {cost: fmean(pool.values(cost)) for cost in _COSTS}
-        return [text_of(means[cost]) for cost, (_, text_of) in _COSTS.items()], [{"n": len(pool.runs)} | means]
+        time, *others = (text_of(means[cost]) for cost, (_, text_of) in _COSTS.items())
+        fields = {"n": len(pool.runs), "cached": pool.was_cached} | means
+        return [f"{time} (cached)" if pool.was_cached else time, *others], [fields]
 
     hardware = "; ".join(sorted({run.context.hardware for run in results.runs})) or "nothing yet"
     lines = [
         f"Means over runs, timed on: {hardware}.",
+        *notes.cache_notes(results),
         "Peak memory is the GPU's tensors, or on a CPU the whole process.",
         "Trained parameters are the most in any one task. Stored is all that is kept between tasks.",
         "Passes are through the backbone, for one test image after the last task, without caching.",

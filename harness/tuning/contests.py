@@ -1,8 +1,10 @@
 """The trials of one row on one benchmark."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from benchmarks.files import digest_of
@@ -12,17 +14,27 @@ from harness.grids.definition import Cell, Grid
 from harness.grids.file import Budget
 from harness.grids.survey import plan_cell
 from harness.inputs.names import choose
+from harness.inputs.recipes import Values
 from harness.inputs.search import Space
 from harness.planning.plan import Plan, Planner
+from harness.planning.receipts import Receipt
 from harness.planning.settings import build_settings, every_epoch_setting
+from harness.records import Record
 from harness.tuning.sampling import draws
 from methods import Settings
+from methods.core.settings import deciding_values
 
 
-class Trial(NamedTuple):
+@dataclass
+class Trial:
     number: int
     settings: Settings
     cell: Cell
+    receipt: Receipt | None = None
+    """Once it has finished or diverged."""
+    accuracy: float | None = None
+    """Ā on the validation images, if it finished."""
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -34,39 +46,61 @@ class Contest:
     searched: list[str]
     trials: list[Trial]
 
+    @property
+    def winner(self) -> Trial:
+        """A tie goes to the earlier trial."""
+        return max(self.trials, key=lambda trial: -1 if trial.accuracy is None else trial.accuracy)
+
     def values(self, trial: Trial) -> dict[str, Any]:
         return {name: getattr(trial.settings, name) for name in self.searched}
 
 
-def contests_of(grid: Grid, cells: list[Cell], budget: Budget, planner: Planner) -> list[Contest]:
+def contests_of(
+    grid: Grid, cells: list[Cell], budget: Budget, planner: Planner, finished: Iterable[Record] = ()
+) -> list[Contest]:
     """On the grid's first class order and first seed."""
     problems, contests = Problems(), {}
+    tried = {_key(run.identity.method, run.identity.settings) for run in finished if run.identity.scored_on != "test"}
     for cell in cells:
         if (cell.row, cell.column) not in contests and grid.rows[cell.row].tune:
             with problems.noting(f"{cell.row} on {cell.column}"):
-                contests[cell.row, cell.column] = _contest(grid, cell, budget, planner)
+                contests[cell.row, cell.column] = _contest(grid, cell, budget, planner, tried)
     problems.raise_if_any()
     return [contest for contest in contests.values() if contest]
 
 
-def _contest(grid: Grid, cell: Cell, budget: Budget, planner: Planner) -> Contest | None:
+def _contest(grid: Grid, cell: Cell, budget: Budget, planner: Planner, tried: set[str]) -> Contest | None:
     if cell.options.validation:
         raise UsageError("a tuned grid ends on the test images; move `validation` under `tune`")
     plan = plan_cell(planner, cell)
     if not plan.settings.__struct_fields__:
         return None
-    space, candidates = _space(grid, cell, plan), [(plan.settings, dict[str, Any]())]
-    for values in draws(space, type(plan.settings)):
-        if len(candidates) == budget.trials:
-            break
-        settings = build_settings(plan.entry, asdict(plan.settings), values)
-        if all(settings != earlier for earlier, _ in candidates):
-            candidates.append((settings, values))
+    space = _space(grid, cell, plan)
+    # Tuning that began with the released sequence goes on with it, so that its trials still count.
+    candidates = max(
+        (_candidates(plan, draws(space, type(plan.settings), released), budget) for released in (False, True)),
+        key=lambda each: sum(_key(plan.entry.name, deciding_values(settings)) in tried for settings, _ in each),
+    )
     trials = [
         Trial(number, settings, _trial_cell(cell, number, values, budget))
         for number, (settings, values) in enumerate(candidates, 1)
     ]
     return Contest(cell.row, cell.column, plan, sorted(space), trials)
+
+
+def _key(method: str, settings: dict[str, Any]) -> str:
+    return digest_of([method, msgspec.to_builtins(settings)])
+
+
+def _candidates(plan: Plan, drawn: Iterable[Values], budget: Budget) -> list[tuple[Settings, Values]]:
+    candidates = [(plan.settings, Values())]
+    for values in drawn:
+        if len(candidates) == budget.trials:
+            break
+        settings = build_settings(plan.entry, asdict(plan.settings), values)
+        if all(settings != earlier for earlier, _ in candidates):
+            candidates.append((settings, values))
+    return candidates
 
 
 def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:

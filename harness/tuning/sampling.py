@@ -1,5 +1,6 @@
 """Spreads trials over a search space."""
 
+import random
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,13 +13,24 @@ _POINTS_LOG2 = 12
 _DIGITS = 3
 
 
-def draws(space: Space, settings: type) -> Iterator[dict[str, Any]]:
-    """One fixed scrambled Sobol sequence, so a larger budget begins with the trials of a smaller one."""
+def draws(space: Space, settings: type, as_released: bool = False) -> Iterator[dict[str, Any]]:
+    """A larger budget begins with the trials of a smaller one. Release 0.2 took a Sobol sequence's axes by name."""
     info, names = types.type_info(settings), sorted(space)
     assert isinstance(info, types.StructType)
     whole = {field.name for field in info.fields if _is_whole(field.type)}
-    for point in qmc.Sobol(len(names), seed=0).random_base2(_POINTS_LOG2).tolist():
+    axes = qmc.Sobol(len(names), seed=0).random_base2(_POINTS_LOG2).T.tolist() if as_released else map(_shares, names)
+    for point in zip(*axes, strict=True):
         yield {name: _value(space[name], share, name in whole) for name, share in zip(names, point, strict=True)}
+
+
+def _shares(name: str) -> list[float]:
+    """They follow from the setting's name alone. The first 2, 4, 8 and so on are evenly spaced, in a shuffled order."""
+    chance = random.Random(name)
+    shares = [chance.random()]
+    while len(shares) < 2**_POINTS_LOG2:
+        between = [(share + 0.5 / len(shares)) % 1 for share in shares]
+        shares += sorted(between, key=lambda _: chance.random())
+    return shares
 
 
 def _value(span: Range, share: float, whole: bool) -> Any:

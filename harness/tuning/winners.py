@@ -1,8 +1,9 @@
-"""Chooses each contest's winner, and writes it down as a recipe."""
+"""Writes down each contest's winner as a recipe, and its trials."""
 
-from dataclasses import dataclass
+import csv
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 import yaml
@@ -13,41 +14,28 @@ from harness.grids.file import Budget
 from harness.grids.recipe_folder import RecipeFolder
 from harness.inputs.recipes import Recipe, RecipeFile
 from harness.inputs.search import Tuning
-from harness.reports.formats import Table, to_csv
+from harness.planning.standing import origin_of
+from harness.reports.formats import Table, csv_field, to_csv
 from harness.terminal import listed
-from harness.tuning.contests import Contest, Trial
+from harness.tuning.contests import Contest
 
 TRIALS_FILE = "trials.csv"
 _HEADER = "# Written by `harness tune`, which writes it again each time. To change it, make a copy.\n"
 
 
-class Score(NamedTuple):
-    trial: Trial
-    run: str
-    accuracy: float | None
-    """Ā on the validation images, or None if the trial diverged."""
-    seconds: float
-
-
-@dataclass(frozen=True)
-class Scored:
-    contest: Contest
-    scores: list[Score]
-
-    @property
-    def winner(self) -> Score:
-        """A tie goes to the earlier trial."""
-        return max(self.scores, key=lambda score: -1 if score.accuracy is None else score.accuracy)
-
-    def recipe(self, budget: Budget) -> Recipe:
-        """With every setting, so that it means the same under any other recipe or profile."""
-        plan, winner, tuning = self.contest.plan, self.winner, tuning_of(budget, len(self.scores))
-        source = (
-            f"harness tune: trial {winner.trial.number} of {tuning.trials} over "
-            f"{', '.join(self.contest.searched)} had {tuning.rule_text}, {winner.accuracy:.2f}, on "
-            f"{self.contest.column} with {Path(plan.backbone).name} at {plan.options.image_side} px"
-        )
-        return Recipe(source=source, tuned=tuning, settings=msgspec.to_builtins(winner.trial.settings))
+def _recipe(contest: Contest, budget: Budget) -> Recipe:
+    """With every setting, so that it means the same under any other recipe or profile."""
+    plan, winner, tuning = contest.plan, contest.winner, tuning_of(budget, len(contest.trials))
+    assert winner.receipt
+    return Recipe(
+        source=f"harness tune: trial {winner.number} of {tuning.trials} over {', '.join(contest.searched)} "
+        f"had {tuning.rule_text}, {winner.accuracy:.2f}, on {contest.column} "
+        f"with {Path(plan.backbone).name} at {plan.options.image_side} px",
+        tuned=tuning,
+        tuned_under=winner.receipt.conditions,
+        fixed=list(origin_of(plan.entry, plan.options, plan.layers, plan.standing).changed),
+        settings=msgspec.to_builtins(winner.settings),
+    )
 
 
 def tuning_of(budget: Budget, trials: int) -> Tuning:
@@ -56,17 +44,16 @@ def tuning_of(budget: Budget, trials: int) -> Tuning:
     return Tuning(trials=trials, validation=budget.validation, rule="whole stream")
 
 
-def write_recipes(folder: RecipeFolder, results: list[Scored], budget: Budget) -> None:
+def write_recipes(folder: RecipeFolder, contests: list[Contest], budget: Budget) -> None:
     """Of one row: one file, unless its columns repeat a benchmark or differ in method."""
-    plans = [result.contest.plan for result in results]
+    plans = [contest.plan for contest in contests]
     methods, benches = {plan.entry.name for plan in plans}, {spelling(plan.bench.spec.name) for plan in plans}
     fit_in_one = len(methods) == 1 and len(benches) == len(plans)
     files: dict[Path, RecipeFile] = {}
-    for result, plan in zip(results, plans, strict=True):
-        row, column = result.contest.row, result.contest.column
-        path = folder.of_row(row) if fit_in_one else folder.of_cell(row, column)
+    for contest, plan in zip(contests, plans, strict=True):
+        path = folder.of_row(contest.row) if fit_in_one else folder.of_cell(contest.row, contest.column)
         file = files.setdefault(path, RecipeFile(plan.entry.name))
-        file.recipes[plan.bench.spec.name] = result.recipe(budget)
+        file.recipes[plan.bench.spec.name] = _recipe(contest, budget)
         if plan.options.preset and plan.options.recipe_file:
             # It may come from the file that this one replaces.
             file.presets[plan.options.preset] = plan.layers.preset
@@ -75,19 +62,23 @@ def write_recipes(folder: RecipeFolder, results: list[Scored], budget: Budget) -
         write_atomically(path, (_HEADER + yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)).encode())
 
 
-def write_trials(folder: RecipeFolder, results: list[Scored]) -> None:
-    data = [
+def write_trials(folder: RecipeFolder, contests: list[Contest], other_rows: Collection[str]) -> None:
+    """The other rows keep their lines, as they keep their recipes."""
+    path, kept = folder.path / TRIALS_FILE, {csv_field(row) for row in other_rows}
+    earlier = path.read_text("utf-8", "replace").splitlines(keepends=True) if path.is_file() else []
+    data: list[dict[str, Any]] = [line for line in csv.DictReader(earlier) if line.get("row") in kept]
+    data += [
         {
-            "row": result.contest.row,
-            "benchmark": result.contest.column,
-            "trial": score.trial.number,
-            "settings": listed(result.contest.values(score.trial)),
-            "validation_accuracy": "diverged" if score.accuracy is None else score.accuracy,
-            "chosen": score is result.winner,
-            "seconds": score.seconds,
-            "run": score.run,
+            "row": contest.row,
+            "benchmark": contest.column,
+            "trial": trial.number,
+            "settings": listed(contest.values(trial)),
+            "validation_accuracy": "diverged" if trial.accuracy is None else trial.accuracy,
+            "chosen": trial is contest.winner,
+            "seconds": trial.seconds,
+            "run": trial.receipt and trial.receipt.run,
         }
-        for result in results
-        for score in result.scores
+        for contest in contests
+        for trial in contest.trials
     ]
-    write_atomically(folder.path / TRIALS_FILE, to_csv(Table("trials", "", [], [], data=data)).encode())
+    write_atomically(path, to_csv(Table("trials", "", [], [], data=data)).encode())

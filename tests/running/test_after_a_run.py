@@ -58,7 +58,7 @@ def assert_equals_one_run(extended, run, method, bench, **options):
 @pytest.mark.parametrize("method", FIVE)
 def test_six_classes_extended_by_three_equal_the_run_on_nine(method, run, shop):
     first = run(method)
-    before = {path: path.read_bytes() for path in Path("runs", first["run"]).iterdir()}
+    before = {path: path.read_bytes() for path in Path("runs", first["run"]).rglob("*.*")}
     extended = harness.extend(first["run"], shop / "new", old_test=shop / "old-test", quiet=True)
     assert (extended["task_sizes"], extended["extends"], extended["train_images"]) == ([2, 2, 2, 3], first["hash"], 15)
     assert_equals_one_run(extended, run, method, shop / "all")

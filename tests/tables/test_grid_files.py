@@ -48,6 +48,7 @@ def test_files_as_people_save_them(text):
         (CLEAN + "Seeds: [3]\n", "twice"),
         (CLEAN + "against: yes\n", "'yes'. Known: no, 007"),
         (CLEAN + "  wide: {set: {" + ", ".join(f"k{n}: [1, 2, 3]" for n in range(30)) + "}}\n", "limit is 10,000"),
+        (CLEAN.replace("[1, 2]", f"{[*range(10_000)]}\norder_seeds: {[*range(10_000)]}"), "200,000,000 cells"),
         (CLEAN + "  none: {set: {lr: []}}\n", "no values"),
         (CLEAN + "notes: " + "[" * 5000 + "]" * 5000, "nested deeper"),
         (CLEAN + "notes: &a [*a]\n", "aliases expand"),

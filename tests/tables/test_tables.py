@@ -178,6 +178,11 @@ def test_forgetting_classes_and_confusions(fill):
     assert "| New | a → f (3) |\n| Old | – |" in table("confusions.md")
 
 
+def test_a_time_that_the_cache_shortened_is_marked(fill):
+    fill({"rows": rows("A", "B")}, lambda cell: {"cached_features": 5 * (cell.row == "B")})
+    assert all(text in table("cost.md") for text in ("| A | 9.0 s |", "| B | 9.0 s (cached) |", "the time of B."))
+
+
 def test_exemplars_and_stored_bytes_stand_beside_accuracy(fill):
     fill({"rows": rows("A", "B")}, lambda cell: {"exemplars_per_class": 20 * (cell.row == "A")})
     assert "| A | 20 | 2.5 MB |" in table("accuracy.md")

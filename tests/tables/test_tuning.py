@@ -3,12 +3,15 @@
 import csv
 import shutil
 import signal
+from collections import Counter
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 import yaml
+from msgspec.structs import asdict
 from support import picture, start, wait_for, write_method
 
 import harness
@@ -17,10 +20,13 @@ from harness.grids.file import Budget, Overrides
 from harness.grids.recipe_folder import RecipeFolder
 from harness.inputs.search import Range
 from harness.planning.plan import Planner
+from harness.planning.settings import build_settings
+from harness.terminal import listed
 from harness.tuning.contests import contests_of
 from harness.tuning.sampling import draws
-from harness.tuning.winners import Score, Scored, write_recipes
+from harness.tuning.winners import write_recipes
 from methods.core.registry import load_registered, registered_names
+from methods.core.settings import deciding_values
 
 MINE = """
 class Settings(Settings):
@@ -54,9 +60,9 @@ def recipe(row="Mine", bench="colours", out="runs"):
     return yaml.safe_load(path.read_text())["recipes"][bench]
 
 
-def contests(reference, trials):
+def contests(reference, trials, finished=()):
     loaded = load_grid(reference, Overrides())
-    return contests_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")))
+    return contests_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")), finished)
 
 
 @pytest.mark.slow
@@ -169,6 +175,55 @@ def test_draws_cover_their_ranges_evenly():
     assert all(type(point["batch_size"]) is int and 8 <= point["batch_size"] <= 64 for point in points)
 
 
+def test_a_setting_is_tried_at_the_same_values_whatever_else_is_searched():
+    settings, space = load_registered("ssiat").method.Settings, {"lr": Range(1e-4, 1, "log"), "margin": Range(0, 0.4)}
+    few, more = (list(islice(draws(s, settings), 64)) for s in (space, {"dropout": Range(0, 0.5)} | space))
+    assert few == [{name: point[name] for name in space} for point in more]
+    quarters = Counter((point["lr"] < 0.01, point["margin"] < 0.2) for point in few)
+    assert all(10 <= count <= 22 for count in quarters.values()) and len(quarters) == 4
+
+
+def test_the_trials_that_a_release_finished_still_count(grid):
+    tried = [
+        "batch_size=48, lr=0.01, weight_decay=0.0005",
+        "batch_size=48, lr=0.0729, weight_decay=0.000123",
+        "batch_size=16, lr=0.00647, weight_decay=0.00468",
+        "batch_size=24, lr=0.0167, weight_decay=1.03e-05",
+        "batch_size=24, lr=0.00148, weight_decay=0.00169",
+    ]
+    Path("grid.yaml").write_text("benches: [cub]\nrows: {A: {method: aper, profile: cpu, recipe: imagenet-a}}")
+    (new,) = contests("grid.yaml", 5)
+    values = dict(pair.split("=") for pair in tried[1].split(", "))
+    settings = deciding_values(build_settings(new.plan.entry, asdict(new.plan.settings), values))
+    finished = SimpleNamespace(identity=SimpleNamespace(method="aper", settings=settings, scored_on="validation"))
+    (old,) = contests("grid.yaml", 5, [finished])
+    assert [listed(old.values(trial)) for trial in old.trials] == tried
+    assert new.trials[1] != old.trials[1]
+
+
+def test_a_winner_counts_as_tuned_only_under_its_own_conditions(grid, started, small):
+    grid("A: {method: mine.py}, B: {method: mine.py, set: {other: 1}}")
+    write_method("mine.py", MINE.replace('"blind"\n', '"blind"\n    other: int = 0\n', 1))
+    frame = harness.tune("grid.yaml", trials=2, first_tasks=1, quiet=True)
+    assert frame["standing"].tolist() == ["tuned"] * 2
+    assert [origin["changed"] for origin in frame["origin"]] == [{}, {"other": 1}]
+    (folder,) = Path("runs/tuned").iterdir()
+
+    def label(**changes):
+        record = harness.run("mine.py", **small | changes, recipe_file=folder / "B.yaml", quiet=True)
+        return record["standing"], bool(record["tuning"]), record["origin"]["base"].partition("tuned under other ")[2]
+
+    assert label(seed=2) == ("tuned", True, "")
+    assert label(shots=1) == label(split="B0I3") == ("borrowed", False, "tasks")
+    assert label(image_size=48, set={"other": 2}) == ("borrowed", False, "weights or pixels and settings")
+    Path("mine.py").write_text(Path("mine.py").read_text().replace('"contrary": -1', '"contrary": -2'))
+    assert label() == ("borrowed", False, "code")
+
+    with pytest.warns(UserWarning, match="B on colours"):
+        harness.tune("grid.yaml", trials=2, first_tasks=1, only=["A"], quiet=True)
+    assert sorted(line["row"] for line in csv.DictReader((folder / "trials.csv").read_text().splitlines())) == [*"AABB"]
+
+
 def test_a_larger_budget_keeps_the_trials_and_what_a_row_sets_stays(grid):
     reference = grid(
         "A: {method: rsiat, set: {rs_weight: 0}}", "search: {lr: {low: 1, high: 2}, rs_weight: {low: 1, high: 2}}"
@@ -192,8 +247,8 @@ def test_every_shipped_method_has_a_space_and_its_recipe_file_gives_back_the_win
         assert contests("grid.yaml", 8) == []
         return
     (contest,) = contests("grid.yaml", 8)
-    scores = [Score(trial, "", accuracy=trial.number, seconds=0) for trial in contest.trials]
-    write_recipes(RecipeFolder(Path("tuned"), ["A"], [contest.column]), [Scored(contest, scores)], Budget(8))
+    contest.trials[7].accuracy, contest.trials[7].receipt = 1, SimpleNamespace(conditions={})
+    write_recipes(RecipeFolder(Path("tuned"), ["A"], [contest.column]), [contest], Budget(8))
     (cell,) = load_grid("grid.yaml", Overrides(recipe_folder="tuned")).cells
     plan = Planner(torch.device("cpu")).plan(cell.options)
     assert (plan.settings, plan.description(200, None).tuning.trials) == (contest.trials[7].settings, 8)

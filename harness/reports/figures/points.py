@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from harness.reports.figures.scene import SYMBOLS, Drawing, Scene
+from harness.reports.notes import cache_notes
 from harness.reports.statistics import MEASURES, mean_of, paired_difference
 
 _COSTS = {"seconds": (1, "Time (s)"), "kept_bytes": (1e6, "Stored (MB)")}
@@ -70,7 +71,8 @@ def against_cost(scene: Scene) -> Drawing:
     for plot in sheet.plots[::2]:
         plot.set_ylabel(f"{SYMBOLS[measure]} (%)")
     scene.legend_below(sheet, scene.rows, size | _POINT)
-    return Drawing(sheet.figure, f"{MEASURES[measure]} against time, and against what is stored between tasks.")
+    caption = f"{MEASURES[measure]} against time, and against what is stored between tasks."
+    return Drawing(sheet.figure, " ".join([caption, *cache_notes(scene.results)]))
 
 
 def _cost_axis(plot: Any, ratio: float, most_ticks: int) -> None:
