@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from harness import records
+from harness.engine.predictions import Predictions
 from harness.grids.definition import Place
 from harness.grids.manifest import Manifest
 from harness.grids.presentation import GridLook
@@ -94,6 +97,7 @@ class Results:
     pools: dict[tuple[str, str], Pool]
     warnings: list[str]
     """For whoever makes the report, and not for its readers."""
+    out: Path
 
     @property
     def look(self) -> GridLook:
@@ -119,12 +123,16 @@ class Results:
         """The columns in which a finished pool is wanted."""
         columns = [c for c in self.columns if any(wanted(pool) for pool in self.staged(c))]
         pools = {key: pool for key, pool in self.pools.items() if key[1] in columns}
-        return Results(self.manifest, self.rows, columns, pools, self.warnings)
+        return Results(self.manifest, self.rows, columns, pools, self.warnings, self.out)
 
     def staged(self, column: str) -> list[Pool]:
         """Its finished pools, without those that learn all at once if there are others."""
         pools = [pool for (_, its_column), pool in self.finished.items() if its_column == column]
         return [pool for pool in pools if not pool.all_at_once] or pools
+
+    def predictions(self, run: Record) -> Predictions | None:
+        folder = next(receipt.run for receipt in self.manifest.receipts if receipt.hash == run.context.hash)
+        return _predictions(self.out / folder, run.context.predictions) if run.context.predictions else None
 
     def group(self, row: str) -> str:
         return self.manifest.rows[row].group
@@ -134,6 +142,14 @@ class Results:
         pools = [self.pools[row, each] for each in ([column] if column else self.columns)]
         caveats = {pool.caveat for pool in pools if pool.description}
         return f"{row} ({caveat})" if len(caveats) == 1 and (caveat := caveats.pop()) else row
+
+
+@lru_cache(64)
+def _predictions(folder: Path, digest: str) -> Predictions | None:
+    with suppress(records.DamagedFile):
+        if (found := Predictions.read(folder)).digest == digest:
+            return found
+    return None
 
 
 class _Found(NamedTuple):
@@ -175,7 +191,7 @@ def collect(manifest: Manifest, out: Path) -> Results:
                 pool.description = replace(pool.description, standing=Standing.NO_SETTINGS)
             found.append(_Found(age, cell, replace(record, description=pool.description), receipt.method_code))
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
-    return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found))
+    return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found), out)
 
 
 def _tasks(identity: Identity) -> list[int]:

@@ -20,7 +20,17 @@ from harness.reports.marks import Marks
 from harness.reports.quoted import quoted_table
 from harness.reports.tables import cost_table, gap_table, paired_table
 
-_OPTIONAL_TABLES = ("gap", "paired", "quoted", "forgetting", "few_shot", "domains", "classes", "confusions")
+_OPTIONAL_TABLES = (
+    "gap",
+    "paired",
+    "paired_images",
+    "quoted",
+    "forgetting",
+    "few_shot",
+    "domains",
+    "classes",
+    "confusions",
+)
 _WIDEST_JOINT_TABLE = 2
 
 
@@ -49,7 +59,7 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     apart = [accuracy.table(name, [f"{name}_accuracy"]) for name in ("average", "last")]
     optional = [
         gap_table(results),
-        paired_table(results, look.against) if look.against and len(results.rows) > 1 else None,
+        *(paired_table(results, look.against, images) for images in (False, True) if look.against and results.rows[1:]),
         *breakdown_tables(results),
         cost_table(results),
         quoted_table(look.quoted) if look.quoted else None,

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from harness.records import Record
-from harness.reports.collect import Pool
+from harness.reports.collect import Pool, Results
 from harness.terminal import counted
 
 MEASURES = {"average_accuracy": "Ā", "last_accuracy": "A_B"}
@@ -74,6 +74,26 @@ def paired_difference(pool: Pool, reference: Pool, measure: str) -> Estimate | N
     differences = [a - b for a, b in zip(ours.values(measure), theirs.values(measure), strict=True)]
     mean, deviation, n = _estimate(differences, units(ours.runs, theirs.runs))
     return Estimate(mean, deviation and float(stdtrit(n - 1, 0.975)) * deviation / math.sqrt(n), n)
+
+
+def image_difference(results: Results, pool: Pool, reference: Pool, measure: str) -> Estimate | None:
+    """Of the first pair of runs. The spread is half of the 95% interval over test images, and n counts those."""
+    pair = next(((run, other) for run in pool.runs for other in reference.runs if _draw(run) == _draw(other)), None)
+    if not (pair and paired_difference(pool, reference, measure)):
+        return None
+    ours, theirs = map(results.predictions, pair)
+    if not (ours and theirs and np.array_equal(ours.true, theirs.true)):
+        return None
+    stages = slice(-1, None) if measure == "last_accuracy" else slice(None)
+    a, b = ours.predicted[stages], theirs.predicted[stages]
+    counts, n = (scored := (a >= 0) & (b >= 0)).sum(1, keepdims=True), len(ours.true)
+    if not counts.all() or n < 2:
+        return None
+    gains = 100.0 * (a == ours.true) - 100.0 * (b == ours.true)
+    means = gains.sum(1, keepdims=True) / counts
+    # An image is scored after several tasks, so its shares of their errors add up before they are squared.
+    shares = ((gains - means) * scored / counts).mean(0)
+    return Estimate(float(means.mean()), float(stdtrit(n - 1, 0.975)) * math.sqrt(shares @ shares * n / (n - 1)), n)
 
 
 def what_varied(pool: Pool) -> str:

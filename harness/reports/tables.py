@@ -1,6 +1,7 @@
 """The tables that set a row against another, against a published figure, and against its cost."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from statistics import fmean
 from typing import Any
@@ -9,7 +10,7 @@ from harness.reports import notes
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import DASH, Cell, Table
 from harness.reports.marks import row_name
-from harness.reports.statistics import MEASURES, Estimate, paired_difference
+from harness.reports.statistics import MEASURES, Estimate, image_difference, paired_difference
 from harness.terminal import duration, size
 
 _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
@@ -19,6 +20,10 @@ _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "kept_bytes": ("Stored", size),
     "passes_per_test_image": ("Passes per image", "{:.2f}".format),
 }
+_IMAGE_NOTES = [
+    "The first order and seed alone. ± is half of the paired 95% interval over test images, which n counts.",
+    "It says how other test images could move a difference, and nothing of how another seed or order would.",
+]
 
 
 def table_by_benchmark(
@@ -56,17 +61,22 @@ def cost_table(results: Results) -> Table:
         "Trained parameters are the most in any one task. Stored is all that is kept between tasks.",
         "Passes are through the backbone, for one test image after the last task, without caching.",
     ]
+    shared = [row for (row, _), pool in results.finished.items() if max(pool.values("runs_on_device")) > 1]
+    lines += [f"Timed while other runs shared the device: {', '.join(dict.fromkeys(shared))}."] if shared else []
     return table_by_benchmark(results, "cost", "cost", [heading for heading, _ in _COSTS.values()], describe, lines)
 
 
-def paired_table(results: Results, against: str) -> Table:
+def paired_table(results: Results, against: str, over_images: bool = False) -> Table | None:
+    differ: Callable[..., Estimate | None] = partial(image_difference, results) if over_images else paired_difference
     others = [row for row in results.rows if row != against]
     places = list(product(results.columns, MEASURES))
     differences = {
-        (row, column, measure): paired_difference(results.pools[row, column], results.pools[against, column], measure)
+        (row, column, measure): differ(results.pools[row, column], results.pools[against, column], measure)
         for row, (column, measure) in product(others, places)
     }
     counts = {difference.n for difference in differences.values() if difference}
+    if over_images and not counts:
+        return None
     rows = [
         [row_name(results, row), *(_difference_cell(differences[row, *place], len(counts) > 1) for place in places)]
         for row in others
@@ -81,9 +91,12 @@ def paired_table(results: Results, against: str) -> Table:
                 fields |= {f"{measure}_difference": mean, f"{measure}_low": low, f"{measure}_high": high}
         data.append(fields | {"scored_on": next((r.identity.scored_on for r in results.pools[row, column].runs), None)})
     title, header = f"{results.title}: points over {against}", ["", *(f"Δ{MEASURES[m]}" for _, m in places)]
-    lines = [*notes.setting_notes(results), *_pairing_notes(counts, None in differences.values())]
+    name, lines = "paired", _pairing_notes(counts, None in differences.values())
+    if over_images:
+        name, title, lines = "paired_images", f"{title}, in one run each", _IMAGE_NOTES
+    lines = [*notes.setting_notes(results), *lines, *notes.grid_notes(results)]
     spans, groups = ["", *(column for column, _ in places)], [results.group(row) for row in others]
-    return Table("paired", title, header, rows, [*lines, *notes.grid_notes(results)], data, spans=spans, groups=groups)
+    return Table(name, title, header, rows, lines, data, spans=spans, groups=groups)
 
 
 def _difference_cell(difference: Estimate | None, with_n: bool) -> Cell:

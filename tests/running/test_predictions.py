@@ -86,3 +86,4 @@ def test_a_record_says_when_its_device_was_shared(small):
     alone = harness.grid("grid.yaml", devices=["cpu", "cpu"], seeds=[1], **small)
     shared = harness.grid("grid.yaml", devices=["cpu", "cpu"], seeds=[2, 3], **small)
     assert (alone["runs_on_device"].tolist(), shared["runs_on_device"].tolist()) == ([1], [2, 2])
+    assert "shared the device: A." in (harness.report("grid.yaml", figures=False) / "cost.md").read_text()
