@@ -1,7 +1,7 @@
 """Who learns. The names in `__all__` are what a method file may rely on; see docs/method-reference.md."""
 
 from methods.core.errors import NonFiniteError, SetupError
-from methods.core.interface import Batches, Images, Method, Task, TrainingImages, Work
+from methods.core.interface import Batches, Images, Method, Task, TrainingImages
 from methods.core.optimisers import Group, adam, adamw, momentum_sgd
 from methods.core.schedules import Schedule, constant_schedule, cosine_schedule, step_schedule, warmed_up
 from methods.core.settings import Count, Fraction, NonNegative, Positive, PositiveCount, Settings, added, elsewhere
@@ -31,7 +31,6 @@ from methods.parts.prompts import (
     initial_prompts,
     key_loss,
     pick,
-    prompt_work,
     require_blocks,
     tune_prompts,
 )
@@ -40,6 +39,9 @@ from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
 from methods.vit.lora import LoRA
 from methods.vit.text import TextTower
+
+# Stored runs keep copies of method files that import these, for a `work` that is no longer called.
+Work = prompt_work = object
 
 __all__ = [
     "Adapter",

@@ -11,7 +11,6 @@ from methods import (
     Method,
     ScaledCosineHead,
     Task,
-    Work,
     class_means,
     cosines,
     tune_adapter,
@@ -49,8 +48,3 @@ class APER(Method):
     def joined_features(self, images: Images) -> Tensor:
         """Neither half is normalised, so each counts by its length."""
         return torch.cat([images.features(), images.features(self.adapter)], 1)
-
-    @classmethod
-    def work(cls, settings: AdapterSettings, task_index: int) -> Work:
-        training = 2 * settings.epochs if task_index == 0 else 0
-        return Work(training + 2, passes_per_new_test_image=2, passes_per_old_test_image=0)

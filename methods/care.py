@@ -25,7 +25,6 @@ from methods import (
     SetupError,
     Task,
     Terms,
-    Work,
     align_head,
     cosine_schedule,
     entropy,
@@ -269,7 +268,7 @@ class CaRE(Method):
         s, first, depth = self.settings, task.classes.start, self.backbone.depth
         mixture, anchor = Mixture(self.shared, self._experts(), s, forced=True), copy.deepcopy(self.shared)
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             if task.index > 0:
                 pull_towards(anchor, self.shared, s.shared_pull)
             similarities, targets = self.head(self.backbone(pixels, mixture))[:, first:], labels - first
@@ -296,10 +295,3 @@ class CaRE(Method):
 
     def _experts(self) -> list[Expert]:
         return [expert for expert in self.experts if isinstance(expert, Expert)]
-
-    @classmethod
-    def work(cls, settings: CaRESettings, task_index: int) -> Work:
-        phases, tasks = settings.phases(task_index), task_index + 1
-        passes = tasks + (tasks > settings.routers) if settings.has_ensemble(tasks) else 1
-        head_steps = len(phases) * settings.head_epochs if task_index > 0 else 0
-        return Work(sum(2 * epochs + 1 for epochs, _ in phases), passes, passes, head_steps)

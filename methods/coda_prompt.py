@@ -22,8 +22,6 @@ from methods import (
     Task,
     TaskHeads,
     Terms,
-    Work,
-    prompt_work,
     require_blocks,
     tune_prompts,
 )
@@ -152,7 +150,3 @@ class CODAPrompt(Method):
                 f"pool_size is {self.settings.pool_size}. It must be at least the number of tasks, {self.total_tasks}, "
                 f"and for the keys to be orthogonal at most the backbone's width, {self.backbone.width}"
             )
-
-    @classmethod
-    def work(cls, settings: CODAPromptSettings, task_index: int) -> Work:
-        return prompt_work(settings)

@@ -17,14 +17,12 @@ from methods import (
     Task,
     TaskHeads,
     Terms,
-    Work,
     choose_keys,
     cosines,
     initial_head,
     initial_prompts,
     key_loss,
     pick,
-    prompt_work,
     require_blocks,
     tune_prompts,
 )
@@ -107,7 +105,3 @@ class DualPrompt(Method):
     @classmethod
     def caveat(cls, settings: DualPromptSettings) -> str:
         return "no test-batch vote"
-
-    @classmethod
-    def work(cls, settings: DualPromptSettings, task_index: int) -> Work:
-        return prompt_work(settings)

@@ -14,7 +14,6 @@ from methods import (
     PositiveCount,
     ScaledCosineHead,
     Task,
-    Work,
     class_means,
     cosines,
     tune_adapter,
@@ -110,10 +109,3 @@ class EASE(Method):
     @classmethod
     def caveat(cls, settings: EASESettings) -> str | None:
         return "first task only" if settings.first_task_only else None
-
-    @classmethod
-    def work(cls, settings: EASESettings, task_index: int) -> Work:
-        if settings.first_task_only:
-            return Work(2 + (2 * settings.epochs if task_index == 0 else 0), 2, 0)
-        spaces = task_index + 1 + bool(settings.plain_weight)
-        return Work(2 * settings.epochs + spaces, spaces, 1)

@@ -14,7 +14,6 @@ from methods import (
     Positive,
     Task,
     Terms,
-    Work,
     train,
 )
 
@@ -42,7 +41,7 @@ class Finetune(Method):
     def learn(self, task: Task) -> None:
         s = self.settings
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             # Over all seen classes: leaving the old ones out would already be a defence against forgetting.
             return {"cls": F.cross_entropy(s.scale * self.head(self.backbone(pixels, self.adapter)), labels)}
 
@@ -51,7 +50,3 @@ class Finetune(Method):
 
     def score(self, images: Images) -> Tensor:
         return self.head(images.features(self.adapter))
-
-    @classmethod
-    def work(cls, settings: FinetuneSettings, task_index: int) -> Work:
-        return Work(2 * settings.epochs)

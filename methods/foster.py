@@ -19,7 +19,6 @@ from methods import (
     Task,
     Terms,
     TunedViT,
-    Work,
     fresh_linear,
     herd,
     train,
@@ -112,7 +111,7 @@ class FOSTER(Method):
         s = self.settings
         model = Classifier(self.network, self.head)
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             return {"cls": F.cross_entropy(model(pixels), labels)}
 
         groups, batches = self._groups(self.network, [self.head], s.weight_decay), task.images.batches(s.batch_size)
@@ -123,7 +122,7 @@ class FOSTER(Method):
         auxiliary = fresh_linear(self.backbone.width, self.seen_classes).to(self.backbone.device)
         weights = self._class_weights(s.teacher_beta)
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             with torch.no_grad():
                 old = base.network(pixels)
                 base_logits = base.head(old)
@@ -138,7 +137,7 @@ class FOSTER(Method):
         s = self.settings
         weights = self._class_weights(s.student_beta)
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             with torch.no_grad():
                 teacher_logits = self.head(torch.cat([base.network(pixels), self.network(pixels)], 1))
             return {"distillation": distillation_loss(student(pixels), teacher_logits, weights)}
@@ -165,11 +164,3 @@ class FOSTER(Method):
     @classmethod
     def exemplars_per_class(cls, settings: FOSTERSettings) -> int:
         return settings.exemplars
-
-    @classmethod
-    def work(cls, settings: FOSTERSettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(3 * settings.first_epochs, passes_to_choose_exemplars=1)
-        # The second task's base is the first task's network, whose features of old test images are cached.
-        old_test = min(task_index, 2)
-        return Work(4 * settings.epochs + 5 * settings.student_epochs, 2, old_test, passes_to_choose_exemplars=2)

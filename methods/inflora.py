@@ -20,7 +20,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    Work,
     adam,
     train,
 )
@@ -123,7 +122,7 @@ class InfLoRA(Method):
     def train_lora(self, task: Task) -> None:
         s, head = self.settings, self.heads[-1]
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             return {"cls": F.cross_entropy(head(self.backbone(pixels, self.lora)), labels - task.classes.start)}
 
         train(
@@ -148,7 +147,3 @@ class InfLoRA(Method):
 
     def free_counts(self) -> Tensor:
         return self.free.diagonal(dim1=1, dim2=2).sum(1).round().long()
-
-    @classmethod
-    def work(cls, settings: InfLoRASettings, task_index: int) -> Work:
-        return Work(2 * settings.epochs + 2)

@@ -17,14 +17,12 @@ from methods import (
     Task,
     TaskHeads,
     Terms,
-    Work,
     choose_keys,
     cosines,
     initial_head,
     initial_prompts,
     key_loss,
     pick,
-    prompt_work,
     tune_prompts,
 )
 
@@ -100,7 +98,3 @@ class L2P(Method):
     @classmethod
     def caveat(cls, settings: L2PSettings) -> str:
         return "no test-batch vote"
-
-    @classmethod
-    def work(cls, settings: L2PSettings, task_index: int) -> Work:
-        return prompt_work(settings)

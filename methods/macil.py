@@ -23,7 +23,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    Work,
     cosines,
     covariance,
     elsewhere,
@@ -120,7 +119,7 @@ class MACIL(ShiftAndAlign, Method):
         teacher = copy.deepcopy(self.lora).requires_grad_(False) if task.index > 0 and s.distils else None
         factors = self.metric_factors(task) if task.index > 0 and s.covariance_weight else None
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             targets = labels - task.classes.start
             features, patches = self._encode(pixels, self.lora, task)
             terms = {"cls": (1.0, margin_loss(cosines(features, rows), targets, s.scale, s.margin))}
@@ -162,12 +161,3 @@ class MACIL(ShiftAndAlign, Method):
         if task.index > 0 and self.settings.patch_weight:
             return self.backbone.class_and_patch_tokens(pixels, lora)
         return self.backbone(pixels, lora), None
-
-    @classmethod
-    def work(cls, settings: MACILSettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(2 * settings.first_epochs + 1)
-        training = settings.epochs * (3 if settings.distils else 2)
-        test_view = 2 if settings.covariance_weight or settings.paired_drift else 1
-        train_view = 0 if settings.paired_drift else 2
-        return Work(training + test_view + train_view, head_steps_per_class=settings.head_epochs)

@@ -24,7 +24,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    Work,
     add_to_sums,
     constant_schedule,
     cosine_schedule,
@@ -235,7 +234,7 @@ class MiN(Method):
         if not first:
             self.solve()
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             hidden = random_features(self.backbone(pixels, self.layers), self.projection)
             logits = head(hidden) if first else head(hidden) + F.linear(hidden.detach(), self.output_weight)
             return {"cls": F.cross_entropy(logits, labels)}
@@ -259,9 +258,3 @@ class MiN(Method):
         batches = task.images.batches(self.settings.batch_size, stream=stream)
         features, labels = zip(*((self.backbone(pixels, self.layers), y) for pixels, y in batches), strict=True)
         return torch.cat(features), torch.cat(labels)
-
-    @classmethod
-    def work(cls, settings: MiNSettings, task_index: int) -> Work:
-        if not settings.trains_in(task_index):
-            return Work(settings.train_views + 2, passes_per_old_test_image=0)
-        return Work(2 * (settings.epochs if task_index else settings.first_epochs) + settings.train_views + 2)

@@ -24,7 +24,6 @@ from methods import (
     PositiveCount,
     Task,
     Terms,
-    Work,
     class_means,
     cosines,
     merged,
@@ -127,7 +126,7 @@ class MOS(Method):
         old_means = self.gaussians.means.float()
         first, last = task.classes.start, task.classes.stop
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             features = self.backbone(pixels, pulled or self.adapter)
             terms = {"cls": (1.0, F.cross_entropy(self.head(features)[:, first:last], labels - first))}
             if s.separation_weight:
@@ -210,9 +209,3 @@ class MOS(Method):
             return None
         mean = merged(self._stored(index) for index in range(task.index))
         return Pulled(self.adapter, mean, self.settings).eval()
-
-    @classmethod
-    def work(cls, settings: MOSSettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(2 * settings.epochs + 1)
-        return Work(2 * settings.epochs + 2, 2.2, 0.1, head_steps_per_class=settings.head_epochs)

@@ -17,7 +17,6 @@ from methods import (
     ProjectionDim,
     ScaledCosineHead,
     Task,
-    Work,
     add_to_sums,
     added,
     cosines,
@@ -123,7 +122,3 @@ class RanPAC(Method):
 
     def _project(self, features: Tensor) -> Tensor:
         return random_features(features, self.projection)
-
-    @classmethod
-    def work(cls, settings: RanPACSettings, task_index: int) -> Work:
-        return Work(1 + (2 * settings.epochs if task_index == 0 else 0), passes_per_old_test_image=0)

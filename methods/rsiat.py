@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Count, Group, NonNegative, Positive, PositiveCount, Task, Terms, Work, cosines
+from methods import Count, Group, NonNegative, Positive, PositiveCount, Task, Terms, cosines
 from methods.ssiat import SSIAT, SSIATSettings
 
 
@@ -147,9 +147,3 @@ class RSIAT(SSIAT):
 
     def orthogonality_loss(self, prototypes: Tensor, features: Tensor) -> Tensor:
         return orthogonality_loss(prototypes, features, self.settings)
-
-    @classmethod
-    def work(cls, settings: RSIATSettings, task_index: int) -> Work:  # type: ignore[override]
-        work = super().work(settings, task_index)
-        teacher = settings.epochs if task_index > 0 and (settings.align_weight or settings.orth_weight) else 0
-        return work._replace(passes_per_training_image=work.passes_per_training_image + teacher)

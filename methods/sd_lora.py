@@ -18,7 +18,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    Work,
     adam,
     fresh_linear,
     momentum_sgd,
@@ -99,7 +98,7 @@ class SDLoRA(Method):
     def learn(self, task: Task) -> None:
         s, head = self.settings, self.heads[-1]
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             return {"cls": F.cross_entropy(head(self.backbone(pixels, self.lora)), labels - task.classes.start)}
 
         lr = s.first_lr if task.index == 0 else s.lr
@@ -117,7 +116,3 @@ class SDLoRA(Method):
     def score(self, images: Images) -> Tensor:
         features = images.features(self.lora)
         return torch.cat([head(features) for head in self.heads], dim=1)
-
-    @classmethod
-    def work(cls, settings: SDLoRASettings, task_index: int) -> Work:
-        return Work(2 * settings.epochs)

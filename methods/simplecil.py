@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Backbone, Images, Method, Settings, Task, Work, class_means, cosines
+from methods import Backbone, Images, Method, Settings, Task, class_means, cosines
 
 
 class SimpleCIL(Method):
@@ -29,7 +29,3 @@ class SimpleCIL(Method):
 
     def score(self, images: Images) -> Tensor:
         return cosines(images.features(), self.prototypes)
-
-    @classmethod
-    def work(cls, settings: Settings, task_index: int) -> Work:
-        return Work(1, passes_per_old_test_image=0)

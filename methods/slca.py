@@ -19,7 +19,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    Work,
     normalised_logits,
     retrain_head,
     scales_by_age,
@@ -78,7 +77,7 @@ class SLCA(Method):
     def train_network(self, task: Task) -> None:
         s, head = self.settings, self.raw_heads[-1]
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             return {"cls": F.cross_entropy(head(self.network(pixels)), labels - task.classes.start)}
 
         train(
@@ -107,7 +106,3 @@ class SLCA(Method):
             samples_per_class=s.head_samples,
             mean_scales=scales_by_age(self.task_of_class()),
         )
-
-    @classmethod
-    def work(cls, settings: SLCASettings, task_index: int) -> Work:
-        return Work(3 * settings.epochs + 1, head_steps_per_class=settings.head_epochs if task_index > 0 else 0)

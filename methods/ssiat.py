@@ -22,7 +22,6 @@ from methods import (
     PositiveCount,
     Task,
     Terms,
-    Work,
     drift_features,
     elsewhere,
     follow_drift,
@@ -141,9 +140,3 @@ class SSIAT(ShiftAndAlign, Method):
     def _head_and_logits(self) -> tuple[Group, Callable[[Tensor], Tensor]]:
         s = self.settings
         return Group(self.head, s.lr, s.weight_decay), lambda features: s.scale * self.head(features)
-
-    @classmethod
-    def work(cls, settings: SSIATSettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(2 * settings.first_epochs + 1)
-        return Work(2 * settings.epochs + 3 - settings.paired_drift, head_steps_per_class=settings.head_epochs)

@@ -21,7 +21,6 @@ from methods import (
     Task,
     Terms,
     TunedViT,
-    Work,
     constant_schedule,
     cosines,
     fresh_linear,
@@ -212,10 +211,3 @@ class TagFex(Method):
     @classmethod
     def caveat(cls, settings: TagFexSettings) -> str:
         return "our ViT adaptation"
-
-    @classmethod
-    def work(cls, settings: TagFexSettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(12 * settings.first_epochs, passes_to_choose_exemplars=1)
-        networks = task_index + 1
-        return Work(2 * settings.epochs * (6 + networks), networks, 1, passes_to_choose_exemplars=networks)

@@ -22,7 +22,6 @@ from methods import (
     NonNegative,
     Task,
     Terms,
-    Work,
     align_head,
     margin_loss,
     merged,
@@ -92,7 +91,7 @@ class TUNA(Method):
         stored = [old.up_weight if s.stored_adapters_move else old.up_weight.detach() for old in earlier]
         orth_weight = s.orth_weight * math.exp(-(task.index + 1))
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             similarities = self.head(self.backbone(pixels, adapter))[:, first:]
             terms = {"cls": (1.0, margin_loss(similarities, labels - first, s.scale, s.margin))}
             if stored and s.orth_weight:
@@ -120,12 +119,3 @@ class TUNA(Method):
 
     def _adapters(self) -> list[Adapter]:
         return [adapter for adapter in self.adapters if isinstance(adapter, Adapter)]
-
-    @classmethod
-    def work(cls, settings: TUNASettings, task_index: int) -> Work:
-        if task_index == 0:
-            return Work(2 * settings.epochs + 1)
-        universal = settings.second_adapter == "universal"
-        passes = task_index + 1 + universal
-        uncached = passes if settings.stored_adapters_move else 1 + universal
-        return Work(2 * settings.epochs + 1, passes, uncached, head_steps_per_class=settings.head_epochs)

@@ -136,6 +136,7 @@ class FeatureCache:
                     features = self.backbone(padded, encoder)
                 results.append(features[: len(pixels)])
                 self.computed += len(padded)
+                self.backbone.passes.work -= len(padded) - len(pixels)
         return torch.cat(results)
 
     def _padded(self, batch: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class TaskMonitor:
         task: int,
         history: History,
         clock: Clock,
-        show: Callable[[str], None] = silence,
+        show: Callable[[str, float], None] = lambda status, seconds_left: None,
         say: Callable[[str], None] = silence,
         epoch_ended: Callable[[LossCurve, int], None] = lambda curve, epoch: None,
     ) -> None:
@@ -59,7 +59,7 @@ class TaskMonitor:
         self._of_phase = {id(parameter): parameter for parameter in parameters}
         self._curve = LossCurve(self._task, name, {})
         self._history.loss_curves.append(self._curve)
-        self._epoch, self._epochs, self._steps = 0, epochs, steps_per_epoch
+        self._epoch, self._epochs, self._steps, self._started = 0, epochs, steps_per_epoch, time.perf_counter()
         self._losses: dict[str, list[float]] = defaultdict(list)
 
     def add_steps(self, terms: Sequence[str], losses: Tensor) -> None:
@@ -67,9 +67,11 @@ class TaskMonitor:
             self._losses[term] += values
         totals = self._losses["total"]
         position = f"epoch {self._epoch + 1}/{self._epochs}, step {len(totals)}/{self._steps}"
-        self._show(f"{self._curve.phase}, {position}, loss {sum(totals) / len(totals):.3f}")
+        done = self._epoch * self._steps + len(totals)
+        left = (time.perf_counter() - self._started) * (self._epochs * self._steps - done) / done
+        self._show(f"{self._curve.phase}, {position}, loss {sum(totals) / len(totals):.3f}", left)
 
-    def end_epoch(self) -> None:
+    def end_epoch(self) -> bool:
         for term in dict.fromkeys([*self._curve.terms, *self._losses]):
             values = self._losses.get(term)
             curve = self._curve.terms.setdefault(term, [None] * self._epoch)
@@ -77,6 +79,7 @@ class TaskMonitor:
         self._epoch_ended(self._curve, self._epoch)
         self._losses.clear()
         self._epoch += 1
+        return False
 
     def end_phase(self) -> None:
         self._trained |= self._of_phase

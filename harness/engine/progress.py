@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from harness.terminal import duration
-from methods.vit.backbone import PassCounter
 
 _SECONDS_BETWEEN_LINES = 10.0
 _SECONDS_BETWEEN_REDRAWS = 0.2
@@ -28,30 +27,30 @@ class Progress:
         with suppress(OSError), self._log.open("a", encoding="utf-8", errors="backslashreplace") as file:
             print(message, file=file)
 
-    def start(self, passes_by_task: Sequence[float], tasks_done: int, counter: PassCounter) -> None:
-        self._passes, self._first_task, self._counter = passes_by_task, tasks_done, counter
-        self._started = time.perf_counter()
+    def start(self, images_by_task: Sequence[int]) -> None:
+        self._images, self._seconds_per_image = images_by_task, 0.0
 
     def begin_task(self, index: int) -> None:
-        self._task, self._work_before, self._line_at = index, self._counter.work, 0.0
+        self._task, self._started, self._line_at = index, time.perf_counter(), 0.0
 
-    def show(self, status: str) -> None:
+    def show(self, status: str, phase_left: float) -> None:
         now = time.perf_counter()
         if now - self._line_at >= _SECONDS_BETWEEN_LINES:
             self._line_at = now
-            self.say(self._line(status), on_screen=not self._redraws)
+            self.say(self._line(status, phase_left), on_screen=not self._redraws)
         if self._redraws and now - self._redrawn_at >= _SECONDS_BETWEEN_REDRAWS:
             self._redrawn_at = now
-            line = self._line(status)[: shutil.get_terminal_size().columns - 1]
+            line = self._line(status, phase_left)[: shutil.get_terminal_size().columns - 1]
             print(_CLEAR_LINE + line, end="", file=sys.stderr, flush=True)
 
     def end_task(self, result: str) -> None:
-        self.say(self._line(result, task_finished=True))
+        self._seconds_per_image = 0.0
+        self.say(self._line(result, 0.0))
+        self._seconds_per_image = (time.perf_counter() - self._started) / self._images[self._task]
 
-    def _line(self, status: str, task_finished: bool = False) -> str:
-        expected = self._passes[self._task]
-        in_task = expected if task_finished else min(self._counter.work - self._work_before, expected)
-        done = sum(self._passes[self._first_task : self._task]) + in_task
-        left = sum(self._passes[self._task :]) - in_task
-        estimate = f", about {duration((time.perf_counter() - self._started) * left / done)} left" if done else ""
-        return f"task {self._task + 1}/{len(self._passes)}: {status}{estimate if left else ''}"
+    def _line(self, status: str, phase_left: float) -> str:
+        """The pace is that of the last task, or of this one if it is slower."""
+        spent, (own, *later) = time.perf_counter() - self._started, self._images[self._task :]
+        pace = max(self._seconds_per_image, (spent + phase_left) / own)
+        left = f", about {duration(pace * (own + sum(later)) - spent)} left at this pace" if later or phase_left else ""
+        return f"task {self._task + 1}/{len(self._images)}: {status}{left}"

@@ -25,7 +25,6 @@ from harness.engine.monitor import Clock, TaskMonitor
 from harness.engine.predictions import Predictions
 from harness.engine.progress import Progress
 from harness.engine.trackers import TRACKERS, tracker_names
-from harness.engine.work import TaskSize, work_by_task
 from harness.errors import Problems
 from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
@@ -126,10 +125,6 @@ def finished_record(job: Job, folder: Path) -> Record | None:
     return None
 
 
-def task_sizes(job: Job) -> list[TaskSize]:
-    return [TaskSize(len(task.labels), len(task.train), len(task.test)) for task in job.sequence.tasks]
-
-
 def _learn(
     job: Job,
     backbone: Backbone,
@@ -155,8 +150,7 @@ def _learn(
     stored = history.measurements(learner.budget) if learner.tasks_done else None
     audience.start(_info(job, folder, learner.tasks_done), stored)
     clock = Clock(history.seconds_by_phase, plan.device)
-    work = work_by_task(method, plan.settings, task_sizes(job))
-    progress.start([task.passes for task in work], learner.tasks_done, backbone.passes)
+    progress.start([len(task.train) for task in sequence.tasks])
     for index, task in list(enumerate(sequence.tasks))[learner.tasks_done :]:
         progress.begin_task(index)
         clock.switch("learn")

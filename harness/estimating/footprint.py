@@ -1,32 +1,19 @@
-"""A model of a run's memory and checkpoint, from its method built on the meta device, where tensors have no data."""
+"""The tensors of a run: its state, built on the meta device where they have no data, and what a step keeps."""
 
 from collections.abc import Sequence
-from itertools import product
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any
 
 import torch
-from msgspec.structs import replace
 
+from harness.checking.miniature import IMAGE_SIZE, tiny_vit
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
-from methods import Backbone, Method, TunedViT
-
-_PROCESS_BYTES = 1.3e9
-_CUDA_CONTEXT_BYTES = 0.6e9
-_CUDA_PROCESS_BYTES = 3e9
-# What a block keeps for the backward pass, in tensors of the tokens' size: in the working precision, and in fp32.
-_KEPT_BY_FROZEN_BLOCK, _KEPT_BY_TUNED_BLOCK = (10.5, 1), (14, 2)
+from methods import Adapter, Backbone, TunedViT
 
 
-class Footprint(NamedTuple):
-    """Bytes. The memories are peaks, and a plan for the CPU has the one that it would need on a GPU too."""
-
-    checkpoint: float
-    memory: float
-    gpu_memory: float
-
-
-def footprint(plan: Plan, meta_vit: Any, tasks: Sequence[range]) -> Footprint:
+def tensor_bytes(plan: Plan, meta_vit: Any, tasks: Sequence[range], backward_passes: float) -> tuple[float, float]:
+    """Of the checkpoint, and of all tensors at their peak."""
     dtype = DTYPES[plan.precision]
     with torch.device("meta"):
         backbone = Backbone(meta_vit, "meta", dtype)
@@ -42,28 +29,26 @@ def footprint(plan: Plan, meta_vit: Any, tasks: Sequence[range]) -> Footprint:
     )
     weights = sum(parameter.numel() for parameter in meta_vit.parameters())
     tuned = any(isinstance(module, TunedViT) for module in method.modules())
-    passes = _passes_with_gradients(method, tuned)
-    step = passes * getattr(plan.settings, "batch_size", 48) * _activations(backbone, tuned, plan.options.save_memory)
-    # Gradients and momentum of a tuned copy. Extending or solving with the state holds it twice.
-    working = max(step + (8 * weights * passes if tuned else 0), state)
-    tensors = weights * (4 + dtype.itemsize) + state + working
-    memory = _CUDA_PROCESS_BYTES + state if plan.device.type == "cuda" else _PROCESS_BYTES + tensors
-    return Footprint(state, memory, _CUDA_CONTEXT_BYTES + tensors)
-
-
-def _passes_with_gradients(method: Method, tuned: bool) -> int:
-    """Of each image in a step, by what one more epoch adds to the method's count of passes."""
-    settings, most = method.settings, 0.0
-    for name, task in product(method.epoch_settings, (0, 1)):
-        if hasattr(settings, name):
-            fewer, more = (method.work(replace(settings, **{name: epochs}), task) for epochs in (1, 2))
-            most = max(most, more.passes_per_training_image - fewer.passes_per_training_image)
-    return int(most // (3 if tuned else 2))
-
-
-def _activations(backbone: Backbone, tuned: bool, save_memory: bool) -> float:
-    """Of one image. The last block keeps little, which pays for the backward pass's own tensors."""
-    working, full = _KEPT_BY_TUNED_BLOCK if tuned else _KEPT_BY_FROZEN_BLOCK
     tokens = backbone.token_count * backbone.width
-    block = tokens * (working * backbone.dtype.itemsize + full * 4)
-    return backbone.depth * tokens * 4 + 2 * block if save_memory else backbone.depth * block
+    block = tokens * _kept_by_a_block(tuned, dtype)
+    # Saving memory keeps each block's input, and one block's tensors with their gradients.
+    image = backbone.depth * tokens * 4 + 2 * block if plan.options.save_memory else backbone.depth * block
+    network = getattr(plan.settings, "batch_size", 48) * image + (8 * weights if tuned else 0)
+    step = network * backward_passes / (2 if tuned else 1)
+    # Extending the state, or solving with it, holds it twice.
+    return state, weights * (4 + dtype.itemsize) + state + max(step, state)
+
+
+@cache
+def _kept_by_a_block(tuned: bool, dtype: torch.dtype) -> float:
+    """The bytes that autograd saves for each number in an image's tokens, measured on the miniature."""
+    backbone = Backbone(tiny_vit(), dtype=dtype)
+    network = backbone.copy() if tuned else partial(backbone, attachment=Adapter(backbone, backbone.width // 12))
+
+    def saved_bytes(images: int) -> int:
+        saved: list[torch.Tensor] = []
+        with torch.autograd.graph.saved_tensors_hooks(saved.append, torch.as_tensor):
+            network(torch.zeros(images, 3, IMAGE_SIZE, IMAGE_SIZE))
+        return sum({t.untyped_storage().data_ptr(): t.untyped_storage().nbytes() for t in saved}.values())
+
+    return (saved_bytes(2) - saved_bytes(1)) / (backbone.depth * backbone.token_count * backbone.width)

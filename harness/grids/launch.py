@@ -29,7 +29,7 @@ from harness.terminal import duration, say, silence
 
 MOST_CPU_HOURS = 24
 # Below this, even a slow CPU is done within that limit, so there is no need to measure.
-_FLOPS_WORTH_MEASURING = 1e15
+_FLOPS_WORTH_MEASURING = 2e14
 
 
 class Launch(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,7 +75,7 @@ class Launcher:
         runs = {item.key: item for item in reversed(surveyed)}
         self._write_manifest(surveyed)
         missing = [item for item in reversed(runs.values()) if item.state != State.DONE]
-        missing.sort(key=lambda item: -self._estimator.flops(item.plan, item.work()))
+        missing.sort(key=lambda item: -self._estimator.rough_flops(item.plan, item.sizes()))
         self._say(f"{self._grid.name}: {len(surveyed)} cells in {len(runs)} runs, of which {len(missing)} are to do")
         for item in runs.values():
             self._track_finished(item)
@@ -94,7 +94,7 @@ class Launcher:
         return [
             (
                 item,
-                self._estimator.seconds(item.plan, item.work())
+                self._estimator.seconds(item.plan, item.sizes())
                 if first[item.key] is item and item.state != State.DONE
                 else 0,
             )
@@ -102,8 +102,8 @@ class Launcher:
         ]
 
     def _refuse_days_of_work(self, surveyed: list[Surveyed]) -> None:
-        flops = sum(self._estimator.flops(item.plan, item.work()) for item in surveyed if item.state != State.DONE)
-        if flops < _FLOPS_WORTH_MEASURING:
+        to_do = [item for item in surveyed if item.state != State.DONE]
+        if sum(self._estimator.rough_flops(item.plan, item.sizes()) for item in to_do) < _FLOPS_WORTH_MEASURING:
             return
         seconds = sum(estimate or 0 for _, estimate in self._estimates(surveyed))
         if seconds > 3600 * MOST_CPU_HOURS:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from harness.estimating.estimate import Estimator
-from harness.estimating.footprint import Footprint
 from harness.grids.survey import State, Surveyed
 from harness.planning.resources import Resources
 from harness.terminal import counted
@@ -14,7 +13,7 @@ def needs(surveyed: Sequence[Surveyed], estimator: Estimator, resources: Resourc
     if not runs:
         return []
     data = resources.disk_needed({item.plan.bench for item in runs})
-    known = [(item, found) for item in runs if (found := _footprint(item, estimator))]
+    known = [(item, found) for item in runs if (found := estimator.footprint(item.plan, item.sizes()))]
     absent = {item.plan.backbone: item.plan for item in runs if not resources.has_weights(item.plan.backbone)}
     parts = {
         "of checkpoints in " + out: sum(found.checkpoint for _, found in known),
@@ -32,21 +31,14 @@ def needs(surveyed: Sequence[Surveyed], estimator: Estimator, resources: Resourc
         item, most = max(known, key=lambda pair: pair[1].gpu_memory)
         way_out = "" if item.plan.options.save_memory else " With --save-memory, training takes less."
         notes.append(
-            f"GPU memory: about {_amount(most.gpu_memory)} in {item.plan.precision}, for {_name(item)}, "
-            f"by a model of its tensors.{way_out}"
+            f"GPU memory: about {_amount(most.gpu_memory)} of tensors in {item.plan.precision}, for {_name(item)}, "
+            f"besides CUDA's own.{way_out}"
         )
     if data.guessed:
         notes.append("The sizes of data that is not here yet are guessed from its counts.")
     if len(known) < len(runs):
         notes.append(f"The sizes leave out {counted(len(runs) - len(known), 'run')} whose tensors are not known yet.")
-    return notes
-
-
-def _footprint(item: Surveyed, estimator: Estimator) -> Footprint | None:
-    if item.job:
-        return estimator.footprint(item.plan, item.job.tasks)
-    counts = item.plan.bench.spec.counts
-    return estimator.footprint(item.plan, item.plan.stream.tasks(counts.classes)) if counts else None
+    return notes + [f"{title} could not be sized: {cause}" for title, cause in estimator.failures.items()]
 
 
 def _name(item: Surveyed) -> str:

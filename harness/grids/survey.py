@@ -8,9 +8,9 @@ from msgspec.structs import asdict
 
 from benchmarks.spec import spelling
 from harness import records
-from harness.engine.runner import finished_record, task_sizes
-from harness.engine.work import TaskSize, TaskWork, work_by_task
+from harness.engine.runner import finished_record
 from harness.errors import Problems, UsageError, as_usage_error
+from harness.estimating.estimate import TaskSize
 from harness.grids.definition import Cell
 from harness.inputs.benches import Bench
 from harness.planning.job import Job, make_job
@@ -61,24 +61,19 @@ class Surveyed:
         """Equal for cells that share a run."""
         return self.job.hash if self.job else self.cell.definition
 
-    def work(self) -> list[TaskWork] | None:
-        """By the data if it is here, and else by the counts in the benchmark's spec."""
-        plan, counts = self.plan, self.plan.bench.spec.counts
+    def sizes(self) -> list[TaskSize]:
+        """By the data if it is here, and else by the counts in the benchmark's spec, if it has any."""
         if self.job:
-            sizes = task_sizes(self.job)
-        elif counts:
-            cap = plan.options.max_per_class or counts.train + counts.test
-            train, test = (min(cap, images / counts.classes) for images in (counts.train, counts.test))
-            domains = len(plan.bench.spec.domains) or 1
-            train, test = train / domains, test / domains
-            later = min(train, plan.stream.scenario(counts.classes).shots or train)
-            sizes = [
-                TaskSize(len(task), (later if task.start else train) * len(task), test * len(task))
-                for task in plan.stream.tasks(counts.classes)
-            ]
-        else:
-            return None
-        return work_by_task(plan.entry.method, plan.settings, sizes)
+            return [TaskSize(task.labels, len(task.train), len(task.test)) for task in self.job.sequence.tasks]
+        plan, spec = self.plan, self.plan.bench.spec
+        if not (counts := spec.counts):
+            return []
+        cap = plan.options.max_per_class or counts.train + counts.test
+        groups = counts.classes * (len(spec.domains) or 1)
+        train, test = (min(cap, images / groups) for images in (counts.train, counts.test))
+        later = min(train, plan.stream.scenario(counts.classes).shots or train)
+        tasks = plan.stream.tasks(counts.classes)
+        return [TaskSize(task, (later if task.start else train) * len(task), test * len(task)) for task in tasks]
 
 
 class Surveyor:
@@ -106,7 +101,7 @@ class Surveyor:
             needs = State.NEEDS_WEIGHTS if data else State.NEEDS_DATA if weights else State.NEEDS_BOTH
             with problems.noting(place):
                 item = self._with_job(cell, plan) if data and weights else Surveyed(cell, plan, needs)
-                item.work()
+                item.sizes()
                 surveyed.append(item)
         problems.raise_if_any()
         return surveyed

@@ -1,7 +1,7 @@
 """What a method implements, and what it may ask of the harness."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import torch
 from torch import Tensor, nn
@@ -69,7 +69,8 @@ class Monitor(Protocol):
 
     def note(self, text: str) -> None: ...
 
-    def end_epoch(self) -> None: ...
+    def end_epoch(self) -> bool:
+        """True ends the phase there."""
 
     def end_phase(self) -> None: ...
 
@@ -106,17 +107,6 @@ class Task(Protocol):
 
     def note(self, text: str) -> None:
         """Put a warning in the run's output, its record and its tables. A repeated one stands once."""
-
-
-class Work(NamedTuple):
-    """A task's cost, for time estimates. A backward pass counts as one pass, or two if it tunes the backbone."""
-
-    passes_per_training_image: float
-    passes_per_new_test_image: float = 1
-    passes_per_old_test_image: float = 1
-    head_steps_per_class: float = 0
-    passes_to_choose_exemplars: float = 0
-    """For each of the task's own images. Exemplars count as training images, but are not chosen again."""
 
 
 class Method(nn.Module):
@@ -184,10 +174,6 @@ class Method(nn.Module):
     def caveat(cls, settings: Any) -> str | None:
         """A few words shown beside every result, where the method's name alone would mislead."""
         return None
-
-    @classmethod
-    def work(cls, settings: Any, task_index: int) -> Work:
-        return Work(2 * getattr(settings, "epochs", 0) + 1)
 
     def begin_task(self, classes: range, names: Sequence[str] = ()) -> None:
         self.tasks.append(classes)

@@ -48,7 +48,8 @@ def train(
                     step.set_rates(schedule(epoch, epochs))
                 losses.add(epoch, *step(inputs, labels, epoch))
             losses.read(epoch)
-            task.monitor.end_epoch()
+            if task.monitor.end_epoch():
+                break
     step.finish(any_taken=epochs * steps > 0)
     task.monitor.end_phase()
 

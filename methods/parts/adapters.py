@@ -34,7 +34,7 @@ class AdapterSettings(Settings, frozen=True):
 def tune_adapter(
     task: Task, backbone: Backbone, adapter: Adapter, head: ScaledCosineHead, settings: AdapterSettings
 ) -> None:
-    def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+    def loss(pixels: Tensor, labels: Tensor) -> Terms:
         return {"cls": F.cross_entropy(head(backbone(pixels, adapter)), labels - task.classes.start)}
 
     groups = [Group(module, settings.lr, settings.weight_decay) for module in (adapter, head.to(backbone.device))]

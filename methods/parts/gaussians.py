@@ -107,7 +107,7 @@ def retrain_head(
     A second call in one task repeats the first one's draws, unless it names another `stream`.
     """
 
-    def loss(features: Tensor, labels: Tensor, epoch: int) -> Terms:
+    def loss(features: Tensor, labels: Tensor) -> Terms:
         return {"cls": F.cross_entropy(logits(features), labels)}
 
     replay = _Replay(gaussians, samples_per_class, task.generator(stream, gaussians.means.device), mean_scales)

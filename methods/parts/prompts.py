@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.core.errors import SetupError
-from methods.core.interface import Task, Work
+from methods.core.interface import Task
 from methods.core.optimisers import Group, adam
 from methods.core.schedules import Schedule, constant_schedule
 from methods.core.settings import Count, NonNegative, Positive, PositiveCount, Settings
@@ -93,7 +93,7 @@ def tune_prompts(
 ) -> None:
     """Adam on the cross-entropy over this task's classes, which are all that `head` has, plus `penalties(query)`."""
 
-    def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+    def loss(pixels: Tensor, labels: Tensor) -> Terms:
         stem = backbone.stem(pixels)
         query = backbone(stem)
         logits = head(backbone(stem, prompts, query))
@@ -110,8 +110,3 @@ def tune_prompts(
         optimizer=adam,
         clip_norm=settings.clip_norm,
     )
-
-
-def prompt_work(settings: PromptSettings) -> Work:
-    """Each prompted pass follows a plain one for the query. A test image's query is cached."""
-    return Work(3 * settings.epochs, passes_per_new_test_image=2)

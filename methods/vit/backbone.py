@@ -28,7 +28,7 @@ class PassCounter:
     def __init__(self) -> None:
         self.images = 0
         self.work = 0
-        """In the units of `Work`, where backward passes count too."""
+        """Without padding. A backward pass counts as one more, or two if it tunes the backbone."""
 
     def add(self, features: Tensor, backward_cost: int) -> None:
         if not torch.compiler.is_exporting():

@@ -148,4 +148,4 @@ def test_the_initial_distributions():
 
 def test_one_epoch_still_trains_later_tasks_and_the_ensemble_ends_after_61_tasks():
     assert [epochs for epochs, _ in CaRESettings(epochs=1).phases(1)] == [1, 1]
-    assert [CaRE.work(FULL, index).passes_per_old_test_image for index in (0, 1, 2, 60, 61)] == [1, 2, 4, 62, 1]
+    assert [FULL.has_ensemble(tasks) for tasks in (1, 2, 61, 62)] == [False, True, True, False]

@@ -11,12 +11,10 @@ from support import ROOT, picture, result_of, saved_tensors, write_images
 import harness
 import methods
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
+from harness.checking.miniature import miniature_learner, small_settings
 from harness.engine import runner
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
-from harness.engine.monitor import unwatched
-from harness.engine.work import TaskSize, work_by_task
 from harness.inputs.benches import shipped_specs
 from harness.inputs.recipes import recipes_beside
 from harness.planning.settings import build_settings, find_method, recipes_of
@@ -113,21 +111,6 @@ def test_no_image_passes_twice_under_a_frozen_adapter(method, passes, monkeypatc
     reported = learner.score_seen_classes().passes_per_image
     assert learner.backbone.passes.images == before
     assert reported == passes or (passes is None and 1 < reported <= 3)
-
-
-@every_method
-def test_work_agrees_with_the_passes_counted(method, monkeypatch):
-    monkeypatch.setattr(FeatureCache, "_padded", lambda cache, batch: batch)
-    entry = find_method(method)
-    settings = small_settings(entry, quick(method))
-    learner = miniature_learner(entry, settings, synthetic_sequence([3] * 4, train=8, test=4))
-    # The last task is left out, since some methods skip there what only a later task would use.
-    for _ in range(3):
-        learner.learn_next_task(unwatched(learner.backbone.device))
-        learner.score_seen_classes()
-    stated = sum(task.passes for task in work_by_task(entry.method, settings, [TaskSize(3, 24, 12)] * 3))
-    # How many adapters MOS tries depends on the image.
-    assert learner.backbone.passes.work == pytest.approx(stated, rel=0.1 if method == "mos" else 0)
 
 
 @every_method

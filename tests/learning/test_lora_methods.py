@@ -61,22 +61,20 @@ def test_how_often_the_second_task_sees_each_view(name, settings, sizes, train_v
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"),
+    ("settings", "passes"),
     [
-        *((name, {}) for name in ("slca", "inflora", "sd_lora", "macil")),
-        ("macil", {"paired_drift": True}),
-        ("macil", {"covariance_weight": 0}),
-        ("macil", {"covariance_weight": 0, "patch_weight": 0}),
+        ({}, 7),
+        ({"paired_drift": True}, 5),
+        ({"covariance_weight": 0}, 6),
+        ({"covariance_weight": 0, "patch_weight": 0}, 5),
     ],
 )
-def test_passes_are_as_declared(name, settings, monkeypatch):
-    monkeypatch.setattr("harness.engine.features._CPU_TOKENS_PER_BATCH", 0)  # batches of two, so none is padded
-    learner = learner_for(name, (2, 2, 2), **settings)
-    method, counter = learner.method, learner.backbone.passes
-    for index in range(2):
-        before = counter.work
-        learn(learner)
-        assert counter.work - before == 8 * method.work(method.settings, index).passes_per_training_image
+def test_macil_skips_the_passes_of_a_term_that_is_off(settings, passes):
+    learner = learner_for("macil", (2, 2), **settings)
+    learn(learner)
+    before = learner.backbone.passes.work
+    learn(learner)
+    assert learner.backbone.passes.work - before == 8 * passes
 
 
 @pytest.mark.parametrize(

@@ -1,24 +1,55 @@
-"""The dry run's disk and memory, against what runs really hold."""
+"""The dry run's work, disk and memory, and the time left, against what runs really take."""
+
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from support import flags, write_method
 
 import harness
-from harness.estimating.estimate import Estimator
+from harness.checking.contract import finish
+from harness.checking.miniature import miniature_learner, synthetic_sequence
+from harness.engine import progress
+from harness.estimating.estimate import Estimator, TaskSize, total_work
+from harness.estimating.rehearsal import rehearse
+from harness.estimating.workloads import vit_like
 from harness.inputs.options import Options
 from harness.planning.plan import Planner
+from harness.planning.settings import find_method, recipes_of
 from methods import Adapter, Backbone
 from methods.core.registry import registered_names
-from methods.weights.loading import load_vit
-from methods.weights.sources import locate
 
-TASKS = [range(2), range(2, 4), range(4, 6)]
+# Their passes depend on the images, on the exemplars, or on which task is the last.
+ROUGH = {"foster": 0.2} | dict.fromkeys(("mos", "s_iprompts", "tagfex", "inflora"), 0.03)
+TASKS = [TaskSize(range(start, start + 2), 10, 6) for start in (0, 2, 4)]
 
 
-def footprint_of(method, small, tasks=TASKS, **changes):
+def plan_of(method, small, **changes):
     options = small | {name: str(small[name]) for name in ("bench", "backbone")} | changes
-    return Estimator().footprint(Planner(torch.device("cpu")).plan(Options(method=str(method), **options)), tasks)
+    return Planner(torch.device("cpu")).plan(Options(method=str(method), **options))
+
+
+def footprint_of(method, small, **changes):
+    return Estimator().footprint(plan_of(method, small, **changes), TASKS)
+
+
+@pytest.mark.parametrize(
+    "method", [name if name == "ease" else pytest.param(name, marks=pytest.mark.slow) for name in registered_names()]
+)
+def test_the_rehearsal_foretells_the_passes_of_a_longer_run(method, small):
+    plan = plan_of(method, small, epochs=3, set=recipes_of(find_method(method)).check)
+    sizes = [TaskSize(range(start, start + 3), 12, 6) for start in range(0, 18, 3)]
+    learning, scoring, _ = total_work(plan, rehearse(plan, len(sizes)), sizes)
+    learner = miniature_learner(plan.entry, plan.settings, synthetic_sequence([3] * 6, train=4, test=2))
+    finish(learner)
+    assert learning + scoring == pytest.approx(learner.backbone.passes.work, rel=ROUGH.get(method, 1e-6))
+
+
+def test_steps_on_a_head_alone_are_counted_for_all_their_epochs(small):
+    plan = plan_of("ssiat", small, set={"head_epochs": 30})
+    assert total_work(plan, rehearse(plan, 3), TASKS)[2] == 30 * (4 + 6)
 
 
 @pytest.mark.parametrize(("method", "given"), [("ssiat", {"head_epochs": 0}), ("ranpac", {"projection_dim": 64})])
@@ -35,25 +66,57 @@ def test_every_method_can_be_sized(small):
     ] == []
 
 
-def test_a_method_that_needs_data_to_be_built_has_no_size(small):
-    assert footprint_of(write_method("mine.py", "def grow(self, classes): torch.rand(1).item()"), small) is None
+def test_the_dry_run_names_a_method_that_it_cannot_size_and_the_cause(cli, small):
+    write_method("mine.py", "def grow(self, classes): torch.rand(1).item()")
+    Path("grid.yaml").write_text(f"benches: [{small['bench']}]\nrows: {{Mine: {{method: mine.py}}}}\n")
+    options = {name: small[name] for name in ("backbone", "image_size", "precision")}
+    status, out, _ = cli("grid", "grid.yaml", *flags(options), "--dry-run")
+    assert (status, "Estimate:" in out, "Mine could not be sized: RuntimeError" in out) == (0, True, True)
 
 
-def test_one_more_image_in_the_batch_costs_about_what_autograd_keeps_of_it(small):
-    backbone = Backbone(load_vit(locate(str(small["backbone"])), 224))
-    adapter, kept = Adapter(backbone, 4), []
+def test_a_method_with_the_first_releases_formula_still_runs(small):
+    formula = "@classmethod\ndef work(cls, settings, task_index) -> Work: return prompt_work(settings)"
+    method = write_method("mine.py", formula, top="from methods import Work, prompt_work")
+    assert harness.run(method, **small)["accuracy"] == harness.run("simplecil", **small)["accuracy"]
+
+
+def test_the_time_left_follows_the_latest_pace(monkeypatch):
+    clock = SimpleNamespace(now=100)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(progress, "duration", lambda seconds: f"{seconds:g} s")
+    lines = progress.Progress(Path("log"), quiet=True)
+    lines.start([100, 50, 50])
+    lines.begin_task(0)
+    clock.now += 10
+    lines.show("training", phase_left=30)
+    for task, seconds in enumerate((40, 5, 5)):
+        clock.now += seconds
+        lines.end_task("done")
+        lines.begin_task(task + 1)
+    assert Path("log").read_text().splitlines() == [
+        "task 1/3: training, about 70 s left at this pace",
+        "task 1/3: done, about 50 s left at this pace",
+        "task 2/3: done, about 5 s left at this pace",
+        "task 3/3: done",
+    ]
+
+
+@pytest.mark.parametrize("method", ["ssiat", "slca"])
+def test_one_more_image_in_the_batch_costs_about_what_autograd_keeps_of_it(method, small):
+    name = "vit_tiny_patch16_224.augreg_in21k"
+    backbone, kept = Backbone(vit_like(name, 224)), []
+    network = backbone.copy() if method == "slca" else partial(backbone, attachment=Adapter(backbone, 16))
 
     def saved_bytes(images):
         kept.clear()
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda tensor: kept.append(tensor) or tensor, lambda tensor: tensor
-        ):
-            backbone.class_and_patch_tokens(torch.rand(images, 3, 224, 224), adapter)
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t) or t, lambda t: t):
+            network(torch.rand(images, 3, 224, 224))
         return sum({t.untyped_storage().data_ptr(): t.untyped_storage().nbytes() for t in kept}.values())
 
-    fewer, more = (footprint_of("ssiat", small, image_size=224, set={"batch_size": n}).gpu_memory for n in (48, 49))
-    # The first of these two blocks keeps almost nothing, since no adapter comes before it.
-    assert (more - fewer) / backbone.depth == pytest.approx(saved_bytes(2) - saved_bytes(1), rel=0.25)
+    estimator = Estimator()
+    plans = (plan_of(method, small, backbone=name, image_size=224, set={"batch_size": n}) for n in (48, 49))
+    fewer, more = (estimator.footprint(plan, TASKS).gpu_memory for plan in plans)
+    assert more - fewer == pytest.approx(saved_bytes(2) - saved_bytes(1), rel=0.1)
 
 
 def test_the_dry_run_names_disk_memory_and_gpu_memory_with_no_data_at_hand(cli, small):
