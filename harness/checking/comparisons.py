@@ -10,11 +10,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from harness.checking.contract import finish, restore, save
-from harness.checking.miniature import miniature_learner, small_settings
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.monitor import Clock, TaskMonitor
 from harness.estimating import workloads
+from harness.estimating.miniature import miniature_learner, small_settings
 from harness.measuring import baselines
 from harness.planning.devices import DTYPES
 from harness.planning.settings import find_method

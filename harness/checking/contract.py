@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from benchmarks.dataset import Sample
-from harness.checking.miniature import IMAGE_SIZE, tiny_vit
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
@@ -20,6 +19,7 @@ from harness.engine.history import History
 from harness.engine.learner import Learner, StateChanged
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
+from harness.estimating.miniature import IMAGE_SIZE, tiny_vit
 from methods import Backbone
 from methods.core.errors import NonFiniteError, SetupError
 from methods.vit.backbone import ALTERED, Encoder

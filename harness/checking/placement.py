@@ -12,9 +12,9 @@ import msgspec
 import torch
 
 from harness.checking.contract import Skipped, finish, restore, save
-from harness.checking.miniature import miniature_learner, small_settings
 from harness.checking.stand_in import GPU, Misplaced, StandIn
 from harness.engine.monitor import unwatched
+from harness.estimating.miniature import miniature_learner, small_settings
 from harness.planning import children
 from harness.planning.settings import find_method
 

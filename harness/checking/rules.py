@@ -7,9 +7,9 @@ from typing import Any
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset, Sample
 from harness.checking.contract import NOT_CHECKED, SCORES, check_contract
-from harness.checking.miniature import miniature_learner, small_settings
 from harness.checking.placement import try_placement
 from harness.engine.learner import Learner
+from harness.estimating.miniature import miniature_learner, small_settings
 from harness.planning.settings import find_method
 from methods import Method
 

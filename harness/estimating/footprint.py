@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from harness.checking.miniature import IMAGE_SIZE, tiny_vit
+from harness.estimating.miniature import IMAGE_SIZE, tiny_vit
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
 from methods import Adapter, Backbone, TunedViT

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 from torch import Tensor
 
-from harness.checking.miniature import miniature_learner, synthetic_sequence
 from harness.engine.history import History
 from harness.engine.monitor import Clock, TaskMonitor
+from harness.estimating.miniature import miniature_learner, synthetic_sequence
 from harness.planning.plan import Plan
 from harness.planning.settings import build_settings, recipes_of
 from methods import Backbone

@@ -11,12 +11,12 @@ from typing import Any
 
 import torch
 
-from harness.checking.miniature import SyntheticImages, synthetic_sequence
 from harness.engine.checkpoint import state_bytes
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.engine.monitor import Clock, TaskMonitor
+from harness.estimating.miniature import SyntheticImages, synthetic_sequence
 from harness.estimating.workloads import random_vit
 from harness.planning.settings import build_settings, find_method
 from methods import Backbone

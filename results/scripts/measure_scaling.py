@@ -71,8 +71,8 @@ def _ridge(plain: bool) -> None:
 
 def _tasks(name: str, tasks: int) -> None:
     from harness.checking.contract import finish
-    from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
     from harness.engine.checkpoint import state_bytes
+    from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
     from harness.planning.settings import find_method
 
     entry = find_method(name)

@@ -6,8 +6,8 @@ from golden_support import assert_close, backbone, golden, stored
 from msgspec.structs import replace
 from watched_task import WatchedTask
 
-from harness.checking.miniature import miniature_learner
 from harness.engine.monitor import unwatched
+from harness.estimating.miniature import miniature_learner
 from harness.planning.settings import find_method
 from methods import cosines
 from methods.min import MiN, MiNSettings, NoiseLayers

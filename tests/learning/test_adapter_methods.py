@@ -9,7 +9,7 @@ from support import result_of, saved_tensors
 
 import harness
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings, tiny_vit
+from harness.estimating.miniature import miniature_learner, small_settings, tiny_vit
 from harness.planning.settings import find_method
 from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ranpac, ssiat
 from methods.rsiat import Projector, RSIATSettings, alignment_loss, orthogonality_loss, steering_loss

@@ -7,7 +7,7 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from harness.checking.miniature import tiny_vit
+from harness.estimating.miniature import tiny_vit
 from harness.measuring.baselines import adapted_copy, same_adapter
 from methods import Adapter, Attachment, Backbone, Hooks, SetupError
 from methods.weights.loading import load_vit

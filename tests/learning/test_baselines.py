@@ -7,10 +7,10 @@ import torch
 
 import harness
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine.features import FeatureCache
 from harness.engine.loader import Loader
 from harness.engine.monitor import unwatched
+from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.planning.settings import find_method
 from methods import Adapter, class_means
 from methods.aper import APER

@@ -11,10 +11,10 @@ from support import ROOT, picture, result_of, saved_tensors, write_images
 import harness
 import methods
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings
 from harness.engine import runner
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
+from harness.estimating.miniature import miniature_learner, small_settings
 from harness.inputs.benches import shipped_specs
 from harness.inputs.recipes import recipes_beside
 from harness.planning.settings import build_settings, find_method, recipes_of

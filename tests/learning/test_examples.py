@@ -9,7 +9,7 @@ from support import ROOT
 import harness
 import methods
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings
+from harness.estimating.miniature import miniature_learner, small_settings
 from harness.planning.settings import find_method, recipes_of
 
 EXAMPLES = ROOT / "examples"

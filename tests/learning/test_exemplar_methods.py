@@ -6,7 +6,7 @@ import torch
 from scipy.special import log_softmax, softmax
 
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, small_settings, tiny_vit
+from harness.estimating.miniature import miniature_learner, small_settings, tiny_vit
 from harness.planning.settings import find_method
 from methods import Backbone, foster, herd, tagfex
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine.loader import Loader
 from harness.engine.monitor import unwatched
+from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.planning.settings import find_method, recipes_of
 from methods import ClassGaussians, macil, slca
 from methods.inflora import InfLoRASettings, Spectrum, directions_needed, free_spectrum, late_quarter_cosine

@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine.monitor import unwatched
+from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.planning.settings import find_method, recipes_of
 
 

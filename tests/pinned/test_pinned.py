@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.checking.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.engine.history import History
 from harness.engine.monitor import Clock, TaskMonitor
+from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.planning.settings import find_method
 from methods.core.registry import registered_names
 

@@ -10,9 +10,9 @@ from support import flags, write_method
 
 import harness
 from harness.checking.contract import finish
-from harness.checking.miniature import miniature_learner, synthetic_sequence
 from harness.engine import progress
 from harness.estimating.estimate import Estimator, TaskSize, total_work
+from harness.estimating.miniature import miniature_learner, synthetic_sequence
 from harness.estimating.rehearsal import rehearse
 from harness.estimating.workloads import vit_like
 from harness.inputs.options import Options

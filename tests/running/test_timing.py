@@ -13,9 +13,9 @@ from safetensors.torch import save_file
 import harness
 from benchmarks.views import Crop
 from harness.checking import comparisons, gpu_check
-from harness.checking.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from harness.engine.loader import Draw, Loader
 from harness.estimating import workloads
+from harness.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from harness.measuring import baselines, benchmark
 from methods.core.registry import registered_names
 from methods.vit import blocks
