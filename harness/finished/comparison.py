@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from harness.records import Record
+from harness.records import Identity, Record
 
 _SECTIONS = {
     "method": ["method", "method_version", "method_digest", "edits", "recipe", "standing"],
     "settings": ["settings"],
-    "data": [
-        *("bench", "data_digest", "train_images", "test_images", "scored_on", "published_split", "data_notes"),
-        *("split", "task_sizes", "order_seed", "class_order", "shots", "base_classes", "imbalance", "extends"),
-    ],
+    "data": ["bench", "train_images", "test_images", "published_split", "data_notes", "split", "order_seed"],
     "weights": ["backbone", "weights_digest", "image_size", "view", "normalise"],
     "text": ["wording"],
     "run": ["seed", "precision", "device", "compile", "cuda_graphs", "hardware"],
@@ -20,6 +17,8 @@ _SECTIONS = {
         *("trained_parameters", "kept_bytes", "exemplars", "passes_per_test_image"),
     ],
 }
+# So that no field that names a run is ever left out.
+_SECTIONS["data"] += [name for name in Identity.__struct_fields__ if all(name not in s for s in _SECTIONS.values())]
 
 
 def compare_records(first: Record, second: Record) -> dict[str, dict[str, tuple[Any, Any]]]:

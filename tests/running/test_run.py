@@ -7,12 +7,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from msgspec.structs import replace
 from support import flags, picture, result_of, start, write_backbone, write_method
 
 import harness
 from harness.cli.main import main
+from harness.finished.comparison import compare_records
 from harness.inputs.options import Options
 from harness.planning.plan import Planner
+from harness.records import Identity, read_record
 
 
 def test_progress_summary_and_record(cli, small):
@@ -234,3 +237,10 @@ def test_list_and_published(cli):
     assert all(word in cli("list").out for word in ("first task only", "our ViT adaptation", "table1", "dinov2"))
     assert "rs_margin" in cli("list", "rsiat").out
     assert "Quoted, not measured" in cli("published").out
+
+
+def test_diff_shows_every_field_that_names_a_run(small):
+    record = read_record(Path("runs", harness.run("simplecil", **small)["run"]))
+    for field in Identity.__struct_fields__:
+        other = replace(record, identity=replace(record.identity, **{field: "other"}))
+        assert [part[field][1] for part in compare_records(record, other).values()] == ["other"]
