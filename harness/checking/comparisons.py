@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 from harness.checking.contract import finish, restore, save
 from harness.engine.history import History
 from harness.engine.learner import Learner
-from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.monitor import RunMonitor
 from harness.estimating import workloads
 from harness.estimating.miniature import miniature_learner, small_settings
 from harness.measuring import baselines
@@ -103,7 +103,7 @@ class _HostNoise(TorchFunctionMode):
 
 
 def _learn_one(learner: Learner, history: History) -> None:
-    learner.learn_next_task(TaskMonitor(learner.tasks_done, history, Clock({}, learner.backbone.device)))
+    learner.learn_next_task(RunMonitor(learner.backbone.device, history))
 
 
 def _trace(learner: Learner) -> list[Tensor]:

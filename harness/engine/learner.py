@@ -14,7 +14,7 @@ from harness.engine.features import FeatureCache
 from harness.engine.images import ImageSet, Lease, RuleError
 from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
-from harness.engine.streams import seed_globals, stream_seed
+from harness.engine.randomness import seed_globals, stream_seed
 from harness.engine.task import RunningTask
 from harness.records import Wording
 from methods import Backbone, Method, Settings

@@ -1,47 +1,70 @@
-"""Takes the training loop's reports, and turns them into loss curves, times and progress."""
+"""Hears all that a run reports, and passes it on: to its history, to its log and to the listeners."""
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
 from statistics import fmean
 
 import torch
 from torch import Tensor
 
 from harness.engine.history import History
+from harness.engine.listening import Listener, RunInfo
 from harness.engine.machine import synchronize
-from harness.records import LossCurve
+from harness.engine.randomness import generators_kept
+from harness.records import LossCurve, Measurements
 from harness.terminal import silence, some
 
 
-class Clock:
-    """Charges every second to exactly one phase."""
-
-    def __init__(self, seconds: dict[str, float], device: torch.device) -> None:
-        self._seconds, self._device = seconds, device
-        self._phase, self._since = "learn", time.perf_counter()
-
-    def switch(self, phase: str) -> None:
-        synchronize(self._device)
-        now = time.perf_counter()
-        self._seconds[self._phase] = self._seconds.get(self._phase, 0.0) + now - self._since
-        self._phase, self._since = phase, now
-
-
-class TaskMonitor:
+class RunMonitor:
     def __init__(
         self,
-        task: int,
+        device: torch.device,
         history: History,
-        clock: Clock,
-        show: Callable[[str, float], None] = lambda status, seconds_left: None,
         say: Callable[[str], None] = silence,
-        epoch_ended: Callable[[LossCurve, int], None] = lambda curve, epoch: None,
+        show: Callable[[str, float], None] = lambda status, seconds_left: None,
     ) -> None:
-        self._task, self._history, self._clock, self._show, self._say = task, history, clock, show, say
-        self._epoch_ended = epoch_ended
-        self._trained: dict[int, Tensor] = {}
+        self._device, self._history, self._say, self._show = device, history, say, show
+        self._listeners: list[Listener] = []
+        self._phase, self._since = "learn", time.perf_counter()
+        self._task, self._trained = 0, dict[int, Tensor]()
         self.idle: list[str] = []
+
+    @contextmanager
+    def telling(self, listeners: Sequence[Listener], run: RunInfo, stored: Measurements | None) -> Iterator[None]:
+        """What is stored of the run is told first."""
+        self._listeners, finished = list(listeners), False
+        try:
+            self._tell("start", run)
+            if stored and self._listeners:
+                self._replay(stored)
+            self._since = time.perf_counter()
+            yield
+            finished = True
+        finally:
+            self._tell("close", finished)
+
+    def time_as(self, phase: str) -> None:
+        """Every second is charged to exactly one phase."""
+        synchronize(self._device)
+        now, seconds = time.perf_counter(), self._history.seconds_by_phase
+        seconds[self._phase] = seconds.get(self._phase, 0.0) + now - self._since
+        self._phase, self._since = phase, now
+
+    def begin_task(self, index: int) -> None:
+        self._task, self._trained = index, {}
+        self.time_as("learn")
+
+    def end_task(self, measured: Measurements, index: int) -> None:
+        scores = {
+            "accuracy": measured.accuracy[index],
+            "top5_accuracy": measured.top5_accuracy[index],
+            "average_accuracy": fmean(measured.accuracy[: index + 1]),
+        }
+        reported = {f"reported/{name}": values[index] for name, values in measured.reported.items()}
+        self._tell("task_ended", index + 1, scores | _present(reported))
 
     def note(self, text: str) -> None:
         if text not in self._history.notes:
@@ -55,7 +78,7 @@ class TaskMonitor:
         self.note(self.idle[-1])
 
     def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:
-        self._clock.switch(f"train {name}")
+        self.time_as(f"train {name}")
         self._of_phase = {id(parameter): parameter for parameter in parameters}
         self._curve = LossCurve(self._task, name, {})
         self._history.loss_curves.append(self._curve)
@@ -76,7 +99,7 @@ class TaskMonitor:
             values = self._losses.get(term)
             curve = self._curve.terms.setdefault(term, [None] * self._epoch)
             curve.append(float(f"{fmean(values):.6g}") if values else None)
-        self._epoch_ended(self._curve, self._epoch)
+        self._tell_epoch(self._curve, self._epoch)
         self._losses.clear()
         self._epoch += 1
         return False
@@ -85,8 +108,33 @@ class TaskMonitor:
         self._trained |= self._of_phase
         count = sum(parameter.numel() for parameter in self._trained.values())
         self._history.trained_parameters = max(self._history.trained_parameters, count)
-        self._clock.switch("learn")
+        self.time_as("learn")
+
+    def _replay(self, stored: Measurements) -> None:
+        for task in range(len(stored.accuracy)):
+            for curve in (curve for curve in stored.loss_curves if curve.task == task):
+                for epoch in range(len(curve.terms.get("total", ()))):
+                    self._tell_epoch(curve, epoch)
+            self.end_task(stored, task)
+
+    def _tell_epoch(self, curve: LossCurve, epoch: int) -> None:
+        if losses := _present({term: values[epoch] for term, values in curve.terms.items()}):
+            self._tell("epoch_ended", curve.task + 1, curve.phase, epoch + 1, losses)
+
+    def _tell(self, event: str, *details: object) -> None:
+        """A listener can neither fail the run, nor move the generators that methods draw from."""
+        for listener in list(self._listeners):
+            try:
+                with generators_kept():
+                    getattr(listener, event)(*map(copy, details))
+            except Exception as error:
+                self._listeners.remove(listener)
+                self._say(f"The run goes on without {type(listener).__name__}, which failed: {error!r}")
 
 
-def unwatched(device: torch.device) -> TaskMonitor:
-    return TaskMonitor(0, History(), Clock({}, device))
+def _present(values: dict[str, float | None]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def unwatched(device: torch.device) -> RunMonitor:
+    return RunMonitor(device, History())

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from benchmarks.files import write_atomically
 from harness import records
 from harness.engine import machine
-from harness.engine.audience import Audience
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, state_bytes
 from harness.engine.compiling import compiling
 from harness.engine.guards import locked, noting_failure, saving
@@ -21,10 +20,10 @@ from harness.engine.kept_features import KeptFeatures
 from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
-from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.monitor import RunMonitor
 from harness.engine.predictions import Predictions
-from harness.engine.progress import Progress
-from harness.engine.trackers import TRACKERS, tracker_names
+from harness.engine.run_log import RunLog
+from harness.engine.trackers import trackers
 from harness.errors import Problems
 from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
@@ -48,14 +47,14 @@ def run(
     with problems.noting():
         plan = Planner(device).plan(options)
     with problems.noting():
-        tracker_names(options.track)
+        tracking = trackers(options.track)
     problems.raise_if_any()
     resources = Resources(places.data_dir, tell)
     job = make_job(plan, resources, Copies(places.out))
     receipt = receipt_for(job, definition_of(options))
     if not fresh and (record := finished_record(job, job.folder)):
         tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
-        tell_again(job, record, [*_trackers(job), *listeners], tell)
+        tell_again(job, record, [*tracking, *listeners], tell)
     else:
         record = run_job(job, resources, job.folder, quiet, fresh, listeners)
     leave_receipt(receipt, job.out)
@@ -65,34 +64,28 @@ def run(
 def run_job(
     job: Job, resources: Resources, folder: Path, quiet: bool, fresh: bool = False, listeners: Sequence[Listener] = ()
 ) -> Record:
-    plan, progress, listeners = job.plan, Progress(folder / records.LOG, quiet), [*_trackers(job), *listeners]
+    plan, log = job.plan, RunLog(folder / records.LOG, quiet)
+    listeners = [*trackers(plan.options.track), *listeners]
     machine.use_device(plan.device)
     machine.reset_peak_memory(plan.device)
     notes: list[str] = []
     vit = load_vit(job.weights.files, plan.options.image_side, notes.append)
     loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
-    with locked(folder, progress.say):
+    with locked(folder, log.say):
         if fresh:
             start_over(folder)
         elif record := finished_record(job, folder):
-            tell_again(job, record, listeners, progress.say)
+            tell_again(job, record, listeners, log.say)
             return record
-        with (
-            noting_failure(folder, plan),
-            compiling(progress.say) if plan.options.compile else nullcontext(),
-            Audience(listeners, plan.device, progress.say) as audience,
-        ):
-            return _learn(job, _backbone(job, vit), loader, _kept(job, resources), folder, progress, audience, notes)
+        with noting_failure(folder, plan), compiling(log.say) if plan.options.compile else nullcontext():
+            return _learn(job, _backbone(job, vit), loader, _kept(job, resources), folder, log, listeners, notes)
 
 
 def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Callable[[str], None]) -> None:
     """Of a finished run."""
-    with Audience(listeners, torch.device("cpu"), say) as audience:
-        audience.start(_info(job, job.folder, len(record.measured.accuracy)), record.measured)
-
-
-def _trackers(job: Job) -> list[Listener]:
-    return [TRACKERS[name]() for name in tracker_names(job.plan.options.track)]
+    info = _info(job, job.folder, len(record.measured.accuracy))
+    with RunMonitor(torch.device("cpu"), History(), say).telling(listeners, info, record.measured):
+        pass
 
 
 def _info(job: Job, folder: Path, tasks_done: int) -> RunInfo:
@@ -131,15 +124,15 @@ def _learn(
     loader: Loader,
     kept: KeptFeatures,
     folder: Path,
-    progress: Progress,
-    audience: Audience,
+    log: RunLog,
+    listeners: Sequence[Listener],
     notes: list[str],
 ) -> Record:
     plan, sequence, checkpoint = job.plan, job.sequence, folder / records.CHECKPOINT
-    _announce(job, folder, progress)
+    _announce(job, folder, log)
     method, options = plan.entry.method, plan.options
     learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept)
-    history = _resume(learner, checkpoint, job.hash, progress) if checkpoint.exists() else History()
+    history = _resume(learner, checkpoint, job.hash, log) if checkpoint.exists() else History()
     predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):
         for name, source in job.method_text.items():
@@ -148,31 +141,38 @@ def _learn(
             write_atomically(folder / records.TRAINING_SIDE, "\n".join(sorted(trained)).encode())
 
     stored = history.measurements(learner.budget) if learner.tasks_done else None
-    audience.start(_info(job, folder, learner.tasks_done), stored)
-    clock = Clock(history.seconds_by_phase, plan.device)
-    progress.start([len(task.train) for task in sequence.tasks])
-    for index, task in list(enumerate(sequence.tasks))[learner.tasks_done :]:
-        progress.begin_task(index)
-        clock.switch("learn")
-        monitor = TaskMonitor(index, history, clock, progress.show, progress.say, audience.epoch_ended)
-        for note in notes:
-            monitor.note(note)
-        history.reported.append(learner.learn_next_task(monitor))
-        clock.switch("score")
-        scored = learner.score_seen_classes()
-        outcome = history.add_scores(scored, sequence)
-        history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
-        history.cached_features += kept.take_count()
-        clock.switch("save")
+    monitor = RunMonitor(plan.device, history, log.say, log.show)
+    log.start([len(task.train) for task in sequence.tasks])
+    with monitor.telling(listeners, _info(job, folder, learner.tasks_done), stored):
+        for index, task in list(enumerate(sequence.tasks))[learner.tasks_done :]:
+            log.begin_task(index)
+            monitor.begin_task(index)
+            for note in notes:
+                monitor.note(note)
+            history.reported.append(learner.learn_next_task(monitor))
+            monitor.time_as("score")
+            scored = learner.score_seen_classes()
+            outcome = history.add_scores(scored, sequence)
+            history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
+            history.cached_features += kept.take_count()
+            monitor.time_as("save")
+            with saving(folder):
+                predictions.add(index, scored.rows, outcome, folder)
+                _save(learner, history, checkpoint, job.hash)
+            monitor.end_task(history.measurements(learner.budget), index)
+            reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
+            log.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
+        monitor.time_as("save")
+        context = _context(job, folder, predictions)
+        record = Record(context, job.description, job.identity, history.measurements(learner.budget))
         with saving(folder):
-            predictions.add(index, scored.rows, outcome, folder)
-            _save(learner, history, checkpoint, job.hash)
-        audience.task_ended(history.measurements(learner.budget), index)
-        reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
-        progress.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
-    clock.switch("save")
+            records.write_record(folder, record)
+    return record
 
-    context = records.Context(
+
+def _context(job: Job, folder: Path, predictions: Predictions) -> records.Context:
+    plan, sequence = job.plan, job.sequence
+    return records.Context(
         format=records.FORMAT,
         run=folder.name,
         hash=job.hash,
@@ -189,28 +189,24 @@ def _learn(
         predictions=predictions.digest if predictions.kept else None,
         predicted_tasks=len(predictions.kept),
     )
-    record = Record(context, job.description, job.identity, history.measurements(learner.budget))
-    with saving(folder):
-        records.write_record(folder, record)
-    return record
 
 
-def _announce(job: Job, folder: Path, progress: Progress) -> None:
+def _announce(job: Job, folder: Path, log: RunLog) -> None:
     description, plan = job.description, job.plan
-    progress.say(
+    log.say(
         f"{description.headline}: {len(job.sequence.train):,} training images, "
         f"{description.backbone} at {plan.options.image_side} px, {plan.precision} on {plan.device}\nFolder: {folder}"
     )
     for note in job.data_notes():
-        progress.say(f"Data: {note}")
+        log.say(f"Data: {note}")
     if plan.edits:
-        progress.say(f"Edited since their release, so this is a run of its own: {', '.join(plan.edits)}")
+        log.say(f"Edited since their release, so this is a run of its own: {', '.join(plan.edits)}")
 
 
-def _resume(learner: Learner, path: Path, run_hash: str, progress: Progress) -> History:
+def _resume(learner: Learner, path: Path, run_hash: str, log: RunLog) -> History:
     _, state, history = load_checkpoint(path, run_hash)
     learner.restore(len(history.accuracy), state, history.memory)
-    progress.say(f"Resuming after task {learner.tasks_done}")
+    log.say(f"Resuming after task {learner.tasks_done}")
     return history
 
 

@@ -105,11 +105,11 @@ class WeightsAndBiases(Tracker):
 TRACKERS: dict[str, type[Tracker]] = {tracker.name: tracker for tracker in (TensorBoard, WeightsAndBiases)}
 
 
-def tracker_names(track: str | None) -> list[str]:
+def trackers(track: str | None) -> list[Tracker]:
     """From the text after `--track`. Refuses one that is unknown or not installed."""
     names = [choose("tracker", name, TRACKERS) for name in (track or "").split(",") if name.strip()]
     for name in names:
         # A folder of logs, such as ./wandb, is found as a package with no origin.
         if not ((spec := importlib.util.find_spec(name)) and spec.origin):
             raise UsageError(f"--track {name} needs its package: run `pip install {name}`")
-    return list(dict.fromkeys(names))
+    return [TRACKERS[name]() for name in dict.fromkeys(names)]

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from torch import Tensor
 
 from harness.engine.history import History
-from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.monitor import RunMonitor
 from harness.estimating.miniature import miniature_learner, synthetic_sequence
 from harness.planning.plan import Plan
 from harness.planning.settings import build_settings, recipes_of
@@ -30,11 +30,11 @@ class Work(NamedTuple):
     """For each image of a batch, in the costliest phase."""
 
 
-class _OneEpoch(TaskMonitor):
+class _OneEpoch(RunMonitor):
     """Ends each phase after its first epoch, and counts what the others would add."""
 
     def __init__(self, backbone: Backbone) -> None:
-        super().__init__(0, History(), Clock({}, backbone.device))
+        super().__init__(backbone.device, History())
         self._counter, self.skipped, self.head_steps, self.backward = backbone.passes, 0, 0, 0
 
     def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:

@@ -1,12 +1,9 @@
 """`harness.load`: a finished run as a classifier of images in memory."""
 
-import random
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Self
 
-import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
@@ -15,6 +12,7 @@ from benchmarks.decode import Decoding, to_pixels
 from benchmarks.views import evaluation_view
 from harness.engine.images import row_numbers
 from harness.engine.learner import class_scores
+from harness.engine.randomness import generators_kept
 from harness.errors import UsageError, as_usage_error
 from harness.finished.restoring import FinishedRun
 from methods import Attachment, Backbone, Method, QueriedAttachment, TunedViT
@@ -135,15 +133,3 @@ def _checked(image: Any) -> Tensor:
             "Do not normalise them: the classifier does that where the run did"
         )
     return pixels.clamp(0, 1)
-
-
-@contextmanager
-def generators_kept() -> Iterator[None]:
-    """Building a method seeds the global generators, which belong to the caller's own program."""
-    python, numpy = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []):
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)

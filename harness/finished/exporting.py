@@ -18,8 +18,9 @@ from torch.export import Dim, ExportedProgram
 from benchmarks.files import replacing
 from benchmarks.scenarios import TaskSequence
 from harness.engine.learner import class_scores
+from harness.engine.randomness import generators_kept
 from harness.errors import UsageError
-from harness.finished.classifier import Batch, generators_kept
+from harness.finished.classifier import Batch
 from harness.finished.restoring import FinishedRun
 from methods import Method
 

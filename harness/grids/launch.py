@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from harness import records
 from harness.engine.runner import finished_record, tell_again
-from harness.engine.trackers import TRACKERS, tracker_names
+from harness.engine.trackers import trackers
 from harness.errors import UsageError
 from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
@@ -49,7 +49,7 @@ class Launcher:
         self._grid, self._cells, self._launch = grid, grid.select(launch.only), launch
         self._say = silence if launch.quiet else say
         for track in {cell.options.track for cell in self._cells}:
-            tracker_names(track)
+            trackers(track)
         self.devices = _find_devices(launch.devices, launch.slurm is not None)
         self._resources = Resources(launch.data_dir, self._say)
         self._surveyor = Surveyor(Planner(self.devices[0]), self._resources, launch.out)
@@ -84,8 +84,7 @@ class Launcher:
     def _track_finished(self, item: Surveyed) -> None:
         """A run is sent once to each tracker that it was made without, or that failed."""
         assert item.job
-        asked = [TRACKERS[name]() for name in tracker_names(item.cell.options.track)]
-        lacking = [tracker for tracker in asked if not tracker.has_run(item.job.folder)]
+        lacking = [tracker for tracker in trackers(item.cell.options.track) if not tracker.has_run(item.job.folder)]
         if lacking and (record := finished_record(item.job, item.job.folder)):
             tell_again(item.job, record, lacking, self._say)
 

@@ -15,7 +15,7 @@ from harness.engine.checkpoint import state_bytes
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
-from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.monitor import RunMonitor
 from harness.estimating.miniature import SyntheticImages, synthetic_sequence
 from harness.estimating.workloads import random_vit
 from harness.planning.settings import build_settings, find_method
@@ -24,11 +24,11 @@ from methods import Backbone
 BATCH_SIZE, STEPS = 8, 4
 
 
-class StepTimer(TaskMonitor):
+class StepTimer(RunMonitor):
     """Each epoch is one step here. The first is a warm-up."""
 
     def __init__(self, device: torch.device) -> None:
-        super().__init__(0, History(), Clock({}, device))
+        super().__init__(device, History())
         self.ends: list[float] = []
 
     def end_epoch(self) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness.engine.history import History
-from harness.engine.monitor import Clock, TaskMonitor
+from harness.engine.monitor import RunMonitor
 from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from harness.planning.settings import find_method
 from methods.core.registry import registered_names
@@ -19,7 +19,9 @@ def measure(entry):
     sequence = synthetic_sequence([7] if entry.method.all_at_once else [3, 2, 2])
     learner, history = miniature_learner(entry, small_settings(entry, fewer), sequence), History()
     for task in range(len(learner.sequence.tasks)):
-        learner.learn_next_task(TaskMonitor(task, history, Clock({}, learner.backbone.device)))
+        monitor = RunMonitor(learner.backbone.device, history)
+        monitor.begin_task(task)
+        learner.learn_next_task(monitor)
     losses = [loss for curve in history.loss_curves for loss in curve.terms.get("total", [])]
     scores = learner.score_seen_classes().scores[:2].flatten().tolist()
     return {"version": entry.version, "losses": losses, "scores": [float(f"{score:.6g}") for score in scores]}

@@ -10,7 +10,7 @@ from support import flags, write_method
 
 import harness
 from harness.checking.contract import finish
-from harness.engine import progress
+from harness.engine import run_log
 from harness.estimating.estimate import Estimator, TaskSize, total_work
 from harness.estimating.miniature import miniature_learner, synthetic_sequence
 from harness.estimating.rehearsal import rehearse
@@ -82,9 +82,9 @@ def test_a_method_with_the_first_releases_formula_still_runs(small):
 
 def test_the_time_left_follows_the_latest_pace(monkeypatch):
     clock = SimpleNamespace(now=100)
-    monkeypatch.setattr(progress, "time", SimpleNamespace(perf_counter=lambda: clock.now))
-    monkeypatch.setattr(progress, "duration", lambda seconds: f"{seconds:g} s")
-    lines = progress.Progress(Path("log"), quiet=True)
+    monkeypatch.setattr(run_log, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    monkeypatch.setattr(run_log, "duration", lambda seconds: f"{seconds:g} s")
+    lines = run_log.RunLog(Path("log"), quiet=True)
     lines.start([100, 50, 50])
     lines.begin_task(0)
     clock.now += 10

@@ -1,4 +1,4 @@
-"""Progress on stderr and in the run's log: one changing line on a terminal, and else a plain line now and then."""
+"""A run's words, on stderr and in its log file: one changing line on a terminal, and else a line now and then."""
 
 import shutil
 import sys
@@ -14,7 +14,7 @@ _SECONDS_BETWEEN_REDRAWS = 0.2
 _CLEAR_LINE = "\r\x1b[K"
 
 
-class Progress:
+class RunLog:
     def __init__(self, log: Path, quiet: bool) -> None:
         self._log, self._quiet = log, quiet
         self._redraws = sys.stderr.isatty() and not quiet
