@@ -13,7 +13,7 @@ from harness.reports import notes
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import BEST, DASH, SECOND, TICK, Cell, Table
 from harness.reports.marks import Marks
-from harness.reports.statistics import MEASURES, mean_of, units, what_varied
+from harness.reports.statistics import MEASURES, Estimate, mean_of, units, what_varied
 from harness.terminal import listed, size
 
 _Column = tuple[str, str, list[Cell]]
@@ -36,9 +36,8 @@ class AccuracyTables:
         if len(blocks) > 1 and len({bool(pool.domains) for pool in results.finished.values()}) < 2:
             blocks.append(("Mean", results.columns))
         for (title, benches), measure in product(blocks, measures):
-            cells = self._measured(benches, measure) + [
-                self._quoted_cell(r, benches, measure) for r in self._quoted_rows
-            ]
+            cells = self._measured(benches, measure)
+            cells += [self._quoted_cell(row, benches, measure) for row in self._quoted_rows]
             columns.append((title, MEASURES[measure], cells) if len(measures) > 1 else ("", title, cells))
         spans, header, cells_by_column = (list(part) for part in zip(*columns, strict=True))
         rows = list(zip(*cells_by_column, strict=True))
@@ -89,11 +88,8 @@ class AccuracyTables:
                 cells.append(Cell(DASH if pools[1:] or pools[0].runs else pools[0].absences()))
                 continue
             mean = fmean(estimate.mean for estimate in estimates)
-            cells.append(Cell(f"{mean:.2f}"))
-            if len(pools) == 1:
-                spread = "" if estimates[0].spread is None else f"{estimates[0].spread:.2f}"
-                marks = self._marks.of_cell(row, benches[0])
-                cells[-1] = Cell(f"{mean:.2f}", spread, marks, self._remark(pools[0]))
+            marks, remark = self._marks.of_cell(row, benches[0]), self._remark(pools[0])
+            cells.append(Cell(f"{mean:.2f}") if pools[1:] else estimates[0].cell(marks, remark))
             if not pools[0].is_bound:
                 rivals[tuple((pool.problem, pool.runs[0].identity.weights_digest) for pool in pools)][index] = round(
                     mean, 2
@@ -120,15 +116,13 @@ class AccuracyTables:
             return Cell(f"{fmean(values):.2f}")
         spread, split = getattr(figures[0], f"{field}_std"), self._quoted[row, benches[0]].known_split
         ours = {spelling(pool.runs[0].description.split) for pool in self._results.staged(benches[0])}
-        remark = "" if ours <= {spelling(split)} else split
-        return Cell(f"{values[0]:.2f}", "" if spread is None else f"{spread:.2f}", remark=remark)
+        return Estimate(values[0], spread, 0).cell(remark="" if ours <= {spelling(split)} else split)
 
     def _reading_notes(self, measures: Sequence[str], ranks: set[int | None]) -> list[str]:
         results, pools = self._results, self._results.finished.values()
         ranking = "The highest is in bold" + (", and the next is underlined" if SECOND in ranks else "")
-        ranking += (
-            ", among rows on the same weights" if len({r.identity.weights_digest for r in results.runs}) > 1 else ""
-        )
+        if len({run.identity.weights_digest for run in results.runs}) > 1:
+            ranking += ", among rows on the same weights"
         lines = [
             results.runs and notes.sample_line(results),
             BEST in ranks and ranking + ("; bounds are not ranked." if any(p.is_bound for p in pools) else "."),

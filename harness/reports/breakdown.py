@@ -13,6 +13,7 @@ from harness.reports.formats import DASH, Cell, Table
 from harness.reports.statistics import summary, unit_means, units
 from harness.reports.tables import table_by_benchmark
 
+BREAKDOWNS = ("forgetting", "few_shot", "domains", "classes", "confusions")
 _MOST_SHOWN = 3
 _LACKING = f"{DASH} This does not apply to the run, or its record is from a release that did not measure it."
 _FORGETTING = "Forgetting is a task's best earlier accuracy minus its final one, as a mean over all tasks but the last."
@@ -78,9 +79,9 @@ def _of_means(results: Results, name: str, title: str, columns: _Columns, lines:
     def describe(pool: Pool) -> tuple[list[Cell], list[dict[str, Any]]]:
         cells, fields = [], dict[str, Any](n=len(units(pool.runs)))
         for field, (_, read) in columns.items():
-            mean, spread, _n = summary(pool, [read(run.measured) for run in pool.runs]) or (None, None, 0)
-            cells.append(Cell(DASH if mean is None else f"{mean:.2f}", "" if spread is None else f"{spread:.2f}"))
-            fields |= {field: mean, f"{field}_std": spread}
+            found = summary(pool, [read(run.measured) for run in pool.runs])
+            cells.append(found.cell() if found else Cell(DASH))
+            fields |= {field: found and found.mean, f"{field}_std": found and found.spread}
         return cells, [fields]
 
     header, lines = [heading for heading, _ in columns.values()], [notes.sample_line(results), *lines]

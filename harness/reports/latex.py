@@ -34,7 +34,7 @@ class Latex:
         sections, label = list(table.sections()), label_of(self.grid, table.name)
         rows = [row for _, its_rows in sections for row in its_rows]
         stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)
-        characters = sum(3 + max(map(len, map(str, column))) for column in zip(table.header, *rows, strict=True))
+        characters = sum(3 + max(map(self._width, column)) for column in zip(table.header, *rows, strict=True))
         kind = "table" if characters <= _CHARACTERS_IN_A_COLUMN else "table*"
         parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
         caption = ". ".join(filter(None, [table.title, " ".join(n for n in table.notes if n in self.in_caption)]))
@@ -66,6 +66,10 @@ class Latex:
             rf"\end{{{kind}}}",
         ]
         return "\n".join(lines) + "\n"
+
+    def _width(self, cell: str | Cell) -> int:
+        """In characters, of which a formula's commands and braces take none."""
+        return len(re.sub(r"\\[a-zA-Z]+|[${}_^]", "", str(cell)) if self.formulas else str(cell))
 
     def _needs(self, packages: str) -> str:
         return rf"% Needs \usepackage{{{packages}{',amsmath,amssymb' if self.formulas else ''}}}."

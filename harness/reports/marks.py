@@ -1,11 +1,9 @@
 """The marks that tell what each cell's settings rest on, and the notes that explain them."""
 
-from collections import defaultdict
-
 from harness.records import Description, Standing
 from harness.reports.collect import Results
 from harness.reports.formats import CAVEAT, NEAREST, OWN, TUNED, UNTUNED, Cell
-from harness.reports.notes import Key, which
+from harness.reports.notes import cells_by, which
 from harness.terminal import counted, listed, some
 
 _SYMBOLS = {
@@ -54,13 +52,10 @@ class Marks:
         return [*(self._basis_notes() if self._all_alike else []), *self._profile_notes(), *self._change_notes()]
 
     def _basis_notes(self) -> list[str]:
-        by_symbol = defaultdict(list)
-        for key, symbol in sorted(self._symbols.items(), key=lambda item: item[1]):
-            by_symbol[symbol].append(self._described[key])
         notes = []
-        for symbol, descriptions in by_symbol.items():
+        for symbol in sorted(set(self._symbols.values())):
             lead = "Settings:" if self._all_alike else f"{symbol} Settings:" if symbol else "Settings with no mark:"
-            notes.append(f"{lead} {_basis(descriptions)}.")
+            notes.append(f"{lead} {_basis([self._described[k] for k, s in self._symbols.items() if s == symbol])}.")
         return notes
 
     def _of_row(self, row: str) -> str:
@@ -72,10 +67,7 @@ class Marks:
         return differs and (row, column) in self._described
 
     def _caveat_notes(self) -> list[str]:
-        cells: dict[str | None, list[Key]] = defaultdict(list)
-        for key in self._described:
-            if self._has_own_caveat(*key):
-                cells[self._results.pools[key].caveat].append(key)
+        cells = cells_by(self._results, lambda key, pool: [pool.caveat or ""] if self._has_own_caveat(*key) else [])
         return [f"{CAVEAT} {which(self._results, keys)}: {caveat}." for caveat, keys in cells.items()]
 
     def _profile_notes(self) -> list[str]:
@@ -86,10 +78,7 @@ class Marks:
 
     def _change_notes(self) -> list[str]:
         """What the grid or a flag made of those settings."""
-        cells: dict[str, list[Key]] = defaultdict(list)
-        for key, description in self._described.items():
-            if changed := description.settings_origin.changed:
-                cells[listed(changed)].append(key)
+        cells = cells_by(self._results, lambda key, pool: [listed(self._described[key].settings_origin.changed)])
         if len(cells) <= _MOST_SPELT_OUT:
             return [f"Changed from those settings in {which(self._results, k)}: {text}." for text, k in cells.items()]
         keys = [key for key, description in self._described.items() if description.settings_origin.changed]

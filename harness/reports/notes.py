@@ -19,11 +19,8 @@ _SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise")
 def model_of(run: Record) -> str:
     backbone = PurePath(run.description.backbone)
     name, statistics = backbone.name if backbone.is_absolute() else run.description.backbone, run.identity.normalise
-    pixels = (
-        f"pixels normalised by the mean {', '.join(f'{v:.3g}' for v in dict.fromkeys(statistics[0]))}"
-        if statistics
-        else "pixels in [0, 1]"
-    )
+    mean = ", ".join(f"{value:.3g}" for value in dict.fromkeys(statistics[0])) if statistics else ""
+    pixels = f"pixels normalised by the mean {mean}" if mean else "pixels in [0, 1]"
     return f"{name} at {run.identity.image_size} px, on {pixels}"
 
 
@@ -84,14 +81,9 @@ def data_notes(results: Results) -> list[str]:
 
 
 def unlike_notes(results: Results) -> list[str]:
-    unlike = {
-        column for (_, column), pool in results.finished.items() if not pool.comparable_with(results.staged(column)[0])
-    }
-    return [
-        f"The rows of {c} differ in data, split or scenario; only like rows are compared."
-        for c in results.columns
-        if c in unlike
-    ]
+    unlike = [c for (_, c), pool in results.finished.items() if not pool.comparable_with(results.staged(c)[0])]
+    note = "The rows of {} differ in data, split or scenario; only like rows are compared."
+    return [note.format(column) for column in dict.fromkeys(unlike)]
 
 
 def _describe_data(pool: Pool) -> str:
@@ -121,10 +113,7 @@ def absence_notes(results: Results) -> list[str]:
 
 def run_notes(results: Results) -> list[str]:
     """What the runs themselves warned of."""
-    cells: dict[str, list[Key]] = defaultdict(list)
-    for key, pool in results.finished.items():
-        for note in dict.fromkeys(note for run in pool.runs for note in run.measured.notes):
-            cells[note].append(key)
+    cells = cells_by(results, lambda key, pool: [note for run in pool.runs for note in run.measured.notes])
     if len(cells) > _MOST_NAMED:
         noted = dict.fromkeys(key for keys in cells.values() for key in keys)
         return [f"The records of {which(results, noted)} hold warnings, under `notes`."]
@@ -137,10 +126,17 @@ def cache_notes(results: Results) -> list[str]:
 
 
 def grid_notes(results: Results) -> list[str]:
-    return [
-        *results.look.notes,
-        *dict.fromkeys(f"{row.name}: {row.note}" for row in results.manifest.rows.values() if row.note),
-    ]
+    rows = results.manifest.rows.values()
+    return [*results.look.notes, *dict.fromkeys(f"{row.name}: {row.note}" for row in rows if row.note)]
+
+
+def cells_by(results: Results, describe: Callable[[Key, Pool], list[str]]) -> dict[str, list[Key]]:
+    """The finished cells under each of the texts that describe them."""
+    cells = defaultdict(list)
+    for key, pool in results.finished.items():
+        for text in filter(None, dict.fromkeys(describe(key, pool))):
+            cells[text].append(key)
+    return cells
 
 
 def which(results: Results, keys: Collection[Key]) -> str:
@@ -168,9 +164,7 @@ def _joined(names: list[str]) -> str:
 
 def _mostly(results: Results, describe: Callable[[Pool], str]) -> str:
     """The commonest description, and then the exceptions."""
-    cells = defaultdict(list)
-    for key, pool in results.finished.items():
-        cells[describe(pool)].append(key)
+    cells = cells_by(results, lambda key, pool: [describe(pool)])
     usual, *rare = sorted(cells, key=lambda text: -len(cells[text]))
     exceptions = "; ".join(f"{which(results, cells[text])}: {text}" for text in rare)
     return f"{usual} ({exceptions})" if rare else usual

@@ -11,7 +11,7 @@ from harness.errors import UsageError
 from harness.grids.presentation import Topic
 from harness.reports import notes
 from harness.reports.accuracy import AccuracyTables
-from harness.reports.breakdown import breakdown_tables, classes_table, confusions_table
+from harness.reports.breakdown import BREAKDOWNS, breakdown_tables, classes_table, confusions_table
 from harness.reports.collect import Results
 from harness.reports.figures import FIGURES, draw_figures
 from harness.reports.formats import Table, markdown_text, to_csv, to_markdown
@@ -20,17 +20,7 @@ from harness.reports.marks import Marks
 from harness.reports.quoted import quoted_table
 from harness.reports.tables import cost_table, gap_table, paired_table
 
-_OPTIONAL_TABLES = (
-    "gap",
-    "paired",
-    "paired_images",
-    "quoted",
-    "forgetting",
-    "few_shot",
-    "domains",
-    "classes",
-    "confusions",
-)
+_OPTIONAL_TABLES = ("gap", "paired", "paired_images", "quoted", *BREAKDOWNS)
 _WIDEST_JOINT_TABLE = 2
 
 
@@ -49,11 +39,8 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     grid = msgspec.structs.replace(results.manifest, look=look)
     results = replace(results, manifest=grid)
     variant = f"-{digest_of(msgspec.to_builtins(grid.overrides))[:6]}" if grid.overrides else ""
-    folder, latex, formulas = (
-        Path(out).expanduser() / "reports" / f"{grid.name}{variant}",
-        _latex(results),
-        results.formulas,
-    )
+    folder = Path(out).expanduser() / "reports" / f"{grid.name}{variant}"
+    latex, formulas = _latex(results), results.formulas
     accuracy = AccuracyTables(results)
     both = accuracy.table("accuracy", ["average_accuracy", "last_accuracy"])
     apart = [accuracy.table(name, [f"{name}_accuracy"]) for name in ("average", "last")]

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from harness.records import Record
 from harness.reports.collect import Pool, Results
+from harness.reports.formats import Cell
 from harness.terminal import counted
 
 MEASURES = {"average_accuracy": "Ā", "last_accuracy": "A_B"}
@@ -20,6 +21,9 @@ class Estimate(NamedTuple):
     mean: float
     spread: float | None
     n: int
+
+    def cell(self, marks: str = "", remark: str = "") -> Cell:
+        return Cell(f"{self.mean:.2f}", "" if self.spread is None else f"{self.spread:.2f}", marks, remark)
 
 
 def units(runs: Sequence[Record], *twins: Sequence[Record]) -> list[list[int]]:

@@ -1,6 +1,7 @@
 """The tables that set a row against another, against a published figure, and against its cost."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from statistics import fmean
@@ -102,8 +103,7 @@ def paired_table(results: Results, against: str, over_images: bool = False) -> T
 def _difference_cell(difference: Estimate | None, with_n: bool) -> Cell:
     if difference is None:
         return Cell(DASH)
-    spread = "" if difference.spread is None else f"{difference.spread:.2f}"
-    return Cell(signed(difference.mean), spread, remark=f"n = {difference.n}" if with_n else "")
+    return replace(difference.cell(remark=f"n = {difference.n}" if with_n else ""), text=signed(difference.mean))
 
 
 def _pairing_notes(counts: set[int], has_gaps: bool) -> list[str]:
@@ -114,11 +114,9 @@ def _pairing_notes(counts: set[int], has_gaps: bool) -> list[str]:
         lines.append("A difference that is smaller than its ± is within the noise.")
     else:
         lines.append("An interval needs n of 2 or more.")
-    return (
-        [*lines, f"{DASH} No pair of runs has this measure on the same data, split and scenario."]
-        if has_gaps
-        else lines
-    )
+    if has_gaps:
+        lines.append(f"{DASH} No pair of runs has this measure on the same data, split and scenario.")
+    return lines
 
 
 def signed(value: float) -> str:

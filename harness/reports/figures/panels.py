@@ -32,7 +32,7 @@ def matrices(scene: Scene) -> Drawing | None:
         ticks = range(1, tasks + 1) if tasks <= _MOST_NUMBERED_TASKS else [1, tasks // 2, tasks]
         plot.set(xticks=ticks, yticks=ticks)
         if pool.domains and len({run.identity.order for run in pool.runs}) == 1:
-            names = [scene.wrapped(name[:10]) for name in pool.domains]
+            names = [scene.wrapped(name, 16, 1) for name in pool.domains]
             plot.set_xticks(range(1, tasks + 1), names, rotation=45, ha="right", rotation_mode="anchor")
     task = "domain" if all(pool.domains for pool in pools) else "task"
     sheet.label(f"Images of {task}", f"After {task}")
