@@ -40,6 +40,7 @@ class ExtendOptions(msgspec.Struct, frozen=True, kw_only=True):
     split: Name | list[int] | None = None
     order_seed: Seed | None = None
     class_order: Name | None = None
+    names: Name | None = None
     max_per_class: Positive | None = None
     backbone: Name | None = None
     save_memory: bool = False
@@ -130,6 +131,7 @@ def _plan(run: FinishedRun, given: ExtendOptions, places: Places) -> Plan:
         split=given.split,
         order_seed=run.record.description.order_seed if given.order_seed is None else given.order_seed,
         class_order=given.class_order,
+        names=given.names,
         seed=identity.seed,
         image_size=identity.image_size,
         compile=identity.compile,

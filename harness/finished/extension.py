@@ -11,6 +11,7 @@ from benchmarks.scenarios import TaskSequence
 from harness.finished.restoring import FinishedRun
 from harness.planning.job import Job
 from harness.planning.stream import ClassStream
+from harness.planning.wording import wording_of
 from harness.records import Description, Identity
 from harness.terminal import some
 
@@ -62,6 +63,7 @@ class Extension(Job):
             data_digest=self.table.digest,
             task_sizes=[len(task) for task in self.tasks],
             class_order=self._order,
+            wording=wording_of(self.plan, self.new_names, self.parent.wording),
             device=self.plan.device.type,
             cuda_graphs=self.plan.options.cuda_graphs,
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from benchmarks import scenarios
@@ -23,6 +23,7 @@ from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
 from harness.planning.standing import if_tuned_alike
 from harness.planning.stream import ClassStream
+from harness.planning.wording import wording_of
 from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation
 from methods.core.settings import deciding_values
 from methods.weights.known import no_statistics, pixel_statistics, published_name
@@ -98,6 +99,7 @@ class Job:
             cuda_graphs=options.cuda_graphs,
             edits=plan.edits,
             normalise=self.normalise,
+            wording=wording_of(plan, self.table.class_names),
             **self._scenario_fields(),
         )
 
@@ -129,7 +131,7 @@ class Job:
         description = self.plan.description(
             len(self.table.class_names), self.data.match, known_as, bool(self.normalise)
         )
-        found = self.plan.layers.deciding
+        description, found = structs.replace(description, view=self.weights.files.view), self.plan.layers.deciding
         return if_tuned_alike(description, found.recipe.tuned_under, self.conditions) if found else description
 
     @property
@@ -142,6 +144,7 @@ class Job:
             "weights or pixels": [run.weights_digest, run.image_size, run.normalise],
             "tasks": [stream.split(classes), domains, run.domain_labels, run.shots, run.imbalance],
             "settings": run.settings,
+            "names or templates": run.wording,
         }
         return {name: digest_of(to_builtins(part))[:12] for name, part in parts.items()}
 

@@ -33,6 +33,6 @@ def _add_extend_flags(extend: Any) -> None:
     )
     extend.add_argument("--split", metavar="B0I10|5,3", help="the tasks of the new classes (default: one task)")
     extend.add_argument("--order-seed", metavar="N", help="decides the new classes' order (default: the run's)")
-    add_options(extend, "--class-order", "--max-per-class", "--save-memory", "--track")
+    add_options(extend, "--class-order", "--names", "--max-per-class", "--save-memory", "--track")
     extend.add_argument("--fresh", action="store_true", help="learn the new classes again, from the first run")
     extend.add_argument("--json", action="store_true", help="print the record alone on stdout")
