@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,12 +11,13 @@ from typing import NamedTuple, Self
 from benchmarks.decode import Decoding, bits_for
 from benchmarks.errors import DataError
 from benchmarks.files import digest_of
-from benchmarks.layout import find_layout
-from benchmarks.layout.folders import Classes
+from benchmarks.layout import read_table
+from benchmarks.layout.sessions import read_sessions
+from benchmarks.layout.table import Row
 from benchmarks.scanning import index
 from benchmarks.sources import open_source
 from benchmarks.sources.base import Source
-from benchmarks.spec import Counts, Spec
+from benchmarks.spec import Spec
 
 TEST_SHARE = 0.2
 SPLIT_SEED = 0
@@ -78,53 +79,34 @@ class Dataset:
         train, test = ([s for group in by_class(part) for s in group[:limit]] for part in (self.train, self.test))
         return replace(self, train=train, test=test, notes=(*self.notes, f"at most {limit} images per class and split"))
 
-    def for_validation(self, fraction: float) -> Self:
-        """Scored on a part of the training images. The test images are gone."""
-        train, held = _hold_out(self.train, fraction, "validation")
-        note = f"scored on {100 * fraction:g}% of each class's training images, held out"
-        return replace(self, train=train, test=held, notes=(*self.notes, note))
-
-    def in_order(self, order: Sequence[int]) -> Self:
-        """Relabelled, so that a class's label is its position in `order`."""
-        position = {label: index for index, label in enumerate(order)}
-        train, test = (sorted(s._replace(label=position[s.label]) for s in part) for part in (self.train, self.test))
-        return replace(self, class_names=[self.class_names[label] for label in order], train=train, test=test)
-
-    def untested_classes(self) -> list[str]:
-        tested = {sample.label for sample in self.test}
-        return [name for label, name in enumerate(self.class_names) if label not in tested]
-
 
 def _cache_folder(cache_dir: Path, source: Source, selection: tuple[str | None, ...]) -> Path:
     return cache_dir / "data" / digest_of([source.location, *selection] if selection else source.location)[:24]
 
 
 def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untrained_ok: bool = False) -> Dataset:
-    source = open_source(location)
-    layout = find_layout(source, spec, untrained_ok)
-    class_names, notes = sorted({*layout.train, *(layout.test or ())}), layout.notes
-    selection = (spec.train, spec.test) if spec and spec.train else ()
-    used = {name for classes in (layout.train, layout.test or {}) for files in classes.values() for name in files}
-    facts = index(source, used, _cache_folder(cache_dir, source, selection))
-    counts = Counts(len(class_names), *(sum(map(len, part.values())) for part in (layout.train, layout.test or {})))
+    spec = spec or Spec("data")
+    source = open_source(location, [download.filename for download in spec.downloads])
+    table = read_table(source, spec, untrained_ok)
+    class_names, notes = sorted({row.label for row in table.rows}), table.notes
+    selection = (*spec.train, *(spec.test or [None])) if spec.train else ()
+    facts = index(source, {row.image for row in table.rows}, _cache_folder(cache_dir, source, selection))
     # A shipped benchmark's published figures rest on the authors' decoding.
-    is_published = spec is not None and spec.file is None and spec.counts == counts
+    is_published = spec.file is None and spec.counts == table.counts
     redrawn = {} if is_published else {fact.digest: fact.shown_size for fact in facts.values() if fact.shown_size}
+    ranks = {name: rank for rank, name in enumerate(class_names)}
 
-    def sample(label: int, name: str) -> Sample:
-        digest = facts[name].digest
-        return Sample(label, digest, *redrawn.get(digest, facts[name].size), name)
+    def sample(row: Row) -> Sample:
+        fact, domain = facts[row.image], row.domain if spec.domains else ""
+        return Sample(ranks[row.label], fact.digest, *redrawn.get(fact.digest, fact.size), row.image, domain)
 
-    def samples(classes: Classes) -> list[Sample]:
-        labelled = ((label, name) for label, title in enumerate(class_names) for name in classes.get(title, ()))
-        return sorted(sample(label, name) for label, name in labelled)
-
-    train, test = samples(layout.train), samples(layout.test or {})
-    if layout.test is None:
-        train, test = _hold_out(train, TEST_SHARE, "test")
+    train, test = (sorted(sample(row) for row in table.rows if row.split == split) for split in ("train", "test"))
+    if split_here := not test:
+        train, test = hold_out(train, TEST_SHARE, "test")
         if not test:
             raise DataError(f"{location} has one image per class, which leaves none to test on")
-        notes.append(f"{100 * TEST_SHARE:g}% of each class is held out for testing, with seed {SPLIT_SEED}")
+        group = "each class in each domain" if train[0].domain else "each class"
+        notes.append(f"{100 * TEST_SHARE:g}% of {group} is held out for testing, with seed {SPLIT_SEED}")
     trained_on = {sample.digest for sample in train}
     repeated = sum(sample.digest in trained_on for sample in test)
     if repeated == len(test):
@@ -138,20 +120,23 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
     bits = bits_for(peaks)
     if any(peaks):
         notes.append(f"16- and 32-bit images are read with 0 as black and {2**bits - 1:,} as white")
-    split_here = layout.test is None
+    by_name = {sample.name: sample for sample in train}
+    listed = read_sessions(spec, list(by_name)) if spec.sessions else []
+    sessions = [sorted(by_name[name] for name in names) for names in listed]
     return Dataset(
-        source, class_names, train, test, tuple(notes), split_here, bits, selection, redrawn=frozenset(redrawn)
+        source, class_names, train, test, tuple(notes), split_here, bits, selection, sessions, frozenset(redrawn)
     )
 
 
 def by_class(samples: Iterable[Sample]) -> Iterable[list[Sample]]:
+    """And by domain, if there are any."""
     groups = defaultdict(list)
     for sample in samples:
-        groups[sample.label].append(sample)
+        groups[sample.label, sample.domain].append(sample)
     return groups.values()
 
 
-def _hold_out(samples: list[Sample], fraction: float, purpose: str) -> tuple[list[Sample], list[Sample]]:
+def hold_out(samples: list[Sample], fraction: float, purpose: str) -> tuple[list[Sample], list[Sample]]:
     """Each class keeps at least one image, and gives at least one if it has two."""
     kept, held = [], []
     for group in by_class(samples):

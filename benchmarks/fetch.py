@@ -11,7 +11,7 @@ from benchmarks.files import file_digest
 from benchmarks.limits import MAX_ARCHIVE_BYTES
 from benchmarks.locks import holding
 from benchmarks.sources.archives import is_web_page
-from benchmarks.spec import Download, Spec
+from benchmarks.spec import Download
 
 RETRIES = 3
 FIRST_WAIT_SECONDS = 1.0
@@ -25,13 +25,11 @@ def checksum_problem(path: Path, download: Download, cache_dir: Path | None = No
     return "it is a web page, not an archive" if is_web_page(path) else f"its {algorithm} is {found}, not {expected}"
 
 
-def fetch(spec: Spec, target: Path, add_command: str, say: Callable[[str], None]) -> None:
-    download, unfinished = spec.download, target.with_name(f".{target.name}.download")
-    assert download is not None
+def fetch(download: Download, target: Path, add_command: str, say: Callable[[str], None]) -> None:
+    unfinished = target.with_name(f".{target.name}.download")
     with holding(target.with_name(f".{target.name}.lock"), say):
         if target.exists():
             return
-        say(f"Fetching {spec.title or spec.name}\nSource: {spec.source}\nTerms: {spec.terms}")
         unfinished.mkdir(exist_ok=True)
         archive, problems = unfinished / target.name, []
         for url in (download.url, *download.mirrors):
@@ -45,7 +43,7 @@ def fetch(spec: Spec, target: Path, add_command: str, say: Callable[[str], None]
         if not (resumable := _longest_part(unfinished)):
             unfinished.rmdir()
     raise DataError(
-        f"could not fetch {spec.name} from {'; nor from '.join(problems)}.\n"
+        f"could not fetch {download.filename} from {'; nor from '.join(problems)}.\n"
         f"Run the command again {'to resume' if resumable else 'later'}, or download it in a browser and then run:\n"
         f"  {add_command}"
     )

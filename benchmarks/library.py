@@ -13,7 +13,7 @@ from benchmarks.errors import DataError
 from benchmarks.fetch import checksum_problem, fetch
 from benchmarks.files import digest_of, write_atomically
 from benchmarks.sources.packed import DIGITS
-from benchmarks.spec import Counts, Spec, spelling
+from benchmarks.spec import Counts, Download, Spec, spelling
 from benchmarks.store import PixelStore
 
 Match = Literal["checksum", "counts"]
@@ -37,8 +37,8 @@ class Library:
         added = self._added(spec)
         if added or spec.path:
             return added or spec.path
-        archive = spec.download and self.folder / spec.download.filename
-        return str(archive.resolve()) if archive and archive.exists() else None
+        is_fetched = spec.download and all(path.exists() for path in _files(spec, self._home(spec)))
+        return str(self._home(spec).resolve()) if is_fetched else None
 
     def is_ready(self, spec: Spec) -> bool:
         location = self.find(spec)
@@ -52,18 +52,18 @@ class Library:
 
         location = self.find(spec)
         if location is None:
-            if spec.download is None:
+            if not spec.download:
                 raise DataError(f"{spec.name} has no download. Say where it is with: {add('PATH')}")
+            say(f"Fetching {spec.title or spec.name}\nSource: {spec.source}\nTerms: {spec.terms}")
             with self._writing():
-                fetch(spec, self.folder / spec.download.filename, add(f"~/Downloads/{spec.download.filename}"), say)
+                for path, download in _files(spec, self._home(spec)).items():
+                    fetch(download, path, add(f"~/Downloads/{self._home(spec).name}"), say)
             return self.obtain(spec, reference, say)
         if not self.is_ready(spec):
             raise DataError(f"{spec.name} was at {location}, which is gone. Say where it is now with: {add('PATH')}")
-        fetched = spec.download and not spec.path and not self._added(spec)
-        if fetched and spec.download and (problem := checksum_problem(Path(location), spec.download, self.cache_dir)):
+        if not spec.path and not self._added(spec) and (problem := self._checksum_problem(spec, Path(location))):
             raise DataError(
-                f"{location} is not the published archive: {problem}. Delete it to fetch it again, "
-                f"or use it all the same with: {add(shlex.quote(location))}"
+                f"{problem}. Delete it to fetch it again, or use it all the same with: {add(shlex.quote(location))}"
             )
         return location
 
@@ -79,10 +79,21 @@ class Library:
 
     def match(self, spec: Spec, dataset: Dataset) -> Match | None:
         """How the data is known to be the split that the spec describes. A checksum outweighs our counts."""
-        path = Path(dataset.source.location)
-        if spec.download and path.is_file() and not checksum_problem(path, spec.download, self.cache_dir):
+        if dataset.split_here:
+            return None
+        if spec.download and not self._checksum_problem(spec, Path(dataset.source.location)):
             return "checksum"
-        return "counts" if spec.counts == counts_of(dataset) and not dataset.split_here else None
+        return "counts" if spec.counts == counts_of(dataset) else None
+
+    def _checksum_problem(self, spec: Spec, location: Path) -> str | None:
+        for path, download in _files(spec, location).items():
+            if problem := checksum_problem(path, download, self.cache_dir) if path.is_file() else "it is no file":
+                return f"{path} is not the published file: {problem}"
+        return None
+
+    def _home(self, spec: Spec) -> Path:
+        """Where it is fetched to. Several downloads share a folder."""
+        return self.folder / (spec.name if spec.downloads[1:] else spec.downloads[0].filename)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -103,6 +114,10 @@ class Library:
             with suppress(OSError, ValueError, LookupError, TypeError):
                 return str(json.loads(pointer.read_bytes())["path"])
         return None
+
+
+def _files(spec: Spec, location: Path) -> dict[Path, Download]:
+    return {location / item.filename if spec.downloads[1:] else location: item for item in spec.downloads}
 
 
 def _narrow(path: Path, spec: Spec) -> Path:

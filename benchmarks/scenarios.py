@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Literal
 
-from benchmarks.dataset import Dataset, Sample, _hold_out
+from benchmarks.dataset import Dataset, Sample, hold_out
 from benchmarks.dataset import by_class as groups_of
 from benchmarks.files import digest_of
 from benchmarks.splits import long_tail
@@ -90,7 +90,7 @@ def domains_at_once(dataset: Dataset, domains: Sequence[str]) -> TaskSequence:
 
 def for_validation(dataset: Dataset, fraction: float, frames: bool = False) -> Dataset:
     """Scored on a part of the training images. The test images are gone."""
-    train, held = _last_frames(dataset.train, fraction) if frames else _hold_out(dataset.train, fraction, "validation")
+    train, held = _last_frames(dataset.train, fraction) if frames else hold_out(dataset.train, fraction, "validation")
     part = f"the last {100 * fraction:g}% of each recording" if frames else f"{100 * fraction:g}% of each class"
     note = f"scored on {part}'s training images, held out"
     return replace(dataset, train=train, test=held, notes=(*dataset.notes, note))

@@ -40,6 +40,8 @@ class Counts(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     test: int
 
     def __str__(self) -> str:
+        if not self.test:
+            return f"{self.classes:,} classes and {self.train:,} images, with no split"
         return f"{self.classes:,} classes, {self.train:,} training and {self.test:,} test images"
 
 
@@ -51,16 +53,23 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     shuffle_classes: bool = True
     counts: Counts | None = None
     path: str | None = None
-    download: Download | None = None
+    download: Download | tuple[Download, ...] | None = None
     source: str = ""
     terms: str = ""
     file: str | None = None
     """Where a user's spec was read from."""
-    train: str | None = None
-    test: str | None = None
-    """Each a folder of classes or a list of images, where they should not be looked for."""
+    train: tuple[str, ...] = ()
+    test: tuple[str, ...] = ()
+    """Folders of classes, lists and patterns. Without them, the data is searched."""
     class_depth: ClassDepth | None = None
+    path_column: str | None = None
     label_column: str | None = None
+    label_word: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    domain_column: str | None = None
+    split_column: str | None = None
+    train_rows: tuple[str, ...] = ()
+    test_rows: tuple[str, ...] = ()
+    """Values of the split column."""
     mean_pixels: int = 500 * 375
     """Of an image, for a dry run while the data is absent."""
     class_order: str | None = None
@@ -78,6 +87,16 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     """A file of readable class names."""
     templates: tuple[str, ...] = ()
     """Sentences about an image, with {} for its class's name."""
+
+    def __post_init__(self) -> None:
+        if self.test and not self.train:
+            raise ValueError("it gives `test` but not `train`; give both")
+        if bool(self.train_rows) != bool(self.test_rows) or (self.train_rows and not self.split_column):
+            raise ValueError("`train_rows` and `test_rows` go together, and with `split_column`")
+
+    @property
+    def downloads(self) -> tuple[Download, ...]:
+        return (self.download,) if isinstance(self.download, Download) else self.download or ()
 
     @property
     def spellings(self) -> set[str]:

@@ -1,63 +1,79 @@
-"""Finds the image that a path in a list means, wherever the list's author kept the data."""
+"""Finds the images that a path in a list, or a pattern, means."""
 
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from functools import cache
 
 from benchmarks.decode import is_image
-from benchmarks.layout.words import Role, role_of
+from benchmarks.errors import DataError
 from benchmarks.limits import MAX_DEPTH
 
-Parts = tuple[str, ...]
+_TOKEN = re.compile(r"\{(class|domain)(?::([^{}]+))?\}|\[(!?)([^\]]+)\]|\*\*/?|.")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def parts_of(path: str) -> Parts:
+def normal(path: str, dropped: int = 0) -> str:
+    """As a source would name it, without its first `dropped` folders."""
     parts = unicodedata.normalize("NFC", path).replace("\\", "/").split("/")
-    return tuple(part for part in parts if part not in ("", "."))
+    return "/".join([part for part in parts if part not in ("", ".")][dropped:])
+
+
+def compiled(pattern: str, ending: str = "") -> re.Pattern[str]:
+    """A glob in which {class} and {domain} stand for a name, or for one that fits a glob, as in {domain:s[37]}."""
+    seen = set()
+
+    def translated(token: re.Match[str]) -> str:
+        field, within, negated, characters = token.groups()
+        if field in seen:
+            return f"(?P={field})"
+        if field:
+            seen.add(field)
+            return f"(?P<{field}>{_TOKEN.sub(translated, within or '?*')})"
+        if characters:
+            return f"[{'^' * len(negated)}{'-'.join(map(re.escape, characters.split('-')))}]"
+        return _WILDCARDS.get(token[0]) or re.escape(token[0])
+
+    try:
+        return re.compile(_TOKEN.sub(translated, pattern) + ending, re.IGNORECASE)
+    except re.error as error:
+        raise DataError(f"{pattern!r} is not a pattern: {error.msg}") from None
 
 
 class ImagePaths:
-    """A path means the image whose name ends with it, in any letter case and with or without the suffix."""
+    """A path means the images whose names end with it, in any letter case and with or without the suffix."""
 
     def __init__(self, images: list[str]) -> None:
-        self._images = images
-        self._by_ending = cache(self._index)
+        self.names, self._whole, self._by_ending = images, set(images), cache(self._index)
 
-    def _index(self, length: int) -> dict[Parts, list[str]]:
+    def _index(self, length: int) -> dict[str, list[str]]:
         endings = defaultdict(list)
-        for name in self._images:
-            ending = parts_of(name.lower())[-length:]
+        for name in self.names:
+            ending = "/".join(name.lower().split("/")[-length:])
             endings[ending].append(name)
             if is_image(name):
-                endings[(*ending[:-1], posixpath.splitext(ending[-1])[0])].append(name)
+                endings[ending.rpartition(".")[0]].append(name)
         return endings
 
-    def matches(self, path: str, dropped: int) -> list[str]:
-        ending = parts_of(path.lower())[dropped:]
-        return self._by_ending(len(ending)).get(ending, []) if 0 < len(ending) <= MAX_DEPTH else []
+    def matches(self, path: str, folder: str = "", dropped: int = 0) -> list[str]:
+        """Those under `folder`, where the list lies, come before the others."""
+        path = normal(path, dropped)
+        for ending in (f"{folder}/{path}", path) if folder else (path,):
+            if ending in self._whole:
+                return [ending]
+            if self._by_ending(1).get(posixpath.basename(ending).lower()) and ending.count("/") < MAX_DEPTH:
+                found = self._by_ending(ending.count("/") + 1).get(ending.lower(), [])
+                if found:
+                    return [name for name in found if name.endswith(ending)] or found
+        return []
 
-    def fit(self, paths: list[str]) -> tuple[int, int]:
+    def fit(self, paths: list[str], folder: str = "") -> tuple[int, int]:
         """How many of these are found, and how many leading folders, such as /home/me/data/, must go for that.
 
         It is one number for a whole list, so that an absent image is never taken for its namesake in another class.
         """
-        enough = len(paths) / 2
-        for dropped in range(min(MAX_DEPTH, max((len(parts_of(path)) for path in paths), default=0))):
-            if (found := sum(bool(self.matches(path, dropped)) for path in paths)) >= enough:
+        for dropped in range(min(MAX_DEPTH, 1 + max((normal(path).count("/") for path in paths), default=0))):
+            if 2 * (found := sum(bool(self.matches(path, folder, dropped)) for path in paths)) >= len(paths):
                 return found, dropped
         return 0, 0
-
-
-def narrowed(matches: list[str], path: str, list_folder: str, role: Role | None, label: str) -> list[str]:
-    """Of several images with one ending, those that fit the rest of what the list says."""
-    written = "/".join(parts_of(path))
-    for fits in (
-        lambda name: name == posixpath.join(list_folder, written),
-        lambda name: role is not None and role in map(role_of, name.split("/")[:-1]),
-        lambda name: label in name.split("/")[:-1],
-        lambda name: name.endswith(posixpath.basename(written)),
-    ):
-        if len(matches) > 1:
-            matches = list(filter(fits, matches)) or matches
-    return matches

@@ -1,36 +1,35 @@
 """What the name of a folder, a list or a split says about its images."""
 
 import re
-from typing import Literal
+from functools import cache
 
-Role = Literal["train", "test", "val"]
-
-# Where two folders could serve, the one with the earlier word does.
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(("train", "training", "trainset", "trainval", "trainlist"), "train"),
-    **dict.fromkeys(("test", "testing", "testset", "testlist"), "test"),
-    **dict.fromkeys(("val", "valid", "validation", "valset", "vallist", "eval", "evaluation"), "val"),
-}
-_FILLERS = {"image", "images", "img", "imgs", "set", "data", "dataset", "split", "list", "files", "folder", "labels"}
-_FILLERS |= {"unknown", "unlabeled", "unlabelled"}
+_SPLIT = r"(?P<train>train(?:ing|[_-]?val)?)|(?P<test>test(?:ing)?)|(?P<val>val|valid|validation|eval|evaluation)"
+_SPLIT_WORD = re.compile(rf"(?<![a-z])(?:{_SPLIT})(?:set|list)?(?![a-z])")
+_FILLER = re.compile(r"(image|img|set|data|dataset|split|list|file|folder|label|annotation)s?|unknown|unlabell?ed")
 
 
-def words_of(name: str) -> list[str]:
-    """`TrainImages_2017` is train, images, 2017."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+def _plain(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
 
 
-def role_of(name: str) -> Role | None:
-    roles = {_ROLES[word] for word in words_of(name) if word in _ROLES}
-    return roles.pop() if len(roles) == 1 else None
+@cache
+def role_of(name: str) -> str:
+    """train, test, val, or nothing."""
+    roles = {str(match.lastgroup) for match in _SPLIT_WORD.finditer(_plain(name))}
+    return roles.pop() if len(roles) == 1 else ""
 
 
 def subject_of(name: str) -> tuple[str, ...]:
     """What `train2017` shares with `val2017`, and `train_station` does not share with `test_tube`."""
-    return tuple(word for word in words_of(name) if word not in _ROLES and word not in _FILLERS)
+    words = re.findall(r"[^\W\d_]+|\d+", _SPLIT_WORD.sub(" ", _plain(name)))
+    return tuple(word for word in words if not _FILLER.fullmatch(word))
 
 
-def preference(name: str) -> tuple[int, int]:
-    """Lowest for the name that is most plainly the training or the test split."""
-    words = words_of(name)
-    return min(rank for rank, word in enumerate(_ROLES) if word in words), len(words)
+def split_named(word: str) -> str:
+    """The role of a name that says nothing else."""
+    return "" if subject_of(word) else role_of(word)
+
+
+def folder_role(image: str) -> str:
+    """That of the outermost folder that has one."""
+    return next(filter(None, map(role_of, image.split("/")[:-1])), "")

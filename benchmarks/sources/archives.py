@@ -13,7 +13,7 @@ from typing import IO
 from benchmarks.errors import DataError
 from benchmarks.files import stamp_of
 from benchmarks.limits import MAX_ARCHIVE_BYTES
-from benchmarks.sources.base import Source
+from benchmarks.sources.base import OTHER_FORMATS, Source
 
 # RuntimeError is what zipfile raises for an encrypted member or an unknown compression.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
@@ -29,14 +29,15 @@ def is_web_page(path: Path) -> bool:
 def open_archive(path: Path) -> Source:
     if is_web_page(path):
         raise DataError(f"{path} is a web page, not an archive: the download was refused. Get it again in a browser")
-    if path.suffix.lower() in (".txt", ".csv", ".tsv"):
+    if path.suffix.lower() in (".txt", ".csv", ".tsv", ".json", ".jsonl"):
         raise DataError(f"{path} is not an archive. For a list of images, give the folder that holds it and the images")
     try:
         # An uncompressed tar whose last member is a zip also looks like a zip, so tar is tried first.
         return TarSource(path) if tarfile.is_tarfile(path) else ZipSource(path)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
         raise DataError(
-            f"{path} is not a whole zip or tar archive ({error}). Get it again, or unpack it and give the folder"
+            f"{path} is not a whole zip or tar archive ({error}). Get it again, or unpack it and give the folder. "
+            + OTHER_FORMATS
         ) from error
 
 

@@ -8,6 +8,10 @@ from benchmarks.limits import MAX_DEPTH, MAX_FILES, MAX_IMAGE_BYTES
 
 NOT_A_FILE = "not a file"
 """The stamp of a broken link, a pipe and the like."""
+OTHER_FORMATS = (
+    "Parquet and .npz files are read too. Turn any other format, such as .mat, HDF5, TFRecord or WebDataset, into "
+    "folders of <class>/<image>, or into image files with a CSV file of path,label,split"
+)
 _CLUTTER = {"__macosx", "@eadir", "$recycle.bin", "__pycache__"}
 
 
@@ -62,3 +66,27 @@ class Source:
                 raise DataError(f"{self.location} holds two files named {name}; keep one")
             self.files[name] = stamp
         return name
+
+
+class Joined(Source):
+    """A source, and what some of its files hold."""
+
+    def __init__(self, outer: Source, parts: list[Source]) -> None:
+        super().__init__(outer.location)
+        self._owners = {name: part for part in (outer, *parts) for name in part.files}
+        self.is_sequential = any(part.is_sequential for part in (outer, *parts))
+        for part in (outer, *parts):
+            self.files |= part.files
+            self.folders |= part.folders
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._owners[name].open(name)
+
+    def describe(self, name: str) -> str:
+        return self._owners[name].describe(name) if name in self._owners else super().describe(name)
+
+    def _size(self, name: str) -> int:
+        return self._owners[name]._size(name)
+
+    def _read(self, name: str) -> bytes:
+        return self._owners[name]._read(name)

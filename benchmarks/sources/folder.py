@@ -6,16 +6,16 @@ from benchmarks.sources.base import NOT_A_FILE, Source, is_clutter
 
 
 class FolderSource(Source):
-    """Follows symbolic links, except those back to a folder above them."""
+    """Follows symbolic links, except those back to a folder above them. A file is seen as a folder that holds it."""
 
     def __init__(self, root: Path) -> None:
         super().__init__(str(root))
-        self._root = root
+        self._root = root if root.is_dir() else root.parent
         self._name_on_disk: dict[str, str] = {}
         self._walk(root, "", {root.resolve()})
 
     def _walk(self, folder: Path, prefix: str, above: set[Path]) -> None:
-        for path in sorted(folder.iterdir()):
+        for path in sorted(folder.iterdir()) if folder.is_dir() else [folder]:
             relative = prefix + path.name
             if is_clutter(path.name):
                 continue

@@ -3,6 +3,7 @@
 import io
 import pickle
 import posixpath
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,8 @@ from benchmarks.sources.archives import READ_ERRORS
 from benchmarks.sources.base import Source
 
 DIGITS = "scikit-learn:digits"
+_IMAGES = re.compile("images?|imgs?|data|(?<![a-z])x(?![a-z])", re.IGNORECASE)
+_LABELS = re.compile("labels?|targets?|(?<![a-z])y(?![a-z])", re.IGNORECASE)
 _CIFAR_PYTHON = ("train", "test", "meta")
 _CIFAR_BINARY = ("train.bin", "test.bin", "fine_label_names.txt")
 _MAX_CIFAR_FILE_BYTES = 400 * 10**6
@@ -29,7 +32,8 @@ class _Arrays(Source):
 
     def _read(self, name: str) -> bytes:
         image = self._images[name]
-        return f"P6 {image.shape[1]} {image.shape[0]} 255\n".encode() + image.tobytes()
+        colours = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
+        return f"P6 {image.shape[1]} {image.shape[0]} 255\n".encode() + colours.tobytes()
 
 
 def digits() -> Source:
@@ -37,7 +41,27 @@ def digits() -> Source:
 
     data = load_digits()
     grey = (data.images * (255 / 16)).round().astype(np.uint8)
-    return _Arrays(DIGITS, "bundled", zip(map(str, data.target), grey[..., None].repeat(3, -1), strict=True))
+    return _Arrays(DIGITS, "bundled", zip(map(str, data.target), grey, strict=True))
+
+
+def npz_within(source: Source, name: str) -> Source:
+    """Each array of images has one of labels, as train_images has train_labels in MedMNIST, and x_test has y_test."""
+    arrays, images = np.load(source.open(name)), list[tuple[str, np.ndarray]]()
+    pairs = {
+        key: other for key in arrays for other in arrays if _IMAGES.sub("?", key) == _LABELS.sub("?", other) != key
+    }
+    labels = {key: np.atleast_1d(arrays[other].squeeze()) for key, other in pairs.items()}
+    is_numbered = all(part.dtype.kind in "iu" for part in labels.values())
+    width = max((len(str(part.max(initial=0))) for part in labels.values() if is_numbered), default=0)
+    for key, part in labels.items():
+        pixels = arrays[key]
+        if pixels.dtype != np.uint8 or pixels.ndim < 3 or pixels.shape[3:] not in ((), (1,), (3,)):
+            raise ValueError(f"{key} is {pixels.dtype} {pixels.shape}; save uint8 of shape (N, H, W) or (N, H, W, 3)")
+        if part.shape != pixels.shape[:1]:
+            raise ValueError(f"{pairs[key]} has the shape {part.shape}; save one label for each image")
+        folder = f"{name[:-4]}/{_IMAGES.sub('', key).strip('_')}"
+        images += zip((f"{folder}/{label.zfill(width)}" for label in part.astype(str)), pixels, strict=True)
+    return _Arrays(source.location, source.files[name], images)
 
 
 def cifar_within(source: Source) -> Source | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.dataset import Dataset, Sample, read_dataset
 from benchmarks.errors import DataError
 from benchmarks.library import Library, counts_of
+from benchmarks.scenarios import untested_classes
 from benchmarks.splits import Split, parse_split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
@@ -31,11 +32,12 @@ def add(arguments: Namespace) -> None:
 
 
 def info(arguments: Namespace) -> None:
-    library, bench = Library(arguments.data_dir), find_bench(arguments.bench)
+    domains = tuple(filter(None, (arguments.domains or "").split(",")))
+    library, bench = Library(arguments.data_dir), find_bench(arguments.bench).over(domains)
     spec = bench.spec
     if bench.kind != "images" and not library.is_ready(spec):
         _print_origin(bench)
-        print(f"Expected: {spec.counts or 'any classes'}; split {spec.split or 'by default'}")
+        print(f"Expected: {spec.counts or 'any classes'}; split {spec.split or some(spec.domains) or 'by default'}")
         fetching = f"`harness data fetch {bench.reference}`, or " if spec.download else ""
         print(f"It is not on this machine: use {fetching}`harness data add {bench.reference} PATH`")
         return
@@ -66,17 +68,22 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     print(f"Location: {dataset.source.location}")
     print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images per class")
     print(f"Classes: {some(names)}")
-    split = parse_split(text) if (text := split_text or spec.split) else Split.default(len(names))
-    # A benchmark's usual split may not suit other data that was added under its name.
-    with nullcontext() if split_text else suppress(DataError):
-        tasks = [str(len(task)) for task in split.tasks(len(names))]
-        print(f"Tasks: {len(tasks)} under {split}, of {some(tasks)} classes")
+    if spec.domains:
+        train, test = (Counter(sample.domain for sample in part) for part in (dataset.train, dataset.test))
+        for domain in sorted(train | test):
+            print(f"Domain {domain}: {train[domain]:,} training and {test[domain]:,} test images")
+    else:
+        split = parse_split(text) if (text := split_text or spec.split) else Split.default(len(names))
+        # A benchmark's usual split may not suit other data that was added under its name.
+        with nullcontext() if split_text else suppress(DataError):
+            tasks = [str(len(task)) for task in split.tasks(len(names))]
+            print(f"Tasks: {len(tasks)} under {split}, of {some(tasks)} classes")
     verdicts = {
         "checksum": "yes, by its checksum",
         "counts": "yes, by its counts; the images themselves cannot be checked",
         None: f"no, that has {spec.counts}. Runs on it are never set against published figures",
     }
-    is_published, match = bench.kind == "shipped" and spec.counts, library.match(spec, dataset)
+    is_published, match = bench.kind == "shipped" and spec.counts and spec.counts.test, library.match(spec, dataset)
     print(f"Published split: {verdicts[match] if is_published else 'this data has none'}")
     if is_published and match == "checksum" and spec.counts != counts_of(dataset):
         print(f"Note: we expected {spec.counts}, but those counts are second-hand")
@@ -87,7 +94,7 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
         f"Classes with fewer than {_TINY_CLASS} training images": [
             f"{names[label]} ({count})" for label, count in sizes.items() if count < _TINY_CLASS
         ],
-        "Classes with no test image": dataset.untested_classes(),
+        "Classes with no test image": untested_classes(dataset),
         "Images in both splits": [
             f"{s.name} = {in_train[s.digest].name}" for s in dataset.test if s.digest in in_train
         ],

@@ -26,8 +26,9 @@ def overview(arguments: Namespace) -> None:
     legend = [f"{UNTUNED} Only a suggestion: untuned for that benchmark. `harness list METHOD` shows every recipe."]
     header = ["Name", "Title", "Recipes"]
     print_table(Table("methods", "Methods", header, methods, legend, text_columns=len(header), groups=families))
+    is_ready = resources.library.is_ready
     benches = [
-        [spec.name, str(spec.split), str(spec.counts or "bundled"), _state(resources.library.is_ready(spec))]
+        [spec.name, str(spec.split or "by domain"), str(spec.counts or "bundled"), _state(is_ready(spec))]
         for spec in shipped_specs().values()
     ]
     _print("Benchmarks", ["Name", "Split", "Size", "Data"], benches)

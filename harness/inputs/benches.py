@@ -71,10 +71,13 @@ def _users_spec(path: Path) -> Spec:
     spec = replace(read_yaml(path, Spec), file=str(path.resolve()))
     if shipped_spec(spec.name):
         raise UsageError(f"{path}: the name {spec.name!r} belongs to a shipped benchmark; choose another")
-    if spec.test and not spec.train:
-        raise UsageError(f"{path} gives `test` but not `train`; give both")
 
     def from_its_folder(place: str | None) -> str | None:
         return str((path.parent / Path(place).expanduser()).resolve()) if place and place != DIGITS else place
 
-    return replace(spec, path=from_its_folder(spec.path), class_order=from_its_folder(spec.class_order))
+    return replace(
+        spec,
+        path=from_its_folder(spec.path),
+        class_order=from_its_folder(spec.class_order),
+        sessions=from_its_folder(spec.sessions),
+    )

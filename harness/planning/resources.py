@@ -73,7 +73,7 @@ class Resources:
                 images, guessed = spec.counts.train + spec.counts.test if spec.counts else 0, True
                 missing = 3 * spec.mean_pixels * images
                 if spec.download:
-                    downloads += spec.download.size or _ARCHIVE_BYTES_PER_IMAGE * images
+                    downloads += sum(item.size or 0 for item in spec.downloads) or _ARCHIVE_BYTES_PER_IMAGE * images
             fitting = min(missing, room - cached)
             cached, memory = cached + fitting, max(memory, min(missing - fitting, MEMORY_BUDGET))
         return Disk(downloads, cached, memory, guessed)

@@ -73,7 +73,7 @@ def _reproduction(run: Record) -> str:
 
 def _recipes(name: str) -> str:
     path = ROOT / "methods" / f"{name}.yaml"
-    benches = [bench for bench, spec in shipped_specs().items() if spec.download]
+    benches = [bench for bench, spec in shipped_specs().items() if spec.download and not spec.domains]
     recipes = read_recipes(path).recipes if path.is_file() else {}
     sourced = {bench: recipes[bench] for bench in benches if bench in recipes and not recipes[bench].suggested}
 

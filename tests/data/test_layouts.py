@@ -9,19 +9,20 @@ import unicodedata
 import zipfile
 from pathlib import Path
 
+import data_support
 import pytest
+from data_support import offered
 from support import flags, picture, write_images
 
-from benchmarks import layout
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
+from benchmarks.scenarios import for_validation, untested_classes
 from benchmarks.sources import archives, base
-from benchmarks.spec import Spec
 from benchmarks.store import PixelStore
 
 
 def read(path, **choices):
-    dataset = read_dataset(str(Path(path).resolve()), Path("cache"), Spec("mine", **choices))
+    dataset = data_support.read(path, **choices)
     PixelStore(dataset, Path("cache"))
     return dataset
 
@@ -104,7 +105,7 @@ def truncate(path, keep=0.5):
         (lambda root: (root / "train/class1/gone.jpg").symlink_to("nowhere"), "gone.jpg"),
         (lambda root: (root / "test/class5").rename(root / "test/stranger"), "'stranger'"),
         (lambda root: (root / "train/hollow").mkdir(), "'hollow'.*no training image"),
-        (lambda root: shutil.copytree(root / "train", root / "TRAIN"), "both TRAIN and train"),
+        (lambda root: shutil.copytree(root / "train", root / "TRAIN"), '(?s)"TRAIN".*"train"'),
         (
             lambda root: shutil.rmtree(root / "test") or shutil.copytree(root / "train", root / "test"),
             "every test image",
@@ -127,8 +128,7 @@ def test_a_wrapper_inside_the_splits_is_not_one_class():
 def test_two_roots_are_named(images):
     shutil.copytree(images, "both/a")
     shutil.copytree(images, "both/deeper/b")
-    with pytest.raises(DataError, match=r"'a/', 'deeper/b/'"):
-        read("both")
+    assert [dataset.train[0].name.split("/train")[0] for dataset in offered("both")] == ["a", "deeper/b"]
 
 
 def test_one_folder_of_classes_gets_a_stated_stratified_split():
@@ -138,7 +138,7 @@ def test_one_folder_of_classes_gets_a_stated_stratified_split():
     assert [sample.label for sample in dataset.test] == [0, 0, 1, 1, 2, 2]
     assert not {sample.digest for sample in dataset.train} & {sample.digest for sample in dataset.test}
     assert "seed 0" in dataset.notes[0]
-    assert dataset.untested_classes() == ["solo"]
+    assert untested_classes(dataset) == ["solo"]
     assert read(shutil.make_archive("b", "zip", root, "train")).digest == dataset.digest
 
 
@@ -149,7 +149,7 @@ def test_a_class_may_be_called_train():
 
 def test_validation_holds_out_training_images_and_drops_the_test_set(images):
     whole = read(images)
-    held = whole.for_validation(0.4)
+    held = for_validation(whole, 0.4)
     assert sorted(held.train + held.test) == whole.train
     assert len(held.test) == 12
 
@@ -162,7 +162,7 @@ def test_the_official_cub_split_is_followed():
     Path("CUB/images.txt").write_text("".join(f"{n} {path}\r\n" for n, path in enumerate(paths)))
     Path("CUB/train_test_split.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(8)))
     assert sorted(sample.name for sample in read("CUB").test) == [f"images/{path}" for path in paths[::2]]
-    assert layout.find_layout(read("CUB").source).notes
+    assert read("CUB").notes == ("the split is that of train_test_split.txt",)
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
@@ -256,18 +256,35 @@ def test_images_in_both_splits_are_counted(copy):
 
 def test_classes_at_several_depths_need_a_choice():
     nested = write_images(Path("a"), ["Fruit/Apple/Gala", "Fruit/Apple/Pink", "Fruit/Kiwi", "Packages/Milk/Oat"])
-    with pytest.raises(DataError, match=r"'Fruit'.*class_depth: last"):
-        read(nested)
+    assert [len(dataset.class_names) for dataset in offered(nested)] == [2, 4]
     clean = write_images(Path("b"), ["Gala", "Pink", "Kiwi", "Oat"])
     assert read(nested, class_depth="last").digest == read(clean).digest
     assert read(nested, class_depth=2).class_names == ["Apple", "Kiwi", "Milk"]
     assert read(nested, class_depth=1).class_names == ["Fruit", "Packages"]
 
 
-def test_subfolders_that_are_plainly_no_classes_are_pooled_with_a_note():
-    root = write_images(Path("a"), ["cat/day", "cat/night", "dog/day", "dog/night"])
-    assert (read(root).class_names, "'cat', 'dog' are not classes" in read(root).notes[0]) == (["cat", "dog"], True)
-    assert read(root, class_depth="last").class_names == ["cat/day", "cat/night", "dog/day", "dog/night"]
+def test_folders_that_could_be_domains_are_never_taken_for_the_classes():
+    root = write_images(Path("a"), ["photo/cat", "photo/dog", "sketch/cat", "sketch/dog"])
+    names = [dataset.class_names for dataset in offered(root)]
+    assert names == [["cat", "dog"], ["photo", "sketch"], ["photo/cat", "photo/dog", "sketch/cat", "sketch/dog"]]
+    by_domain = read(root, domains=["sketch", "photo"])
+    assert {(s.domain, by_domain.class_names[s.label]) for s in by_domain.test} == {
+        (domain, name) for domain in ("photo", "sketch") for name in ("cat", "dog")
+    }
+
+
+def test_subfolders_that_cannot_be_classes_are_pooled(images, copy):
+    for path in list(copy.rglob("*.png")):
+        film = path.with_name(f"{path.parent.name}-film{int(path.stem) // 2}")
+        film.mkdir(exist_ok=True)
+        path.rename(film / path.name)
+    assert read(copy, class_depth=1).digest == read(copy).digest == read(images).digest
+
+
+def test_splits_inside_the_class_folders_are_offered(images):
+    for folder in images.glob("*/*"):
+        shutil.copytree(folder, Path("a", folder.name, folder.parent.name))
+    assert offered("a")[0].digest == read(images).digest
 
 
 @pytest.mark.parametrize("pack", [lambda root: root, packed("zip"), packed("gztar")])

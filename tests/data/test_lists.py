@@ -1,21 +1,18 @@
 """Splits and labels that are given as lists."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
+from data_support import offered, read
 from support import picture, write_images
 
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
-from benchmarks.spec import Spec
 from harness.inputs.benches import shipped_specs
 
 NAMES = ["ant", "big cat", "dog"]
-
-
-def read(path="data", **choices):
-    return read_dataset(str(Path(path).resolve()), Path("cache"), Spec("mine", **choices))
 
 
 @pytest.fixture
@@ -95,10 +92,30 @@ def test_one_table_for_a_flat_folder(clean, head, line):
     assert read().digest == clean
 
 
-def test_a_split_column_of_flags(clean):
-    rows = [row | {"flag": row["split"] == "test"} for row in lay_out()]
-    write("data/all.csv", "{path},{label},{flag}", rows, head="path,label,is_valid\n")
-    assert read().digest == clean
+@pytest.mark.parametrize(
+    ("title", "train", "test"),
+    [("is_valid", "False", "True"), ("Usage", "Training", "PublicTest"), ("test", 0, 1), ("fold", "train", "holdout")],
+)
+def test_a_column_that_may_be_the_split_is_a_second_reading(clean, title, train, test):
+    rows = [row | {"flag": train if row["split"] == "train" else test} for row in lay_out("{id}.png")]
+    write("data/all.csv", "{path},{name},{flag}", rows, head=f"path,label,{title}\n")
+    followed, ours = offered()
+    assert (followed.digest, ours.split_here) == (clean, True)
+    with pytest.raises(DataError, match="no row whose split is 'dev'"):
+        read(split_column=title, train_rows=str(train), test_rows="dev")
+
+
+def test_untitled_columns_are_not_guessed_between(clean):
+    rows = [row | {"x": row["id"] % 2} for row in lay_out("{id}.png")]
+    write("data/all.csv", "{path},{x},{name},{split}", rows, head="image,y,animal,split\n")
+    assert [dataset.class_names for dataset in offered()] == [NAMES, ["0", "1"]]
+
+
+def test_two_columns_of_images_need_a_choice(clean):
+    rows = lay_out("images/{id}.png")
+    shutil.copytree("data/images", "data/masks")
+    write("data/all.csv", "masks/{id}.png,{path},{name},{split}", rows, head="mask,image,label,split\n")
+    assert [dataset.train[0].name.partition("/")[0] for dataset in offered()] == ["masks", "images"]
 
 
 def test_a_table_without_a_split_gets_ours(clean):
@@ -158,9 +175,10 @@ def test_the_grocery_store_layout(clean):
         row |= {"path": target.relative_to("store/dataset"), "fine": 2 - row["label"], "coarse": row["label"] % 2}
     write_pair("{path}, {fine}, {coarse}", rows, ["store/dataset/train.txt", "store/dataset/test.txt"])
     write("store/dataset/val.txt", "{path}, {fine}, {coarse}", rows[::4])
-    assert read("store").digest == clean
-    assert "not the order of the lists' numbers" in read("store").notes[1]
-    assert read("store", label_column="3").class_names == ["Apple", "big cat"]
+    fine, coarse = offered("store")
+    assert (fine.digest, coarse.class_names) == (clean, ["Apple", "big cat"])
+    assert "not the order of the lists' numbers" in fine.notes[1]
+    assert read("store", label_column="2").digest == clean
 
 
 def test_tiny_imagenet(clean):
@@ -174,7 +192,7 @@ def test_tiny_imagenet(clean):
     shutil.copytree("clean/test/ant", "data/test/images")
     Path("data/wnids.txt").write_text("\n".join(NAMES))
     assert read().digest == clean
-    assert read().notes[0] == "the split is that of train/ and val/val_annotations.txt"
+    assert read().notes[0] == "the split is that of val/val_annotations.txt"
 
 
 def test_numbers_without_folders_are_ranked_as_numbers():
@@ -186,23 +204,49 @@ def test_numbers_without_folders_are_ranked_as_numbers():
 def test_several_splits_need_a_choice(clean):
     rows = lay_out()
     for number in (1, 2):
-        write_pair("{path} {label}", rows, [f"data/train{number}.txt", f"data/test{number}.txt"])
-    with pytest.raises(DataError, match=r"several splits.*'train1\.txt'"):
-        read()
+        write_pair("{path} {label}", rows[2 - number :], [f"data/train{number}.txt", f"data/test{number}.txt"])
+    assert [len(dataset.train) for dataset in offered()] == [8, 9]
     assert read(train="train2.txt", test="test2.txt").digest == clean
 
 
 def test_lists_that_add_nothing_leave_class_folders_as_they_were(clean):
     rows = lay_out("{split}/{name}/{n}.png")
-    write("data/credits.csv", "{path},{n}", rows, head="path,photographer\n")
-    write_pair("elsewhere/{id}.jpg {label}", rows)
+    write("data/credits.csv", "{path},{id}", rows, head="path,photographer\n")
+    write("data/copy.csv", "{path},{label},{split}", rows, head="path,label,split\n")
+    write("data/predictions.csv", "{path},{n}", rows, "test", head="path,label\n")
+    write("data/sources.txt", "https://example.org/x{id}.jpg", rows)
+    Path("data/train_log.txt").write_text("epoch 1: loss 0.3\n")
     assert read().digest == clean
-    assert read().notes == ("lists that are not followed: 'credits.csv', 'test.txt', 'train.txt'",)
+
+
+@pytest.mark.parametrize("place", ["{split}/{name}/{n}.png", "{name}/{n}.png"])
+def test_a_table_never_overrules_class_folders(clean, place):
+    rows = [row | {"source": ["web", "phone"][row["id"] % 2]} for row in lay_out(place)]
+    write("data/meta.csv", "{path},{split},{source}", rows, head="path,split,source\n")
+    by_table, by_folders, *_ = offered()
+    assert (by_table.class_names, by_folders.digest) == (["phone", "web"], clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("setid.mat", "MATLAB", "setid.mat is in a format that is not read; turn it into a CSV"),
+        ("testing_list.txt", "ant/0.png\ndog/0.png", "testing_list.txt lists test images"),
+        ("train.txt", "elsewhere/7.jpg ant", "such as 'elsewhere/7.jpg', are not in the data"),
+        ("annotations.json", '{"set": {"files": {"first": ["ant/0.png"]}}}', "annotations.json lists no images"),
+        ("split.json", '{"train": [', "cannot read the list split.json"),
+    ],
+)
+def test_a_split_that_is_not_followed_is_a_second_reading(name, content, cause):
+    lay_out()
+    Path("data", name).write_text(content)
+    assert [dataset.split_here for dataset in offered(match=cause)] == [True]
 
 
 def test_a_published_benchmarks_folders_win_over_lists(clean):
     write_pair("{path} {label}", lay_out("{split}/{name}/{n}.png")[1:])
-    assert (len(read().train), read(download=shipped_specs()["cub"].download).digest) == (8, clean)
+    assert [len(dataset.train) for dataset in offered()] == [8, 9]
+    assert read_dataset(str(Path("data").resolve()), Path("cache"), shipped_specs()["cub"]).digest == clean
 
 
 @pytest.mark.parametrize(
@@ -226,9 +270,9 @@ def test_a_bad_line_is_named(line, message):
 
 
 def test_two_label_columns_need_a_choice(clean):
-    write("data/a.csv", "{path},{n},{name},{split}", lay_out(), head="path,category,label,split\n")
-    with pytest.raises(DataError, match=r"'category', 'label'.*label_column"):
-        read()
+    rows = [row | {"kind": row["label"] % 2} for row in lay_out()]
+    write("data/a.csv", "{path},{kind},{name},{split}", rows, head="path,category,label,split\n")
+    assert [len(dataset.class_names) for dataset in offered()] == [3, 2]
     assert read(label_column="Label").digest == clean
 
 
@@ -266,7 +310,78 @@ def test_one_list_of_labels_for_two_flat_folders(clean):
     assert read().digest == clean
 
 
-def test_paths_alone_do_not_make_subfolders_classes():
-    write_pair("{path}", lay_out("{name}/day{n}/{id}.png"))
-    with pytest.raises(DataError, match="Add a label"):
+def test_paths_alone_do_not_make_subfolders_classes(clean):
+    rows = lay_out()
+    for row in rows:
+        row["path"] = f"{row['name']}/day{row['n'] % 2}/{row['n']}.png"
+        Path("data", row["path"]).parent.mkdir(exist_ok=True)
+        Path("data", row["name"], f"{row['n']}.png").rename(Path("data", row["path"]))
+    write_pair("{path}", rows)
+    top, deepest = offered()
+    assert (top.digest, len(deepest.class_names)) == (clean, 6)
+
+
+@pytest.mark.parametrize("line", ["{id} {label}", "images/{id}.png {label}", "{id}.png,{label}"])
+def test_a_label_keeps_its_spaces(line):
+    names = ["Cessna 172", "Cessna 208", "F/A-18"]
+    write_pair(line, [row | {"label": names[row["label"]]} for row in lay_out("images/{id}.png")])
+    assert read().class_names == names
+
+
+@pytest.mark.parametrize("line", ["{path} {name} {split}", "{path} {split} {name}", "{path} {label} {split}"])
+def test_a_split_after_a_space_is_no_part_of_the_label(clean, line):
+    write("data/all.txt", line, lay_out())
+    assert read().digest == clean
+
+
+@pytest.mark.parametrize("place", ["#{id}.png", "Real World/{id} (copy).png"])
+@pytest.mark.parametrize("start", ["", "/"])
+def test_paths_with_spaces_or_an_odd_start(clean, place, start):
+    write_pair(start + "{path} {name}", lay_out(place), head="# our split\n# 7.png ant\n")
+    assert read().digest == clean
+
+
+def test_a_stray_quote_swallows_no_lines():
+    rows = [row | {"note": '"6 tall' * (row["id"] == 13)} for row in lay_out("{id}.png")]
+    write("data/labels.csv", "{path},{name},{split},{note}", rows, head="path,label,split,note\n")
+    with pytest.raises(DataError, match="cannot read the list labels"):
         read()
+
+
+@pytest.mark.parametrize("place", ["{split}/part{n}/{id}.png", "{split}/{id}.png"])
+@pytest.mark.parametrize(
+    ("suffix", "head", "line"),
+    [("jsonl", "", '{{"file_name": "{file}", "label": "{name}"}}'), ("csv", "file_name,label\n", "{file},{name}")],
+)
+def test_hugging_faces_metadata_gives_the_labels(clean, place, suffix, head, line):
+    rows = [row | {"file": row["path"].partition("/")[2]} for row in lay_out(place)]
+    write_pair(line, rows, [f"data/{split}/metadata.{suffix}" for split in ("train", "test")], head)
+    assert read().digest == clean
+
+
+@pytest.mark.parametrize("place", ["2750/{name}/{n}.png", "jpg/{id}.png"])
+def test_coops_split_is_followed(clean, place):
+    split = {"train": [], "val": [], "test": []}
+    for row in lay_out(place):
+        split[row["split"]].append([row["path"].partition("/")[2], 2 - row["label"], row["name"]])
+    split["val"] = split["train"][:2]
+    Path("data/split_zhou_EuroSAT.json").write_text(json.dumps(split))
+    assert read().digest == clean
+
+
+def test_several_lists_and_patterns_make_one_split(clean):
+    rows = lay_out("s{n}/{name}/{id}.png")
+    assert read(train="s[012]/{class}/*.png", test=["s100", "s101/{class}"]).digest == clean
+    write("first.txt", "{path} {name}", rows[:7], "train")
+    write("data/second.txt", "{path} {name}", rows[7:], "train")
+    assert read(train=["first.txt", "second.txt"], test="s10?").digest == clean
+
+
+@pytest.mark.parametrize(
+    ("train", "message"),
+    [("*/*.png", "needs {class}"), ("x/{class}/*", "fits no image"), ("[z-a]/{class}", "not a pattern")],
+)
+def test_a_faulty_pattern_is_named(train, message):
+    lay_out()
+    with pytest.raises(DataError, match=message):
+        read(train=train)

@@ -91,7 +91,8 @@ def test_recipes_and_presets_are_valid(method):
 
 @pytest.mark.parametrize("method", ["simplecil", "ranpac", "ease", "mos", "ssiat", "rsiat"])
 def test_the_main_table_has_every_recipe(method):
-    assert set(recipes_beside(find_method(method).path).recipes) == set(shipped_specs())
+    by_class = {name for name, spec in shipped_specs().items() if not spec.domains}
+    assert set(recipes_beside(find_method(method).path).recipes) >= by_class
 
 
 @pytest.mark.parametrize(("method", "passes"), [("simplecil", 1), ("ranpac", 1), ("ease", 3), ("mos", None)])

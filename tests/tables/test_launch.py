@@ -27,7 +27,7 @@ def tiny(backbone):
 
 @pytest.mark.slow
 def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
-    for name in set(shipped_specs()) - {"digits"}:
+    for name in {name for name, spec in shipped_specs().items() if not spec.domains} - {"digits"}:
         assert cli("data", "add", name, images).status == 0
     # One task, since each of RanPAC's solves at its full width takes seconds.
     status, out, _ = cli("grid", "table1", *tiny, "--split", "B0I6", "--no-figures")

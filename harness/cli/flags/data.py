@@ -26,6 +26,6 @@ def _add_data(commands: Any) -> None:
     add.add_argument("path", metavar="PATH")
     info = add_command(commands, "info", "data", "classes, counts, tasks, and whether it is the published split")
     info.add_argument("bench", metavar="BENCH")
-    add_options(info, "--split")
+    add_options(info, "--split", "--domains")
     for command in (fetch, add, info):
         add_options(command, "--data-dir")
