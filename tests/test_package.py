@@ -25,14 +25,17 @@ def test_imports_go_one_way(package):
         assert {name.split(".")[0] for name in imports_of(path)} & PACKAGES <= {package}, path
 
 
-LAYERS = "terminal errors inputs records published planning engine estimating measuring grids reports tuning"
+LAYERS = "terminal errors inputs identity records published planning engine estimating measuring grids reports tuning"
 LAYERS = [*LAYERS.split(), "finished", "checking", "api", "cli"]
 
 
 def test_inside_the_harness_each_layer_imports_only_earlier_ones():
     for path in (ROOT / "harness").rglob("[!_]*.py"):
         own = LAYERS.index(path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"))
-        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("harness.")} - {"__version__"}
+        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("harness.")} - {
+            "__version__",
+            "IMPORTED_AT",
+        }
         assert {layer for layer in used if LAYERS.index(layer) > own} == set(), path
 
 

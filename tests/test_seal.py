@@ -12,7 +12,7 @@ from support import ROOT, flags, result_of, write_method
 from test_package import imports_of
 
 import harness
-from harness.inputs import shipped_code as seal
+from harness.identity import seal
 from harness.planning.settings import edits_of, find_method
 from methods.core.registry import registered_names
 
@@ -80,7 +80,7 @@ def test_shared_files_import_no_method_and_no_folder_that_is_left_out():
 @pytest.mark.slow
 def test_a_run_is_the_same_without_the_folders_that_are_left_out(checkout, small, cli):
     for folder in seal.DECIDING_NOTHING:
-        shutil.rmtree(checkout / "harness" / folder)
+        shutil.rmtree(checkout / "harness" / folder, ignore_errors=True)
     options = json.loads(json.dumps(small | {"set": {"head_epochs": 1}}, default=str))
     done = python(checkout, f"import harness, json; print(json.dumps(harness.run('rsiat', out='bare', **{options})))")
     assert done.returncode == 0, done.stderr

@@ -25,10 +25,11 @@ from harness.engine.predictions import Predictions
 from harness.engine.run_log import RunLog
 from harness.engine.trackers import trackers
 from harness.errors import Problems
+from harness.identity.method_copies import write_copy
+from harness.identity.names import Runs
 from harness.inputs.options import Options, Places
 from harness.planning.devices import DTYPES, find_device
 from harness.planning.job import Job, make_job
-from harness.planning.method_copies import Copies
 from harness.planning.plan import Planner
 from harness.planning.receipts import definition_of, leave_receipt, receipt_for, source_digest
 from harness.planning.resources import Resources
@@ -50,14 +51,14 @@ def run(
         tracking = trackers(options.track)
     problems.raise_if_any()
     resources = Resources(places.data_dir, tell)
-    job = make_job(plan, resources, Copies(places.out))
+    job = make_job(plan, resources, Runs(places.out))
     receipt = receipt_for(job, definition_of(options))
     if not fresh and (record := finished_record(job, job.folder)):
         tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
         tell_again(job, record, [*tracking, *listeners], tell)
     else:
         record = run_job(job, resources, job.folder, quiet, fresh, listeners)
-    leave_receipt(receipt, job.out)
+    leave_receipt(receipt, job.runs.out)
     return record, job.folder
 
 
@@ -135,8 +136,7 @@ def _learn(
     history = _resume(learner, checkpoint, job.hash, log) if checkpoint.exists() else History()
     predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):
-        for name, source in job.method_text.items():
-            write_atomically(folder / records.METHOD_COPY / name, source)
+        write_copy(folder, job.name.method_text)
         if (trained := job.training_side()) is not None:
             write_atomically(folder / records.TRAINING_SIDE, "\n".join(sorted(trained)).encode())
 
@@ -164,7 +164,7 @@ def _learn(
             log.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
         monitor.time_as("save")
         context = _context(job, folder, predictions)
-        record = Record(context, job.description, job.identity, history.measurements(learner.budget))
+        record = Record(context, job.description, job.name.identity, history.measurements(learner.budget))
         with saving(folder):
             records.write_record(folder, record)
     return record

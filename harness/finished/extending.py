@@ -20,11 +20,11 @@ from harness.errors import UsageError
 from harness.finished.extension import Extension
 from harness.finished.old_images import old_test_images
 from harness.finished.restoring import FinishedRun, open_run
+from harness.identity.names import Runs
 from harness.inputs.benches import find_bench, shipped_spec
 from harness.inputs.options import Name, Options, Places, Positive, Seed
 from harness.inputs.recipes import RecipeFile, layers_for
 from harness.planning.devices import find_device
-from harness.planning.method_copies import read_copy
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources
 from harness.planning.stream import ClassStream, class_stream
@@ -170,10 +170,9 @@ def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resour
                 f"{reference} adds no test image of the run's classes ({some(run.class_names, 3)}). "
                 "Give the run's own data, or a folder that has them in test/<class>/"
             )
-    text = read_copy(run.folder) if run.record.identity.method_digest else {}
     assert isinstance(plan.stream, ClassStream)
     data = Data(with_classes(arrived, sorted(new)), None)
-    job = Extension(plan, data, run.weights, text, out, run, old_test, plan.stream)
+    job = Extension(plan, data, run.weights, Runs(out), run, old_test, plan.stream)
     if not any(task.test for task in job.sequence.tasks[: len(run.tasks) + 1]):
         raise UsageError("neither the old classes nor those of the first new task have an image to score; add some")
     return job

@@ -17,9 +17,9 @@ from harness.engine.checkpoint import Checkpoint, load_checkpoint
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader, Pixels
 from harness.errors import UsageError
-from harness.inputs.code import text_digest
+from harness.identity.method_copies import is_made_of
+from harness.identity.seal import former_edits
 from harness.planning.devices import DTYPES
-from harness.planning.method_copies import read_copy
 from harness.planning.resources import Resources, Weights
 from harness.planning.settings import build_settings, edits_of, find_method
 from harness.terminal import say
@@ -139,8 +139,8 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")
-    now = edits_of(entry)
-    if differing := [name for name in now | identity.edits if now.get(name) != identity.edits.get(name)]:
+    if identity.edits not in (now := edits_of(entry), former_edits(now)):
+        differing = [name for name in now | identity.edits if now.get(name) != identity.edits.get(name)]
         raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
     return FinishedRun(folder, record, weights, entry, resources)
 
@@ -149,9 +149,6 @@ def _method_of(folder: Path, identity: records.Identity) -> Entry:
     if identity.method_digest is None:
         return find_method(identity.method)
     entry = load_file(folder / records.METHOD_COPY / f"{identity.method}.py", is_copy=True)
-    if (
-        text_digest({name: text for name, text in read_copy(folder).items() if name in entry.files})
-        != identity.method_digest
-    ):
+    if not is_made_of(identity, entry.sources):
         raise UsageError(f"the copy of the method in {folder / records.METHOD_COPY} was edited; put the original back")
     return entry

@@ -12,9 +12,9 @@ from harness.engine.runner import finished_record
 from harness.errors import Problems, UsageError, as_usage_error
 from harness.estimating.estimate import TaskSize
 from harness.grids.definition import Cell
+from harness.identity.names import Runs
 from harness.inputs.benches import Bench
 from harness.planning.job import Job, make_job
-from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan, Planner
 from harness.planning.resources import Resources
 from harness.planning.settings import build_settings, every_epoch_setting
@@ -78,7 +78,7 @@ class Surveyed:
 
 class Surveyor:
     def __init__(self, planner: Planner, resources: Resources, out: str) -> None:
-        self._planner, self._resources, self._copies = planner, resources, Copies(out)
+        self._planner, self._resources, self._runs = planner, resources, Runs(out)
         self._answers: dict[tuple, bool | UsageError] = {}
 
     def survey(self, cells: list[Cell], *, fetch: bool, dry_run: bool = False) -> list[Surveyed]:
@@ -134,7 +134,7 @@ class Surveyor:
         return True
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:
-        job = make_job(plan, self._resources, self._copies)
+        job = make_job(plan, self._resources, self._runs)
         # A trial that diverged has its answer, and would only diverge again.
         if finished_record(job, job.folder) or (cell.is_trial and (job.folder / records.DIVERGED).exists()):
             return Surveyed(cell, plan, State.DONE, job)

@@ -37,9 +37,9 @@ class Assignment(msgspec.Struct, frozen=True):
 
 def fulfil(assignment: Assignment) -> bool:
     from harness.engine import machine, runner
+    from harness.identity.names import Runs
     from harness.planning.devices import find_device
     from harness.planning.job import make_job
-    from harness.planning.method_copies import Copies
     from harness.planning.plan import Planner
     from harness.planning.resources import Resources
 
@@ -50,7 +50,7 @@ def fulfil(assignment: Assignment) -> bool:
             job = make_job(
                 Planner(find_device(assignment.places.device)).plan(assignment.options),
                 resources,
-                Copies(assignment.places.out),
+                Runs(assignment.places.out),
             )
             if job.hash != assignment.hash:
                 raise RunError("its method, data or weights changed after the grid started; run the grid again")

@@ -1,6 +1,5 @@
 """A plan together with its data and weights, which fixes the run's identity."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +15,9 @@ from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
 from benchmarks.spec import spelling
 from harness.errors import Problems, UsageError
-from harness.inputs.code import Sources, sources_code, text_digest
+from harness.identity.method_copies import method_digest
+from harness.identity.names import Name, Runs
 from harness.inputs.options import PAPERS_BACKBONES
-from harness.planning.method_copies import Copies
 from harness.planning.plan import Plan
 from harness.planning.resources import Data, Resources, Weights
 from harness.planning.standing import if_tuned_alike
@@ -28,16 +27,13 @@ from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisati
 from methods.core.settings import deciding_values
 from methods.weights.known import no_statistics, pixel_statistics, published_name
 
-_HASH_LENGTH = 12
-
 
 @dataclass(frozen=True)
 class Job:
     plan: Plan
     data: Data
     weights: Weights
-    method_text: Sources
-    out: Path
+    runs: Runs
 
     @cached_property
     def table(self) -> Dataset:
@@ -84,7 +80,7 @@ class Job:
         return Identity(
             method=plan.entry.name,
             method_version=plan.entry.version,
-            method_digest=text_digest(self.method_text),
+            method_digest=method_digest(plan.entry.name, plan.entry.sources),
             protocol_version=PROTOCOL_VERSION,
             settings=deciding_values(plan.settings),
             scored_on="validation" if options.validation else "test",
@@ -121,10 +117,6 @@ class Job:
         }
 
     @cached_property
-    def hash(self) -> str:
-        return self.identity.hash
-
-    @cached_property
     def description(self) -> Description:
         name = published_name(self.weights.files)
         known_as = None if name == self.plan.backbone else name
@@ -140,7 +132,7 @@ class Job:
         run, stream = self.identity, replace(self.plan.stream, first_tasks=None)
         classes, domains = len(self.table.class_names), sorted(map(spelling, self.plan.bench.spec.domains))
         parts = {
-            "code": [sources_code(self.plan.entry.sources), run.method_version, run.protocol_version, run.edits],
+            "code": [run.method_digest, run.method_version, run.protocol_version, run.edits],
             "weights or pixels": [run.weights_digest, run.image_size, run.normalise],
             "tasks": [stream.split(classes), domains, run.domain_labels, run.shots, run.imbalance],
             "settings": run.settings,
@@ -157,29 +149,31 @@ class Job:
         return notes
 
     @cached_property
+    def name(self) -> Name:
+        described = self.description
+        order = "ofile" if described.scenario.order_file else f"o{described.order_seed}"
+        words = (described.bench, described.split, order, f"s{self.identity.seed}")
+        return self.runs.name_of(self.identity, self.plan.entry.sources, (), words)
+
+    @property
+    def hash(self) -> str:
+        return self.name.hash
+
+    @property
     def folder(self) -> Path:
-        """A folder with this hash is this run, whatever the rest of its name."""
-        description, short = self.description, self.hash[:_HASH_LENGTH]
-        names = (self.identity.method, description.bench, description.split)
-        words = [re.sub(r"[^\w.+-]+", "_", name)[:40].lstrip(".") for name in names]
-        order = "ofile" if description.scenario.order_file else f"o{description.order_seed}"
-        preferred = self.out / "-".join([*words, order, f"s{self.identity.seed}", short])
-        return preferred if preferred.exists() else min(self.out.glob(f"*-{short}"), default=preferred)
+        return self.name.folder
 
 
-def make_job(plan: Plan, resources: Resources, copies: Copies) -> Job:
+def make_job(plan: Plan, resources: Resources, runs: Runs) -> Job:
     problems = Problems()
     with problems.noting():
         weights = resources.weights(plan.backbone)
     with problems.noting():
         data = resources.data(plan.bench, plan.options.max_per_class)
     problems.raise_if_any()
-    if data.dataset.split_here and copies.out.resolve().is_relative_to(data.dataset.source.location):
-        raise UsageError(
-            f"{copies.out} is among the class folders, and would be taken for a class; choose another --out"
-        )
-    jobs = [Job(plan, data, weights, text, copies.out) for text in copies.equal_to(plan.entry).values()]
-    job = next((job for job in jobs if job.folder.exists()), jobs[0])
+    if data.dataset.split_here and runs.out.resolve().is_relative_to(data.dataset.source.location):
+        raise UsageError(f"{runs.out} is among the class folders, and would be taken for a class; choose another --out")
+    job = Job(plan, data, weights, runs)
     if not (job.sequence.fixed_test or job.sequence.tasks[0].test):
         raise UsageError(
             "no class of the first task has an image to score, so it would have no accuracy. "

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import UsageError
+from harness.identity.code import code_digest
 from harness.inputs.benches import find_bench
-from harness.inputs.code import code_digest, sources_code
 from harness.inputs.options import Options, is_method_file
 from harness.inputs.recipes import recipe_paths
 from harness.inputs.yamlfile import SUFFIXES, read_plain
@@ -40,6 +40,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     their_files: str | None = None
     our_files: str | None = None
     method_code: str | None = None
+    """Release 0.2 wrote this, and no `identity`."""
     conditions: dict[str, str] = {}
 
 
@@ -63,7 +64,6 @@ def receipt_for(job: "Job", definition: str) -> Receipt:
         files=files,
         their_files=their_files(job.plan.options, files),
         our_files=source_digest()[:16],
-        method_code=sources_code(method.sources),
     )
 
 

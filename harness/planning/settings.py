@@ -7,11 +7,10 @@ import msgspec
 
 from benchmarks.spec import spelling
 from harness.errors import UsageError
-from harness.inputs.code import code_digest
+from harness.identity.seal import before_importing, edits_behind
 from harness.inputs.names import choose
 from harness.inputs.options import PROFILES, Options, is_method_file
 from harness.inputs.recipes import Layers, RecipeFile, recipes_beside
-from harness.inputs.shipped_code import before_importing, edited_sources
 from harness.inputs.values import convert
 from methods import Settings
 from methods.core import registry
@@ -28,8 +27,7 @@ def find_method(reference: str) -> registry.Entry:
 
 def edits_of(entry: registry.Entry) -> dict[str, str]:
     own = [source for name, source in entry.sources.items() if name.endswith(".py")]
-    edited = edited_sources(own or [f"import methods.{entry.name}".encode()])
-    return {name: code_digest(source) for name, source in edited.items()}
+    return edits_behind(own or [f"import methods.{entry.name}".encode()])
 
 
 def recipes_of(entry: registry.Entry) -> RecipeFile:

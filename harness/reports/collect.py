@@ -156,16 +156,21 @@ class _Found(NamedTuple):
     age: int
     cell: Place
     record: Record
-    method_code: str | None
+    receipt: Receipt
+
+    @property
+    def identity(self) -> Identity:
+        """As it is stated now, since the record may be under a former name."""
+        stored = self.record.identity
+        stored = replace(stored, method_digest=self.receipt.method_code or stored.method_digest)
+        return (self.receipt.identity or stored).deciding
 
     def conditions(self) -> Identity:
-        identity = self.record.identity
-        identity = replace(identity, seed=0, class_order=[], domains=[], task_sizes=_tasks(identity))
-        return replace(identity, method_digest=self.method_code or identity.method_digest)
+        return replace(self.identity, seed=0, class_order=[], domains=[], task_sizes=_tasks(self.identity))
 
     def versions(self) -> dict[tuple[str, str], str]:
         """What its names for the weights and the data stood for when it was launched."""
-        identity, backbone = self.record.identity, self.record.description.backbone
+        identity, backbone = self.identity, self.record.description.backbone
         return {("weights", backbone): identity.weights_digest, ("data", self.cell.data): identity.data_digest}
 
 
@@ -189,7 +194,7 @@ def collect(manifest: Manifest, out: Path) -> Results:
             pool.description = receipt.description
             if not (pool.description.standing or record.identity.settings):  # as release 0.1 wrote it
                 pool.description = replace(pool.description, standing=Standing.NO_SETTINGS)
-            found.append(_Found(age, cell, replace(record, description=pool.description), receipt.method_code))
+            found.append(_Found(age, cell, replace(record, description=pool.description), receipt))
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
     return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found), out)
 

@@ -114,7 +114,7 @@ class _Choice:
         """The same run, but for the machine. It does not hide a failure here."""
         if self._has(expected, records.FAILURE) or not (other.identity and expected.identity):
             return False
-        return differences(other.identity, expected.identity).keys() <= _MACHINE
+        return differences(other.identity.deciding, expected.identity.deciding).keys() <= _MACHINE
 
     def _among_records(self, expected: Receipt, cell: Cell) -> Receipt:
         """The run under another folder's name, or else a warning that names the nearest one."""

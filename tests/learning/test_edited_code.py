@@ -8,7 +8,9 @@ import pytest
 from support import write_method
 
 import harness
-from harness.inputs.code import code_digest
+from harness.identity.code import code_digest
+from harness.identity.method_copies import is_made_of, read_copy
+from harness.records import read_record
 from methods.core.registry import load_file
 
 SIGNED = "def score(self, images): return SIGN * super().score(images)"
@@ -61,9 +63,33 @@ def test_a_linked_method_file_counts_by_what_it_points_to(small):
 
 def test_only_what_code_does_counts():
     plain = code_digest(b"from methods import a, b\ndef f(x):\n    return a(x) + 1\n")
-    dressed = b'"Mine"\r\nfrom methods.x import b\r\nfrom methods import a\r\ndef f(x):  # why\r\n  return (a(x)+1)'
+    dressed = b'"Mine"\r\nfrom methods import b\r\nfrom methods import a\r\ndef f(x):  # why\r\n  return (a(x)+1)'
     assert code_digest(dressed) == plain
     assert code_digest(b"from methods import a, b\ndef f(x):\n    return a(x) + 1.0\n") != plain
+
+
+def test_where_an_import_stands_and_what_it_names_count():
+    assert code_digest(b"from a import SIGN\nSIGN = 1") != code_digest(b"SIGN = 1\nfrom a import SIGN")
+    assert code_digest(b"from methods.tuna import loss") != code_digest(b"from methods.l2p import loss")
+
+
+def test_a_name_depends_on_the_code_alone(small):
+    Path("tools").mkdir()
+    Path("other").mkdir()
+    Path("tools/signs.py").write_text("SIGN = 1\n")
+    top = f"import sys\nsys.path.insert(0, {str(Path('tools').resolve())!r})\nfrom signs import SIGN"
+    first = harness.run(write_method("mine.py", SIGNED, top=top), **small)
+    moved = write_method("other/renamed.py", SIGNED, top=f"{top}  # a comment")
+    assert harness.run(moved, **small) == first
+    assert harness.run(moved, **small, out="empty")["hash"] == first["hash"]
+    assert is_made_of(read_record(Path("runs", first["run"])).identity, read_copy(Path("runs", first["run"])))
+
+
+def test_how_fast_a_run_was_computed_is_in_its_record_and_not_in_its_name(small, monkeypatch):
+    monkeypatch.setattr("torch.compile", lambda function: function)
+    compiled, plain = harness.run("simplecil", **small, compile=True), harness.run("simplecil", **small, out="plain")
+    assert (compiled["run"], compiled["compile"], plain["compile"]) == (plain["run"], True, False)
+    assert harness.run("simplecil", **small) == compiled
 
 
 def test_a_method_that_writes_into_the_frozen_weights_is_stopped(small):

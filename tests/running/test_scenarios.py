@@ -10,10 +10,10 @@ import torch
 from support import flags, result_of, saved_tensors, write_images, write_method
 
 import harness
+from harness.identity.names import Runs
 from harness.inputs.class_order import read_class_order
 from harness.inputs.options import Options
 from harness.planning.job import make_job
-from harness.planning.method_copies import Copies
 from harness.planning.plan import Planner
 from harness.planning.resources import Resources
 
@@ -92,7 +92,7 @@ def test_an_order_file_equals_the_seed_that_draws_it(small):
 def job_of(small, method="simplecil", **changes):
     options = {**small, "bench": str(small["bench"]), "backbone": str(small["backbone"])} | changes
     plan = Planner(torch.device("cpu")).plan(Options(method=str(method), **options))
-    return make_job(plan, Resources(None, print), Copies("runs"))
+    return make_job(plan, Resources(None, print), Runs("runs"))
 
 
 def training_counts(job):

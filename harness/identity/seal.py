@@ -11,11 +11,11 @@ from pathlib import Path
 
 from harness import IMPORTED_AT
 from harness.errors import UsageError
-from harness.inputs.code import Sources, code_digest
+from harness.identity.code import Sources, code_digest, former_code_digest
 
 ROOT = Path(__file__).resolve().parents[2]
 SEAL = ROOT / "methods/sealed.json"
-DECIDING_NOTHING = ("checking", "cli", "estimating", "grids", "measuring", "reports", "tuning")
+DECIDING_NOTHING = ("checking", "cli", "estimating", "grids", "measuring", "packs", "reports", "tuning")
 """Folders of `harness` that ask for runs or read their records. Every other file of ours counts."""
 _as_imported: Sources = {}
 
@@ -31,8 +31,8 @@ def current_digests() -> dict[str, str]:
     return {name: code_digest(source) for name, source in our_sources().items()}
 
 
-def edited_sources(method: Iterable[bytes]) -> Sources:
-    """The files that differ from the sealed ones, of those that all methods share or that this code imports."""
+def edits_behind(method: Iterable[bytes]) -> dict[str, str]:
+    """Of the files that all methods share or that this code imports, the digests that are not the sealed ones."""
     ours = our_sources()
     used, pending = [name for name in ours if not _is_a_method(name)], list(method)
     while pending:
@@ -42,7 +42,12 @@ def edited_sources(method: Iterable[bytes]) -> Sources:
     for name in used:
         _refuse_if_outdated(name, ours[name])
     sealed = json.loads(Path(os.environ.get("HARNESS_SEAL", SEAL)).read_bytes())
-    return {name: ours[name] for name in sorted(used) if sealed.get(name) != code_digest(ours[name])}
+    return {name: digest for name in sorted(used) if (digest := code_digest(ours[name])) != sealed.get(name)}
+
+
+def former_edits(edits: dict[str, str]) -> dict[str, str]:
+    """As release 0.2 stated them. Only a method's file can be the same as it was then."""
+    return edits | {name: former_code_digest((ROOT / name).read_bytes()) for name in edits if _is_a_method(name)}
 
 
 def _is_a_method(name: str) -> bool:
