@@ -124,7 +124,8 @@ def shown_size(image: Image.Image) -> tuple[int, int] | None:
     """Its height and width as it is shown, if that changes any of its pixels."""
     if not image.has_transparency_data and _turn_of(image) is None:
         return None
-    shown, stored = (to_pixels(image, Decoding(as_shown=as_shown)) for as_shown in (True, False))
+    bits = bits_for([peak_of(image)]) if image.mode.startswith("I") else 16
+    shown, stored = (to_pixels(image, Decoding(bits, as_shown)) for as_shown in (True, False))
     return None if np.array_equal(shown, stored) else (shown.shape[0], shown.shape[1])
 
 

@@ -87,6 +87,11 @@ def test_exif_rotation_is_applied(suffix, number):
     assert pixels.shape == ((44, 36, 3) if number > 4 else (36, 44, 3))
 
 
+def test_a_dark_sixteen_bit_image_is_turned_too():
+    values = np.arange(81, dtype=np.uint16).reshape(9, 9)
+    assert np.array_equal(read_with(Image.fromarray(values), exif=orientation(3))[1][:, :, 0], values[::-1, ::-1])
+
+
 def test_damaged_exif_leaves_the_image_as_stored():
     assert np.array_equal(read_with(picture(0, 9), exif=b"Exif\0\0rubbish!")[1], picture(0, 9))
 
