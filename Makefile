@@ -33,13 +33,14 @@ TORCH_INSTALLED := $(if $(TORCH_INDEX),$(VENV)/.torch-$(firstword $(shell echo $
 GRIDS := demo table1 table2 ablation fidelity long field
 RESULT_GRIDS := $(wildcard results/grids/*.yaml)
 
-.PHONY: help install $(GRIDS) fair published test test-slow test-install test-slurm test-lowest seal pins lint \
+.PHONY: help install $(GRIDS) language fair published test test-slow test-install test-slurm test-lowest seal pins lint \
 	parity results reports wheels gpu-check
 
 help:
 	@echo 'make demo        all methods on a few digits, ending in a table and a figure'
 	@echo 'make table1      the main table; also table2, ablation, fidelity and long'
 	@echo 'make field       every family of methods in one table'
+	@echo 'make language    the methods that read class names, and others on the same CLIP'
 	@echo 'make fair        the main table, with every method tuned at the same budget (TRIALS=N)'
 	@echo 'make published   the published tables, quoted'
 	@echo 'make install     set up $(BIN)/harness; TORCH_INDEX=URL takes another build of torch'
@@ -65,6 +66,13 @@ $(DEV_INSTALLED): setup.cfg $(TORCH_INSTALLED) | $(BIN)/python
 
 $(GRIDS): $(INSTALLED)
 	$(HARNESS) grid $@ $(GRID_FLAGS)
+
+language: $(VENV)/.language-installed
+	$(HARNESS) grid $@ $(GRID_FLAGS)
+
+$(VENV)/.language-installed: $(INSTALLED)
+	$(PIP) install -e '.[language]'
+	touch $@
 
 fair: $(INSTALLED)
 	$(HARNESS) tune table1 --trials $(call quote,$(or $(call typed,TRIALS),8)) $(GRID_FLAGS)

@@ -83,8 +83,8 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     """The images are video frames, so a random part of one recording is no fair test."""
     sessions: str | None = None
     """The folder of the official few-shot lists, session_1.txt and so on."""
-    names: str | None = None
-    """A file of readable class names."""
+    names: str | dict[str, str] | None = None
+    """Each class's name in words, or a file of them."""
     templates: tuple[str, ...] = ()
     """Sentences about an image, with {} for its class's name."""
 
@@ -97,6 +97,9 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     @property
     def downloads(self) -> tuple[Download, ...]:
         return (self.download,) if isinstance(self.download, Download) else self.download or ()
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     @property
     def spellings(self) -> set[str]:

@@ -35,8 +35,9 @@ from harness.planning.receipts import definition_of, leave_receipt, receipt_for,
 from harness.planning.resources import Resources
 from harness.records import Record
 from harness.terminal import say, silence
-from methods import Backbone
+from methods import Backbone, TextTower
 from methods.weights.loading import load_vit
+from methods.weights.text_loading import load_text_tower
 
 
 def run(
@@ -71,7 +72,8 @@ def run_job(
     machine.reset_peak_memory(plan.device)
     notes: list[str] = []
     vit = load_vit(job.weights.files, plan.options.image_side, notes.append)
-    loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device)
+    text = load_text_tower(job.weights.files, wording.prompts()) if (wording := job.identity.wording) else None
+    loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device, view=job.description.view)
     with locked(folder, log.say):
         if fresh:
             start_over(folder)
@@ -79,7 +81,7 @@ def run_job(
             tell_again(job, record, listeners, log.say)
             return record
         with noting_failure(folder, plan), compiling(log.say) if plan.options.compile else nullcontext():
-            return _learn(job, _backbone(job, vit), loader, _kept(job, resources), folder, log, listeners, notes)
+            return _learn(job, _backbone(job, vit, text), loader, _kept(job, resources), folder, log, listeners, notes)
 
 
 def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Callable[[str], None]) -> None:
@@ -93,10 +95,10 @@ def _info(job: Job, folder: Path, tasks_done: int) -> RunInfo:
     return RunInfo(folder.name, folder, to_builtins(job.description) | to_builtins(job.identity), tasks_done)
 
 
-def _backbone(job: Job, vit: Any) -> Backbone:
+def _backbone(job: Job, vit: Any, text: TextTower | None) -> Backbone:
     plan = job.plan
     options, dtype = plan.options, DTYPES[plan.precision]
-    return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise)
+    return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise, text=text)
 
 
 def _kept(job: Job, resources: Resources) -> KeptFeatures:
@@ -132,7 +134,9 @@ def _learn(
     plan, sequence, checkpoint = job.plan, job.sequence, folder / records.CHECKPOINT
     _announce(job, folder, log)
     method, options = plan.entry.method, plan.options
-    learner = Learner(method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept)
+    learner = Learner(
+        method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept, job.identity.wording
+    )
     history = _resume(learner, checkpoint, job.hash, log) if checkpoint.exists() else History()
     predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):

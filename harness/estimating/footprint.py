@@ -9,14 +9,17 @@ import torch
 from harness.estimating.miniature import IMAGE_SIZE, tiny_vit
 from harness.planning.devices import DTYPES
 from harness.planning.plan import Plan
-from methods import Adapter, Backbone, TunedViT
+from methods import Adapter, Backbone, TextTower, TunedViT
+from methods.weights.sources import locate
+from methods.weights.text_loading import empty_model
 
 
 def tensor_bytes(plan: Plan, meta_vit: Any, tasks: Sequence[range], backward_passes: float) -> tuple[float, float]:
     """Of the checkpoint, and of all tensors at their peak."""
     dtype = DTYPES[plan.precision]
+    text = empty_model(locate(plan.backbone, download=False).config) if plan.entry.method.reads_text else None
     with torch.device("meta"):
-        backbone = Backbone(meta_vit, "meta", dtype)
+        backbone = Backbone(meta_vit, "meta", dtype, text=text and TextTower(text, lambda prompt: [], 0))
         method = plan.entry.method(plan.settings, backbone, tasks[-1].stop)
         method.total_tasks = len(tasks)
         for classes in tasks:
@@ -35,8 +38,9 @@ def tensor_bytes(plan: Plan, meta_vit: Any, tasks: Sequence[range], backward_pas
     image = backbone.depth * tokens * 4 + 2 * block if plan.options.save_memory else backbone.depth * block
     network = getattr(plan.settings, "batch_size", 48) * image + (8 * weights if tuned else 0)
     step = network * backward_passes / (2 if tuned else 1)
+    frozen = weights * (4 + dtype.itemsize) + sum(weight.nbytes for weight in (text.parameters() if text else ()))
     # Extending the state, or solving with it, holds it twice.
-    return state, weights * (4 + dtype.itemsize) + state + max(step, state)
+    return state, frozen + state + max(step, state)
 
 
 @cache

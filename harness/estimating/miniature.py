@@ -42,8 +42,10 @@ def tiny_text_tower() -> TextTower:
         {"model_type": "clip", "text_config": text, "vision_config": {"hidden_size": 48}, "projection_dim": 24}
     )
     generator = torch.Generator().manual_seed(0)
-    for _, weight in sorted(model.to_empty(device="cpu").named_parameters()):
-        weight.data.normal_(std=0.3, generator=generator)
+    for name, weight in sorted(model.to_empty(device="cpu").named_parameters()):
+        weight.data.normal_(std=0.5, generator=generator)
+        if weight.ndim < 2:
+            weight.data.fill_(3 if name == "logit_scale" else name.endswith("weight"))
     return TextTower(model, lambda prompt: [*prompt.encode(), 255], 255)
 
 

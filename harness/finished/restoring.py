@@ -131,11 +131,11 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
     if not backbone and Path(name).is_absolute() and not Path(name).exists():
         raise UsageError(f"the run's backbone {name} does not exist; say where it is now with --backbone")
     weights = resources.weights(name)
-    if weights.digest != identity.weights_digest:
-        config, advice = weights.files.config, "give those weights as --backbone"
-        if "pooling" in config or "quickgelu" in str(config.get("architecture")):
-            advice += ". If release 0.1 made the run, it misread this backbone's pooling or activation: train it again"
-        raise UsageError(f"{weights.files.name} is not what this run was trained on; {advice}")
+    if identity.weights_digest not in (weights.digest, *weights.former_digests):
+        raise UsageError(
+            f"{weights.files.name} is not what this run was trained on; give those weights as --backbone. "
+            "If an earlier release made the run from this very file, it misread the file: train it again"
+        )
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")

@@ -19,6 +19,7 @@ from harness.planning.plan import Plan, Planner
 from harness.planning.resources import Resources
 from harness.planning.settings import build_settings, every_epoch_setting
 from methods.weights.loading import load_vit
+from methods.weights.text_loading import load_text_tower
 
 
 class State(StrEnum):
@@ -102,6 +103,8 @@ class Surveyor:
             with problems.noting(place):
                 item = self._with_job(cell, plan) if data and weights else Surveyed(cell, plan, needs)
                 item.sizes()
+                if item.state != State.DONE and item.job and (wording := item.job.identity.wording) and not dry_run:
+                    self._once(self._prompts_fit, plan.backbone, *wording.prompts())
                 surveyed.append(item)
         problems.raise_if_any()
         return surveyed
@@ -131,6 +134,10 @@ class Surveyor:
         if not (fetch or self._resources.has_weights(backbone)):
             return False
         load_vit(self._resources.weights(backbone).files, image_size)
+        return True
+
+    def _prompts_fit(self, backbone: str, *prompts: str) -> bool:
+        load_text_tower(self._resources.weights(backbone).files, prompts)
         return True
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:

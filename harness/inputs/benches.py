@@ -80,4 +80,5 @@ def _users_spec(path: Path) -> Spec:
         path=from_its_folder(spec.path),
         class_order=from_its_folder(spec.class_order),
         sessions=from_its_folder(spec.sessions),
+        names=from_its_folder(spec.names) if isinstance(spec.names, str) else spec.names,
     )

@@ -153,7 +153,7 @@ class Job:
         described = self.description
         order = "ofile" if described.scenario.order_file else f"o{described.order_seed}"
         words = (described.bench, described.split, order, f"s{self.identity.seed}")
-        return self.runs.name_of(self.identity, self.plan.entry.sources, (), words)
+        return self.runs.name_of(self.identity, self.plan.entry.sources, self.weights.former_digests, words)
 
     @property
     def hash(self) -> str:

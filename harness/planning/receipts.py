@@ -35,6 +35,7 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
     hash: str
     description: Description = msgspec.field(name="labels")
     identity: Identity | None = None
+    former_weights: tuple[str, ...] = ()
     files: list[str] = []
     """Those that the user's method consists of, from its folder."""
     their_files: str | None = None
@@ -60,6 +61,7 @@ def receipt_for(job: "Job", definition: str) -> Receipt:
         hash=job.hash,
         description=job.description,
         identity=job.identity,
+        former_weights=job.weights.former_digests,
         conditions=job.conditions,
         files=files,
         their_files=their_files(job.plan.options, files),

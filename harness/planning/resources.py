@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from benchmarks.cache import capped_files, room_for, size_of
 from benchmarks.dataset import Dataset, read_dataset
-from benchmarks.files import digest_of, file_digest
 from benchmarks.library import Library, Match
 from benchmarks.store import MEMORY_BUDGET, PixelStore, stored_bytes
 from harness.inputs.benches import Bench
+from harness.planning.weights_digest import weights_digests
 from methods.weights.sources import WeightFiles, WeightsAbsent, locate
 
 _ARCHIVE_BYTES_PER_IMAGE = 100_000
@@ -19,6 +19,7 @@ _ARCHIVE_BYTES_PER_IMAGE = 100_000
 class Weights(NamedTuple):
     files: WeightFiles
     digest: str
+    former_digests: tuple[str, ...] = ()
 
 
 class Data(NamedTuple):
@@ -82,8 +83,8 @@ class Resources:
         if not self.has_weights(backbone):
             self._say(f"Fetching {backbone}")
         files = locate(backbone)
-        checksum = file_digest(files.checkpoint, "sha256", self.library.cache_dir)
-        return Weights(files, digest_of([checksum, files.config]))
+        digest, *former = weights_digests(files, self.library.cache_dir)
+        return Weights(files, digest, tuple(former))
 
     def _data(self, bench: Bench, max_per_class: int | None, untrained_ok: bool = False) -> Data:
         whole = self._whole(bench, untrained_ok)

@@ -11,7 +11,17 @@ from harness.inputs.values import convert
 from harness.inputs.yamlfile import read_yaml
 
 FOLDER = Path(__file__).resolve().parent
-FAMILIES = ("Frozen features", "Prompts", "LoRA", "Adapters", "Whole backbone", "Exemplars", "Bounds", "Others")
+FAMILIES = (
+    "Frozen features",
+    "Prompts",
+    "LoRA",
+    "Adapters",
+    "Whole backbone",
+    "Vision-language",
+    "Exemplars",
+    "Bounds",
+    "Others",
+)
 OUR_VIEWS, OUR_SCENARIO, UNKNOWN = "ours", "class-incremental", "unknown"
 Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
 Kind = Literal["paper", "log", "ablation"]
@@ -87,6 +97,8 @@ class Selection(msgspec.Struct, frozen=True):
     any_split: bool = False
     """Where that split has no figure, another's is shown."""
     exemplar_free: bool = False
+    clip: str | None = None
+    """Only figures on these weights of CLIP. Without it, none on CLIP is shown."""
     notes: list[str] = []
 
 

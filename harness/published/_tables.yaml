@@ -40,3 +40,18 @@ logs:
   benches: *six
   kinds: [log]
   any_split: true
+
+language:
+  title: With OpenAI's CLIP
+  benches: [cifar100, imagenet-r, imagenet-a, cub]
+  any_split: true
+  clip: openai/clip-vit-base-patch16
+  notes: &second_hand
+    - These figures were seen only as quoted elsewhere. Do not rank them against those on other weights of CLIP.
+
+language-laion:
+  title: With LAION's CLIP
+  benches: [cifar100, imagenet-r, cub]
+  any_split: true
+  clip: vit_base_patch16_clip_224.laion400m_e32
+  notes: *second_hand

@@ -38,3 +38,11 @@ sources:
     figures:
       - {bench: domainnet, last: 66.6}
       - {bench: core50, last: 96.7}
+  - source: Table 1 of "Visual Branch Is What You Need for CLIP-Based Class-Incremental Learning"
+    weights: vit_base_patch16_clip_224.laion400m_e32
+    views: resized to a square
+    order: 1993
+    figures:
+      - {bench: cifar100, split: B0I10, average: 89.3, last: 83.18}
+      - {bench: imagenet-r, split: B0I20, average: 85.19, last: 79.78}
+      - {bench: cub, split: B0I20, average: 86.81, last: 80.49}

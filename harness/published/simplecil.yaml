@@ -45,3 +45,11 @@ sources:
     figures:
       - {bench: domainnet, last: 46.4}
       - {bench: core50, last: 80.4}
+  - source: Table 1 of "Visual Branch Is What You Need for CLIP-Based Class-Incremental Learning"
+    weights: vit_base_patch16_clip_224.laion400m_e32
+    views: resized to a square
+    order: 1993
+    figures:
+      - {bench: cifar100, split: B0I10, average: 84.15, last: 76.63}
+      - {bench: imagenet-r, split: B0I20, average: 81.06, last: 74.48}
+      - {bench: cub, split: B0I20, average: 83.81, last: 77.52}

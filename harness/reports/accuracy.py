@@ -91,9 +91,7 @@ class AccuracyTables:
             marks, remark = self._marks.of_cell(row, benches[0]), self._remark(pools[0])
             cells.append(Cell(f"{mean:.2f}") if pools[1:] else estimates[0].cell(marks, remark))
             if not pools[0].is_bound:
-                rivals[tuple((pool.problem, pool.runs[0].identity.weights_digest) for pool in pools)][index] = round(
-                    mean, 2
-                )
+                rivals[tuple((pool.problem, pool.weights) for pool in pools)][index] = round(mean, 2)
         for means in rivals.values():
             places = (BEST, SECOND)[: len(means) - 1]
             ranks = dict(zip(sorted(set(means.values()), reverse=True), places, strict=False))
@@ -121,7 +119,7 @@ class AccuracyTables:
     def _reading_notes(self, measures: Sequence[str], ranks: set[int | None]) -> list[str]:
         results, pools = self._results, self._results.finished.values()
         ranking = "The highest is in bold" + (", and the next is underlined" if SECOND in ranks else "")
-        if len({run.identity.weights_digest for run in results.runs}) > 1:
+        if len({pool.weights for pool in pools}) > 1:
             ranking += ", among rows on the same weights"
         lines = [
             results.runs and notes.sample_line(results),

@@ -38,6 +38,8 @@ class Pool:
     description: Description | None = None
     overruled: dict[str, Any] = field(default_factory=dict)
     profile: str = ""
+    weights: str = ""
+    """Their digest as it is stated now."""
 
     @property
     def caveat(self) -> str | None:
@@ -157,12 +159,15 @@ class _Found(NamedTuple):
     cell: Place
     record: Record
     receipt: Receipt
+    weights: str
 
     @property
     def identity(self) -> Identity:
         """As it is stated now, since the record may be under a former name."""
         stored = self.record.identity
-        stored = replace(stored, method_digest=self.receipt.method_code or stored.method_digest)
+        stored = replace(
+            stored, method_digest=self.receipt.method_code or stored.method_digest, weights_digest=self.weights
+        )
         return (self.receipt.identity or stored).deciding
 
     def conditions(self) -> Identity:
@@ -178,6 +183,7 @@ def collect(manifest: Manifest, out: Path) -> Results:
     """It reads nothing but the records under `out` that the manifest names."""
     ages = {key: age for age, receipt in enumerate(manifest.receipts) for key in (receipt.slot, receipt.definition)}
     pools = {(c.row, c.column): Pool(overruled=c.overruled, profile=c.profile) for c in manifest.cells}
+    renamed = {old: r.identity.weights_digest for r in manifest.receipts for old in r.former_weights if r.identity}
     found = []
     for cell in manifest.cells:
         pool, age = pools[cell.row, cell.column], ages.get(cell.definition, ages.get(cell.slot))
@@ -194,7 +200,8 @@ def collect(manifest: Manifest, out: Path) -> Results:
             pool.description = receipt.description
             if not (pool.description.standing or record.identity.settings):  # as release 0.1 wrote it
                 pool.description = replace(pool.description, standing=Standing.NO_SETTINGS)
-            found.append(_Found(age, cell, replace(record, description=pool.description), receipt))
+            weights = renamed.get(record.identity.weights_digest, record.identity.weights_digest)
+            found.append(_Found(age, cell, replace(record, description=pool.description), receipt, weights))
     rows, columns = (list(dict.fromkeys(key[axis] for key in pools)) for axis in (0, 1))
     return Results(manifest, _by_group(rows, manifest), columns, pools, _fill(pools, found), out)
 
@@ -245,4 +252,5 @@ def _fill(pools: dict[tuple[str, str], Pool], found: list[_Found]) -> list[str]:
         elif (key, record.context.hash) not in counted:
             counted.add((key, record.context.hash))
             pools[key].runs.append(record)
+            pools[key].weights = item.identity.weights_digest
     return warnings

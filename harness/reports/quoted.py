@@ -42,6 +42,7 @@ def _choose(selection: Selection, splits: dict[str, str]) -> dict[tuple[str, str
     for file in (method_files()[name] for name in selection.methods or method_files()):
         figures = [f for f in file.figures if f.bench in splits and f.kind in selection.kinds]
         figures = [f for f in figures if not (selection.exemplar_free and f.exemplars)]
+        figures = [f for f in figures if (f.weights if "clip" in f.weights else None) == selection.clip]
         fitting = [f for f in figures if f.split == splits[f.bench]]
         for figure in fitting + figures if selection.any_split else fitting:
             chosen.setdefault((file.family, figure.variant or file.title), {}).setdefault(figure.bench, figure)

@@ -15,6 +15,7 @@ METHOD_COLOURS = {
     **{"inflora": "#17BECF", "sd_lora": "#A50F15", "macil": "#66A61E", "tuna": "#E7298A", "min": "#9E7BD8"},
     **{"care": "#1B4332", "slca": "#FB8072", "foster": "#2D2D86", "tagfex": "#C49C94"},
     **{"finetune": "#999999", "joint": "#000000", "duct": "#B5179E", "s_iprompts": "#00798C"},
+    **{"zero_shot": "#7F7F4F", "rapf": "#3A86FF", "mg_clip": "#C1121F"},
 }
 _COLOURS = list(METHOD_COLOURS.values())
 _MARKERS = "osD^vP<X>hp"

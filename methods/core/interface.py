@@ -10,7 +10,17 @@ from methods.core.settings import Settings
 from methods.vit.adapter import Attachment
 from methods.vit.backbone import Backbone, Encoder
 
-Family = Literal["Frozen features", "Prompts", "LoRA", "Adapters", "Whole backbone", "Exemplars", "Bounds", "Others"]
+Family = Literal[
+    "Frozen features",
+    "Prompts",
+    "LoRA",
+    "Adapters",
+    "Whole backbone",
+    "Vision-language",
+    "Exemplars",
+    "Bounds",
+    "Others",
+]
 
 
 class Batches(Protocol):

@@ -23,7 +23,6 @@ class TextTower:
         self.width: int = config.hidden_size
         self.shared_width: int = model.config.projection_dim if self._is_clip else config.projection_size
         self._limit: int = config.max_position_embeddings
-        self.logit_scale = float(model.logit_scale.exp())
         self._tokens = cache(self._padded_tokens)
         # Each prompt passes alone, so that its rounding does not depend on what else was asked for.
         self._frozen = cache(lambda prompt: self._embed(self._tokens(prompt), {}))
@@ -45,6 +44,11 @@ class TextTower:
         """[names, shared_width], of unit length: the mean direction of each name's prompts."""
         features = self([template.replace("{}", name) for name in names for template in templates], lora)
         return F.normalize(F.normalize(features, dim=1).unflatten(0, (len(names), -1)).mean(1), dim=1)
+
+    @property
+    def logit_scale(self) -> Tensor:
+        """The factor on cosines that the model was trained with."""
+        return self._model.logit_scale.exp().squeeze()
 
     def project(self, features: Tensor) -> Tensor:
         """From the backbone's features to the space of the text's."""

@@ -23,6 +23,11 @@ from methods.core.registry import registered_names
 every_method = pytest.mark.parametrize("method", registered_names())
 
 
+@pytest.fixture
+def small(small, method, clip):
+    return small | {"backbone": clip} if find_method(method).method.reads_text else small
+
+
 def quick(method):
     entry = find_method(method)
     fewer = {"head_epochs": 2} if "head_epochs" in entry.method.Settings.__struct_fields__ else {}

@@ -26,6 +26,12 @@ ROUGH = {"foster": 0.2} | dict.fromkeys(("mos", "s_iprompts", "tagfex", "inflora
 TASKS = [TaskSize(range(start, start + 2), 10, 6) for start in (0, 2, 4)]
 
 
+@pytest.fixture
+def small(small, request, clip):
+    method = getattr(request.node, "callspec", None) and request.node.callspec.params.get("method")
+    return small | {"backbone": clip} if method and find_method(str(method)).method.reads_text else small
+
+
 def plan_of(method, small, **changes):
     options = small | {name: str(small[name]) for name in ("bench", "backbone")} | changes
     return Planner(torch.device("cpu")).plan(Options(method=str(method), **options))

@@ -76,7 +76,7 @@ def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
     table = quoted_table("field")
     assert all(row["source"] and row["weights"] and row["split"] for row in table.data)
     by_class = {f.title for f in method_files().values() if any(x.bench == "imagenet-r" for x in f.figures)}
-    assert {row["row"] for row in table.data} == by_class - {"FOSTER", "TagFex"}
+    assert {row["row"] for row in table.data} == by_class - {"FOSTER", "TagFex", "Zero-shot", "RAPF", "MG-CLIP"}
     out = cli("published", "field").out
     assert all(text in out for text in ("Quoted, not measured", "(B0I5)", "weights: vit_base_patch16_224.augreg2"))
     assert [row[0] for row in quoted_table("table1").rows] == list(load_grid("table1", Overrides()).rows)
@@ -84,13 +84,17 @@ def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
 
 def test_a_match_step_by_step_is_claimed_for_the_methods_with_golden_numbers():
     golden = {path.stem.replace("-", "_") for path in (ROOT / "tests/golden/numbers").glob("*.safetensors")}
-    assert {name for name, file in method_files().items() if file.evidence.steps} == golden & set(method_files())
+    assert {name for name, file in method_files().items() if file.evidence.steps} == golden & set(method_files()) | {
+        "zero_shot"
+    }
 
 
 def test_the_field_is_every_exemplar_free_method_between_the_bounds():
     field, table1 = (load_grid(name, Overrides()) for name in ("field", "table1"))
     entries = {cell.row: find_method(cell.options.method) for cell in field.cells}
-    exemplar_free = {name for name in registered_names() if find_method(name).family != "Exemplars"}
+    exemplar_free = {
+        name for name in registered_names() if find_method(name).family not in ("Exemplars", "Vision-language")
+    }
     assert {entry.name for entry in entries.values()} == exemplar_free - {"duct", "s_iprompts"}
     first, *between, last = entries
     assert (entries[first].name, entries[last].name) == ("finetune", "joint")
@@ -115,3 +119,11 @@ def test_the_list_groups_methods_by_family(cli):
     words = [line.split("  ")[0] or line.split()[0] for line in cli("list").out.splitlines() if line.strip()]
     expected = ["Frozen features", "simplecil", "Prompts", "l2p", "Adapters", "rsiat", "Bounds", "joint", "Benchmarks"]
     assert sorted(expected, key=words.index) == expected
+
+
+@pytest.mark.parametrize("name", ["language", "language-laion"])
+def test_a_table_on_clip_has_zero_shot_and_one_set_of_weights(name):
+    grid = load_grid(name, Overrides())
+    (weights,) = {row["weights"] for row in quoted_table(grid.file.quoted).data}
+    assert {cell.options.backbone.removeprefix("open_clip:timm/") for cell in grid.cells} == {weights}
+    assert "Zero-shot" in grid.rows and "Zero-shot" in [row[0] for row in quoted_table(grid.file.quoted).rows]
