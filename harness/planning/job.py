@@ -38,9 +38,8 @@ class Job:
     @cached_property
     def table(self) -> Dataset:
         """The images that every order of tasks starts from."""
-        dataset, options, stream = self.data.dataset, self.plan.options, self.plan.stream
-        if dataset.sessions and isinstance(stream, ClassStream) and not (options.shots or options.random_shots):
-            stream.check_sessions(dataset)
+        dataset, options = self.data.dataset, self.plan.options
+        if dataset.sessions and not (options.shots or options.random_shots):
             dataset = scenarios.as_listed(dataset)
             dataset = dataset.capped(options.max_per_class) if options.max_per_class else dataset
         if options.validation:
@@ -173,6 +172,8 @@ def make_job(plan: Plan, resources: Resources, runs: Runs) -> Job:
     problems.raise_if_any()
     if data.dataset.split_here and runs.out.resolve().is_relative_to(data.dataset.source.location):
         raise UsageError(f"{runs.out} is among the class folders, and would be taken for a class; choose another --out")
+    if data.dataset.sessions and isinstance(plan.stream, ClassStream):
+        plan = replace(plan, stream=plan.stream.following(data.dataset))
     job = Job(plan, data, weights, runs)
     if not (job.sequence.fixed_test or job.sequence.tasks[0].test):
         raise UsageError(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import scenarios
@@ -32,6 +32,7 @@ class ClassStream:
     imbalance: float | None
     first_tasks: int | None
     all_at_once: bool
+    listed_order: tuple[int, ...] = ()
 
     def tasks(self, classes: int) -> list[range]:
         if self.all_at_once and not self.first_tasks:
@@ -54,7 +55,7 @@ class ClassStream:
     def class_order(self, names: Sequence[str]) -> list[int]:
         if self.order_file:
             return read_class_order(self.order_file, names)
-        return class_order(len(names), self.order_seed)
+        return list(self.listed_order) or class_order(len(names), self.order_seed)
 
     def base_classes(self, classes: int) -> int | None:
         """Those that keep all their images. A method that learns all at once gets the images that the others get."""
@@ -77,16 +78,18 @@ class ClassStream:
         order = self.class_order(dataset.class_names)
         return scenarios.by_class(dataset, order, self.tasks(len(order)))
 
-    def check_sessions(self, dataset: Dataset) -> None:
-        """Official lists fit one split and one class order."""
-        order = self.class_order(dataset.class_names)
-        tasks = [set(order[task.start : task.stop]) for task in self._usual_split(len(order)).tasks(len(order))]
-        listed = [{sample.label for sample in session} for session in dataset.sessions]
-        if tasks != listed:
-            raise UsageError(
-                f"the session lists bring {', '.join(str(len(classes)) for classes in listed)} classes, which are not "
-                "those of this split and class order. Choose those of the lists, or other images with --shots"
-            )
+    def following(self, dataset: Dataset) -> "ClassStream":
+        """Official few-shot lists fix each task's classes, and say how many shots there are."""
+        counts = [Counter(sample.label for sample in session) for session in dataset.sessions]
+        order, sizes = tuple(rank for task in counts for rank in sorted(task)), [len(task) for task in counts]
+        if len(sizes) < 2 or sorted(order) != list(range(len(dataset.class_names))):
+            raise UsageError("the session lists must be two or more, and bring each class in exactly one of them")
+        even = parse_split(f"B{sizes[0]}I{sizes[1]}")
+        split = even if even.tasks(len(order)) == ranges_of(sizes) else Uneven(tuple(sizes))
+        if self.order_file or (self.given_split or split).tasks(len(order)) != ranges_of(sizes):
+            raise UsageError(f"the session lists fix the class order and the split, {split}; give no other")
+        shots = self.shots or max(count for task in counts[1:] for count in task.values())
+        return replace(self, given_split=split, listed_order=order, shots=shots)
 
     def _usual_split(self, classes: int) -> Split | Uneven:
         return self.given_split or Split.default(classes)
@@ -159,7 +162,7 @@ def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStr
         )
     if options.domain_labels:
         raise UsageError("--domain-labels applies to a run over domains; name them with --domains")
-    if options.random_shots and not shots:
+    if options.random_shots and not (shots or spec.sessions):
         raise UsageError("--random-shots draws the images of a few-shot run; say how many with --shots")
     return ClassStream(
         parse_split(split) if split else None,
@@ -174,6 +177,8 @@ def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStr
 
 
 def _domain_stream(options: Options, spec: Spec, method: type[Method]) -> DomainStream:
+    if spec.sessions:
+        raise UsageError(f"{spec.name} has few-shot session lists, whose tasks bring classes and not domains")
     for name in ("split", "class_order", "shots", "random_shots", "imbalance"):
         if getattr(options, name):
             raise UsageError(

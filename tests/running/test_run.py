@@ -210,7 +210,7 @@ def test_only_the_published_experiment_meets_a_published_figure(change):
 
 
 def test_vtab_keeps_its_class_order():
-    assert plan(bench="vtab", order_seed=5).class_order(50) == list(range(50))
+    assert plan(bench="vtab", order_seed=5).stream.class_order(["name"] * 50) == list(range(50))
 
 
 def test_diff_predict_and_tsne(cli, small, images):

@@ -139,6 +139,25 @@ def test_a_method_sees_the_names_of_seen_classes_alone(small):
     assert record["notes"] == [f"{names[stop - 2 : stop]} of {names[:stop]}" for stop in (2, 4, 6)]
 
 
+def test_session_lists_decide_the_tasks_and_their_images(small, images, cli):
+    sessions = [[f"class{c}/{n}.png" for c in (0, 1, 4, 5) for n in range(5)], ["class3/1.png", "class3/4.png"]]
+    sessions.append(["class2/0.png", "class2/3.png"])
+    Path("lists").mkdir()
+    for number, names in enumerate(sessions, 1):
+        Path(f"lists/session_{number}.txt").write_text("".join(f"train/{name}\n" for name in names))
+    Path("few.yaml").write_text(f"{{name: few, path: {images}, sessions: lists}}")
+    given = {key: value for key, value in small.items() if key != "split"} | {"bench": "few.yaml"}
+    job = job_of(given)
+    assert [names_of(task.train) for task in job.sequence.tasks] == [{f"train/{n}" for n in s} for s in sessions]
+    assert (job.description.split, job.identity.shots, job.identity.class_order) == ("B4I1", 2, [0, 1, 4, 5, 3, 2])
+    drawn = job_of(given, random_shots=True)
+    assert training_counts(drawn) == training_counts(job)
+    assert names_of(drawn.sequence.train) != names_of(job.sequence.train)
+    assert "Harmonic" in cli("run", "--method", "simplecil", *flags(given)).out
+    with pytest.raises(harness.UsageError, match="fix the class order and the split, B4I1"):
+        job_of(given, split="B0I2")
+
+
 def test_imbalance_keeps_the_same_images_in_every_order(small):
     bench = str(write_images(Path("many"), classes=3, train=16, test=2))
     first, second = (job_of(small, bench=bench, imbalance=0.25, order_seed=seed) for seed in (1, 3))
