@@ -43,7 +43,6 @@ class Estimator:
 
     def __init__(self) -> None:
         self._vit, self._speed, self._shape = cache(workloads.vit_like), cache(self._measure), cache(_shape_for)
-        self._process_bytes = peak_memory(torch.device("cpu"))
         self._known: dict[tuple, Any] = {}
         self.failures: dict[str, str] = {}
         """By the method's title."""
@@ -75,7 +74,9 @@ class Estimator:
         if not (found := self._once(plan, key, lambda: tensor_bytes(plan, vit, tasks, backward))):
             return None
         state, tensors = found
-        return Footprint(state, self._process_bytes + (state if plan.device.type == "cuda" else tensors), tensors)
+        # This process has timed a step by now, so its size stands for that of the libraries in a run.
+        process = peak_memory(torch.device("cpu"))
+        return Footprint(state, process + (state if plan.device.type == "cuda" else tensors), tensors)
 
     def _works(self, plan: Plan, sizes: Sequence[TaskSize]) -> list[Work] | None:
         if not (sizes and self._shape(plan.backbone, plan.options.image_side)):
