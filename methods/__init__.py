@@ -8,9 +8,8 @@ from methods.core.settings import Count, Fraction, NonNegative, Positive, Positi
 from methods.core.step import Terms
 from methods.core.training import train
 from methods.parts.adapters import AdapterSettings, merged, tune_adapter
-from methods.parts.alignment import AlignedSettings, align_head, entropy, surest
 from methods.parts.drift import drift_features, estimate_drift, follow_drift
-from methods.parts.gaussians import ClassGaussians, covariance, normalised_logits, retrain_head, scales_by_age
+from methods.parts.gaussians import ClassGaussians, covariance, retrain_head, scales_by_age
 from methods.parts.heads import (
     CosineHead,
     ScaledCosineHead,
@@ -46,7 +45,6 @@ Work = prompt_work = object
 __all__ = [
     "Adapter",
     "AdapterSettings",
-    "AlignedSettings",
     "Attachment",
     "Backbone",
     "Batches",
@@ -82,7 +80,6 @@ __all__ = [
     "adamw",
     "add_to_sums",
     "added",
-    "align_head",
     "choose_keys",
     "class_means",
     "constant_schedule",
@@ -91,7 +88,6 @@ __all__ = [
     "covariance",
     "drift_features",
     "elsewhere",
-    "entropy",
     "estimate_drift",
     "follow_drift",
     "fresh_linear",
@@ -102,7 +98,6 @@ __all__ = [
     "margin_loss",
     "merged",
     "momentum_sgd",
-    "normalised_logits",
     "pick",
     "prompt_work",
     "random_features",
@@ -111,7 +106,6 @@ __all__ = [
     "scales_by_age",
     "solve_ridge",
     "step_schedule",
-    "surest",
     "train",
     "tune_adapter",
     "tune_prompts",

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods import (
-    AlignedSettings,
     Attachment,
     Backbone,
     ClassGaussians,
@@ -25,15 +24,13 @@ from methods import (
     SetupError,
     Task,
     Terms,
-    align_head,
     cosine_schedule,
-    entropy,
     margin_loss,
     merged,
-    surest,
     train,
     uniform,
 )
+from methods.tuna import AlignedSettings, align_head, entropy, surest
 
 MOST_TASKS_IN_ENSEMBLE = 61
 

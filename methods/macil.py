@@ -27,9 +27,9 @@ from methods import (
     covariance,
     elsewhere,
     margin_loss,
-    normalised_logits,
     train,
 )
+from methods.slca import normalised_logits
 from methods.ssiat import ShiftAndAlign
 
 SHRINKAGE = 10

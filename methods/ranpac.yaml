@@ -23,6 +23,16 @@ recipes:
     source: "RanPAC/RanPAC at 012927f, args/vtab_publish.csv, row 7"
     nearest: "the authors tune SSF on ImageNet-1K weights; this is their common recipe with the adapter"
     settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  domainnet:
+    source: "RanPAC/RanPAC at 012927f, args/domainnet_publish.csv, row 7"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  core50:
+    source: "RanPAC/RanPAC at 012927f, args/core50_publish.csv, row 7"
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
+  office-home:
+    source: "none is published, so this is the authors' DomainNet recipe"
+    suggested: true
+    settings: {epochs: 20, lr: 0.01, batch_size: 48, weight_decay: 5e-4, projection_dim: 10000}
   digits:
     source: "the learning rate chosen with --validation for DINOv2-small at 56 px, from 0.01 and 0.03"
     settings: {lr: 0.01, batch_size: 8, projection_dim: 2000}

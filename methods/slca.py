@@ -1,5 +1,6 @@
 """SLCA (Zhang et al., ICCV 2023): the whole ViT tuned slowly, and a copy of the head retrained on Gaussian samples."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -19,7 +20,6 @@ from methods import (
     Settings,
     Task,
     Terms,
-    normalised_logits,
     retrain_head,
     scales_by_age,
     step_schedule,
@@ -41,6 +41,12 @@ class SLCASettings(Settings, frozen=True):
     # Where the released code (these defaults) differs from the method as it is usually described.
     final_norm: Literal["fresh", "pretrained"] = "fresh"
     logit_norm: Literal["task_mean", "whole"] = "task_mean"
+
+
+def normalised_logits(logits: Tensor, parts: Sequence[range], temperature: float) -> Tensor:
+    """Each row is divided by the temperature, and by the mean of the norms of its parts, such as the tasks."""
+    norms = torch.stack([part.norm(dim=1) for part in logits.split([len(classes) for classes in parts], dim=1)], dim=1)
+    return logits / (temperature * (norms + 1e-7).mean(1, keepdim=True))
 
 
 class SLCA(Method):

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Literal
 
 import torch
@@ -11,7 +12,7 @@ from torch.nn import functional as F
 
 from methods import (
     Adapter,
-    AlignedSettings,
+    AdapterSettings,
     Backbone,
     ClassGaussians,
     CosineHead,
@@ -20,14 +21,31 @@ from methods import (
     Images,
     Method,
     NonNegative,
+    Positive,
+    PositiveCount,
     Task,
     Terms,
-    align_head,
+    cosine_schedule,
     margin_loss,
     merged,
-    surest,
+    retrain_head,
+    scales_by_age,
     train,
 )
+
+
+class AlignedSettings(AdapterSettings, frozen=True):
+    """These, the alignment and the choice by entropy are CaRE's too."""
+
+    batch_size: PositiveCount = 16
+    bottleneck: PositiveCount = 16
+    scale: Positive = 20.0
+    margin: NonNegative = 0.0
+    covariance: Literal["full", "diagonal"] = "full"
+    head_epochs: Count = 30
+    head_lr: Positive = 0.005
+    head_period: PositiveCount = 5
+    mean_scaling: Literal["unscaled", "released", "ssiat"] = "unscaled"
 
 
 class TUNASettings(AlignedSettings, frozen=True):
@@ -56,6 +74,50 @@ def orth_loss(up: Tensor, stored: Sequence[Tensor], form: str) -> Tensor:
 def farthest_with_the_mean(stack: Tensor) -> Tensor:
     """The universal adapter's rule: the largest value where the mean is positive, and the smallest elsewhere."""
     return torch.where(stack.mean(0) > 0, stack.amax(0), stack.amin(0))
+
+
+def align_head(
+    task: Task,
+    head: CosineHead,
+    gaussians: ClassGaussians,
+    task_of_class: Tensor,
+    settings: AlignedSettings,
+    stream: str = "replay",
+) -> None:
+    """The rate falls to 0 in `head_period` epochs and then rises again, however many epochs there are."""
+    retrain_head(
+        task,
+        Group(head, settings.head_lr, settings.weight_decay),
+        lambda features: settings.scale * head(features),
+        gaussians,
+        epochs=settings.head_epochs,
+        samples_per_class=5 * settings.batch_size,
+        mean_scales=mean_scales(task, task_of_class, settings),
+        schedule=lambda epoch, epochs: cosine_schedule(epoch, settings.head_period),
+        stream=stream,
+    )
+
+
+def mean_scales(task: Task, task_of_class: Tensor, settings: AlignedSettings) -> Tensor | None:
+    if settings.mean_scaling == "unscaled":
+        return None
+    if settings.mean_scaling == "ssiat":
+        return scales_by_age(task_of_class)
+    # SSIAT's rule with a sign slipped, so the newest classes shrink most. Tasks of one size keep it above 0.8.
+    labels = torch.arange(len(task_of_class), device=task_of_class.device)
+    scales = 0.9 + 0.1 * (1 - (labels / len(task.classes)).ceil()) / (task.index + 1)
+    if scales[-1] < 0.8:
+        task.note("mean_scaling=released assumes tasks of one size, and shrinks new class means too far on this split")
+    return scales
+
+
+def entropy(probabilities: Tensor) -> Tensor:
+    return -(probabilities * (probabilities + 1e-10).log()).sum(-1)
+
+
+def surest(candidates: Iterable[Tensor]) -> Tensor:
+    """For each image, the row of probabilities with the lowest entropy. A tie goes to the earlier candidate."""
+    return reduce(lambda best, new: torch.where((entropy(new) < entropy(best))[:, None], new, best), candidates)
 
 
 class TUNA(Method):

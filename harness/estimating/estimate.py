@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import torch
@@ -19,9 +19,6 @@ from methods.weights.sources import WeightsAbsent, locate, timm_config
 
 _CPU_TOKENS_PER_STEP = 1200
 _HEAD_CLASSES = 20
-
-
-T = TypeVar("T")
 
 
 class TaskSize(NamedTuple):
@@ -83,7 +80,7 @@ class Estimator:
             return None
         return self._once(plan, (min(len(sizes), TASKS + 1),), lambda: rehearse(plan, len(sizes)))
 
-    def _once(self, plan: Plan, key: tuple, find: Callable[[], T]) -> T | None:
+    def _once(self, plan: Plan, key: tuple, find: Callable[[], Any]) -> Any:
         # A rate or a weight changes a run's cost only by being 0, so the trials of a search share their answers.
         settings = [bool(v) if isinstance(v, float) else v for v in msgspec.structs.astuple(plan.settings)]
         key = (plan.entry.method, repr(settings), *key)
@@ -111,7 +108,7 @@ class Estimator:
             return min(workloads.seconds_of(workload, device) for _ in range(2))
 
         return (
-            best(workloads.adapter_steps(backbone, training, steps, graphs)) / (2 * training * steps),
+            best(workloads.rsiat_steps(backbone, training, steps, graphs)) / (3 * training * steps),
             best(workloads.feature_batches(backbone, scoring, steps)) / (scoring * steps),
             best(workloads.head_epochs(backbone.width, _HEAD_CLASSES, 1, device, graphs)) / _HEAD_CLASSES,
         )
@@ -133,9 +130,8 @@ def total_work(plan: Plan, works: Sequence[Work], sizes: Sequence[TaskSize]) -> 
 def _shape_for(name: str, image_size: int) -> Any:
     """None if the architecture is unknown until it is downloaded."""
     try:
-        config = timm_config(name)
-        return (
-            empty_vit(config, image_size) if config else load_vit(locate(name, download=False), image_size).to("meta")
-        )
+        if config := timm_config(name):
+            return empty_vit(config, image_size)
+        return load_vit(locate(name, download=False), image_size).to("meta")
     except WeightsAbsent:
         return None

@@ -9,17 +9,7 @@ from torch import Tensor, nn
 
 from harness.engine.machine import synchronize
 from harness.engine.monitor import unwatched
-from methods import (
-    Adapter,
-    AdapterSettings,
-    Backbone,
-    ClassGaussians,
-    CosineHead,
-    Group,
-    ScaledCosineHead,
-    retrain_head,
-    tune_adapter,
-)
+from methods import Adapter, Backbone, ClassGaussians, CosineHead, Group, retrain_head
 from methods.rsiat import RSIAT, RSIATSettings
 from methods.weights.loading import build_vit, load_vit
 from methods.weights.sources import canonical_name, locate, timm_config
@@ -84,23 +74,15 @@ class _RepeatedBatch:
         return torch.Generator(device).manual_seed(0)
 
 
-def _task(backbone: Backbone, batch_size: int, steps: int, cuda_graphs: bool) -> Any:
-    batch = random_batch(batch_size, backbone.image_size, backbone.device)
-    return _RepeatedBatch(backbone.device, [batch] * steps, cuda_graphs)
-
-
 def rsiat_steps(backbone: Backbone, batch_size: int, steps: int, cuda_graphs: bool = False) -> Workload:
-    task, method = _task(backbone, batch_size, steps, cuda_graphs), RSIAT(RSIATSettings(epochs=1), backbone, 20)
+    """Each image takes three passes: the teacher's, and the adapter's forward and backward."""
+    batch = random_batch(batch_size, backbone.image_size, backbone.device)
+    task: Any = _RepeatedBatch(backbone.device, [batch] * steps, cuda_graphs)
+    method = RSIAT(RSIATSettings(epochs=1), backbone, 20)
     method.begin_task(range(CLASSES_PER_TASK))
     method.gaussians.means = torch.randn(CLASSES_PER_TASK, backbone.width, dtype=torch.float64)
     method.begin_task(task.classes)
     return lambda: method.train_adapter(task)
-
-
-def adapter_steps(backbone: Backbone, batch_size: int, steps: int, cuda_graphs: bool = False) -> Workload:
-    task, adapter = _task(backbone, batch_size, steps, cuda_graphs), Adapter(backbone).to(backbone.device)
-    head = ScaledCosineHead(backbone.width, CLASSES_PER_TASK)
-    return lambda: tune_adapter(task, backbone, adapter, head, AdapterSettings(epochs=1))
 
 
 def feature_batches(backbone: Backbone, batch_size: int, steps: int) -> Workload:

@@ -1,6 +1,6 @@
 """A Gaussian for each class's features, and retraining a head on samples from them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -117,9 +117,3 @@ def retrain_head(
 def scales_by_age(task_of_class: Tensor) -> Tensor:
     """SLCA's `mean_scales`: 1 for the newest task's classes, and down towards 0.9 for the oldest."""
     return 0.9 + 0.1 * (task_of_class + 1) / (int(task_of_class[-1]) + 1)
-
-
-def normalised_logits(logits: Tensor, parts: Sequence[range], temperature: float) -> Tensor:
-    """SLCA's: each row is divided by the temperature, and by the mean of the norms of its parts, such as the tasks."""
-    norms = torch.stack([part.norm(dim=1) for part in logits.split([len(classes) for classes in parts], dim=1)], dim=1)
-    return logits / (temperature * (norms + 1e-7).mean(1, keepdim=True))

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from torch.nn import functional as F
 from watched_task import WatchedTask
 
-from methods import entropy
 from methods.care import CaRE, CaRESettings
+from methods.tuna import entropy
 
 FULL = CaRESettings(
     **{"batch_size": 20, "bottleneck": 4, "shared_bottleneck": 8, "dropout": 0.0, "experts_per_router": 2},

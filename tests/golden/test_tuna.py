@@ -6,8 +6,7 @@ from golden_support import assert_adapter, assert_close, backbone, covariances, 
 from msgspec.structs import replace
 from watched_task import WatchedTask
 
-from methods.parts.alignment import entropy, mean_scales, surest
-from methods.tuna import TUNA, TUNASettings, orth_loss
+from methods.tuna import TUNA, TUNASettings, entropy, mean_scales, orth_loss, surest
 
 PLAIN = TUNASettings(
     **{"batch_size": 20, "bottleneck": 8, "dropout": 0.0, "epochs": 4, "lr": 0.05, "weight_decay": 0.05},

@@ -13,7 +13,8 @@ from harness.estimating.miniature import miniature_learner, small_settings, synt
 from harness.planning.settings import find_method, recipes_of
 from methods import ClassGaussians, macil, slca
 from methods.inflora import InfLoRASettings, Spectrum, directions_needed, free_spectrum, late_quarter_cosine
-from methods.parts.gaussians import _Replay, normalised_logits, scales_by_age
+from methods.parts.gaussians import _Replay, scales_by_age
+from methods.slca import normalised_logits
 
 
 def learner_for(name, sizes=(3, 2, 2), **given):
