@@ -20,7 +20,7 @@ _MACHINE = {"device", "precision"}
 _MOST_DIFFERENCES = 2
 _UNCHECKED = (
     "The harness is not the one that launched these runs, or a file that they came from is not here. "
-    "`harness grid` checks that they still stand, and trains none that do."
+    "Given again as it was, `harness tune` or `harness grid` checks that they still stand, and trains none that do."
 )
 
 
@@ -118,15 +118,13 @@ class _Choice:
 
     def _among_records(self, expected: Receipt, cell: Cell) -> Receipt:
         """The run under another folder's name, or else a warning that names the nearest one."""
+        if same := next((run.context for run in self._finished if run.context.hash == expected.hash), None):
+            return self._checked(msgspec.structs.replace(expected, run=same.run), cell)
         if not (wanted := expected.identity):
             return expected
-        runs = [
-            run for run in self._finished if (run.identity.method, run.identity.seed) == (wanted.method, wanted.seed)
-        ]
-        near = [(differences(run.identity, wanted), run.context) for run in runs]
+        runs = [r for r in self._finished if (r.identity.method, r.identity.seed) == (wanted.method, wanted.seed)]
+        near = [(differences(run.identity.deciding, wanted.deciding), run.context) for run in runs]
         fields, nearest = min(near, key=lambda pair: len(pair[0]), default=({}, None))
-        if nearest and nearest.hash == expected.hash:
-            return self._checked(msgspec.structs.replace(expected, run=nearest.run), cell)
         if nearest and 0 < len(fields) <= _MOST_DIFFERENCES and "class_order" not in fields:
             self.warnings[f"{cell.name} has no run; {nearest.run} differs in {' and '.join(fields.values())}."] = None
         return expected

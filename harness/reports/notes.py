@@ -106,7 +106,7 @@ def _describe_data(pool: Pool) -> str:
 def absence_notes(results: Results) -> list[str]:
     note = (
         "Runs that are missing, failed, damaged or stale (made before their method, settings, data or weights "
-        "changed) are left out. `harness grid` runs them."
+        "changed) are left out. Launching the grid again runs them."
     )
     return [note] if any(pool.absent for pool in results.pools.values()) else []
 
