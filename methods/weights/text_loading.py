@@ -33,6 +33,9 @@ def empty_model(config: dict[str, Any]) -> Any:
     import transformers
 
     kind = transformers.CLIPModel if config["model_type"] == "clip" else transformers.SiglipModel
+    if kind is transformers.SiglipModel:
+        # It never reads these, and Transformers would warn about its own defaults.
+        config = config | {"text_config": config.get("text_config", {}) | {"bos_token_id": None, "eos_token_id": None}}
     with torch.device("meta"):
         model = kind(kind.config_class(**config))
     del model.vision_model

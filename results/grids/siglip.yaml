@@ -1,6 +1,6 @@
 title: SigLIP on 20 classes of CIFAR-100
 benches: [{bench: ../cifar100-subset.yaml, split: B0I5}]
-common: {backbone: google/siglip-base-patch16-224, precision: fp32, max_per_class: 25, first_tasks: 4}
+common: {backbone: google/siglip-base-patch16-224, precision: fp32, max_per_class: 20, first_tasks: 4}
 tune: {trials: 8, validation: 0.4}
 rows:
   Zero-shot: {method: zero_shot}
@@ -10,4 +10,4 @@ rows:
   RAPF: {method: rapf}
 against: Zero-shot
 notes:
-  - The authors' settings were made for CLIP, and for 20 times as many images. The last row's were chosen on validation images.
+  - The authors' settings were made for CLIP, and for 25 times as many images. The last row's were chosen on validation images.
