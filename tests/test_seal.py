@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -75,6 +76,14 @@ def test_shared_files_import_no_method_and_no_folder_that_is_left_out():
     for name in seal.our_sources():
         if not (name.startswith(FACES) or seal._is_a_method(name)):
             assert [used for used in imports_of(ROOT / name) if f"{used}.".startswith(tuple(outside))] == [], name
+
+
+@pytest.mark.parametrize("package", ["benchmarks", "methods", "harness"])
+def test_the_product_mocks_nothing_and_leaves_the_importer_and_bytecode_alone(package):
+    forbidden = r"meta_path|path_hooks|__import__|\w*FileLoader|get_code|\.co_(code|names|consts)"
+    for path in (ROOT / package).rglob("*.py"):
+        assert not {name.split(".")[0] for name in imports_of(path)} & {"unittest", "mock", "dis", "marshal"}, path
+        assert not re.search(forbidden, path.read_text()), path
 
 
 @pytest.mark.slow

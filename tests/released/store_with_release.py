@@ -1,7 +1,10 @@
 """Run with a release's packages on the path: fills the current folder with all that users store."""
 
 import json
+import shutil
 from pathlib import Path
+
+import torch
 
 import harness
 from harness.cli.main import main
@@ -10,26 +13,23 @@ from harness.engine import runner
 plan = json.loads(Path("plan.json").read_text())
 assert Path(harness.__file__).is_relative_to(Path.cwd() / "release")
 assert main(["data", "add", "colours.yaml", "images"]) == 0
-
-predictions = {}
-for method, options in plan.items():
-    record = harness.run(method, **options, quiet=True)
-    predictions[method] = {"record": record, "scores": harness.predict(record["run"], "images/test", top=6)}
-Path("expected.json").write_text(json.dumps(predictions))
-harness.grid("grid.yaml", quiet=True)
-
 save = runner.save_checkpoint
 
 
-def stop_after_two_tasks(path, checkpoint):
+def save_and_keep_the_half_finished(path, checkpoint):
     save(path, checkpoint)
     if len(checkpoint.history.accuracy) == 2:
-        raise KeyboardInterrupt
+        shutil.copytree(path.parent, Path("unfinished", path.parent.name), ignore=shutil.ignore_patterns(".*"))
 
 
-runner.save_checkpoint = stop_after_two_tasks
-for method, options in plan.items():
-    try:
-        harness.run(method, **options, out="unfinished", quiet=True)
-    except KeyboardInterrupt:
-        continue
+runner.save_checkpoint = save_and_keep_the_half_finished
+torch.compile = lambda function: function  # only the run's name matters here, and compiling takes minutes
+expected = {}
+for name, options in plan.items():
+    record = harness.run(**options, quiet=True)
+    expected[name] = {"record": record, "scores": harness.predict(record["run"], "images/test", top=6)}
+harness.grid("grid.yaml", quiet=True)
+if hasattr(harness, "tune"):
+    expected["tuned"] = harness.tune("tuned.yaml", trials=2, quiet=True)["hash"].tolist()
+    expected["extended"] = harness.extend(expected["mine.py"]["record"]["run"], "more", old_test=["images"], quiet=True)
+Path("expected.json").write_text(json.dumps(expected))
