@@ -30,7 +30,7 @@ add_data = $(if $(call typed,$(2)),$(HARNESS) data add $(1) $(call quote,$(call 
 	$(call flag,--data-dir,$(call typed,DATA_DIR)))
 TORCH_INSTALLED := $(if $(TORCH_INDEX),$(VENV)/.torch-$(firstword $(shell echo $(call quote,$(TORCH_INDEX)) | cksum)))
 
-GRIDS := demo table1 table2 ablation fidelity long field
+GRIDS := demo table1 table2 ablation fidelity long field domains
 RESULT_GRIDS := $(wildcard results/grids/*.yaml)
 
 .PHONY: help install $(GRIDS) language fair published test test-slow test-install test-slurm test-lowest seal pins lint \
@@ -41,6 +41,7 @@ help:
 	@echo 'make table1      the main table; also table2, ablation, fidelity and long'
 	@echo 'make field       every family of methods in one table'
 	@echo 'make language    the methods that read class names, and others on the same CLIP'
+	@echo 'make domains     domain-incremental learning on Office-Home, DomainNet and CORe50'
 	@echo 'make fair        the main table, with every method tuned at the same budget (TRIALS=N)'
 	@echo 'make published   the published tables, quoted'
 	@echo 'make install     set up $(BIN)/harness; TORCH_INDEX=URL takes another build of torch'

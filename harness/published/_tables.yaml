@@ -55,3 +55,29 @@ language-laion:
   any_split: true
   clip: vit_base_patch16_clip_224.laion400m_e32
   notes: *second_hand
+
+domains:
+  title: Domain-incremental learning
+  benches: &domains [office-home, domainnet, core50]
+  methods: [finetune, simplecil, l2p, dualprompt, coda_prompt, ease, ranpac, s_iprompts, duct]
+  split: DUCT's protocol
+  notes:
+    - The baselines' recipes are not released, and DUCT's split of Office-Home cannot be rebuilt.
+    - RanPAC's own A_B is 12 and 15 points higher, under another protocol; see `harness published domains-ranpac`.
+
+domains-ranpac:
+  title: Domain-incremental learning in RanPAC's paper
+  benches: [domainnet, core50]
+  split: RanPAC's protocol
+  notes:
+    - It scores all domains after every task, which gives our A_B but another Ā.
+
+domains-s-prompts:
+  title: Domain-incremental learning in the S-Prompts paper
+  benches: [domainnet, core50]
+  split: S-Prompts' protocol
+
+domains-logs:
+  title: DUCT's own logs
+  benches: *domains
+  split: DUCT's protocol, one order

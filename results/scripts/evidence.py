@@ -73,13 +73,16 @@ def _reproduction(run: Record) -> str:
 
 def _recipes(name: str) -> str:
     path = ROOT / "methods" / f"{name}.yaml"
-    benches = [bench for bench, spec in shipped_specs().items() if spec.download and not spec.domains]
+    specs = {bench: spec for bench, spec in shipped_specs().items() if spec.download}
+    six = [bench for bench, spec in specs.items() if not spec.domains]
     recipes = read_recipes(path).recipes if path.is_file() else {}
-    sourced = {bench: recipes[bench] for bench in benches if bench in recipes and not recipes[bench].suggested}
+    sourced = {bench: recipes[bench] for bench in specs if bench in recipes and not recipes[bench].suggested}
 
     def titles(nearest: bool) -> str:
-        names = [shipped_specs()[bench].title or bench for bench, r in sourced.items() if bool(r.nearest) == nearest]
-        return "all six" if len(names) == len(benches) else ", ".join(names)
+        benches = [bench for bench, recipe in sourced.items() if bool(recipe.nearest) == nearest]
+        together = six if set(six) <= set(benches) else []
+        others = [specs[bench].title or bench for bench in benches if bench not in together]
+        return ", ".join(["all six", *others] if together else others)
 
     return "; ".join(filter(None, [titles(False), titles(True) and f"nearest for {titles(True)}"])) or "none"
 

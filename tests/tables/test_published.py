@@ -4,6 +4,7 @@ from statistics import fmean
 from typing import get_args
 
 import pytest
+import torch
 from support import ROOT
 
 from benchmarks.splits import Split
@@ -82,6 +83,22 @@ def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
     assert [row[0] for row in quoted_table("table1").rows] == list(load_grid("table1", Overrides()).rows)
 
 
+@pytest.mark.parametrize("name", [name for name in published.quoted_tables() if name.startswith("domains")])
+def test_a_quoted_table_over_domains_holds_one_protocol(name):
+    figures = quoted_table(name).data
+    assert len({figure["split"] for figure in figures}) == 1
+    ranpac = [f["last_accuracy_quoted"] for f in figures if (f["row"], f["bench"]) == ("RanPAC", "domainnet")]
+    assert ranpac == {"domains": [54.8], "domains-ranpac": [66.6]}.get(name, [])
+
+
+def test_the_grid_of_domains_has_each_quoted_row_in_the_quoted_form():
+    grid = load_grid("domains", Overrides())
+    quoted = [row[0] for row in quoted_table("domains").rows]
+    planner = Planner(torch.device("cpu"))
+    forms = {cell.row: planner.plan(cell.options).stream.form for cell in grid.cells}
+    assert forms == dict.fromkeys(quoted, "pairs") | {"RanPAC, own form": "shared"}
+
+
 def test_a_match_step_by_step_is_claimed_for_the_methods_with_golden_numbers():
     golden = {path.stem.replace("-", "_") for path in (ROOT / "tests/golden/numbers").glob("*.safetensors")}
     assert {name for name, file in method_files().items() if file.evidence.steps} == golden & set(method_files()) | {
@@ -103,8 +120,6 @@ def test_the_field_is_every_exemplar_free_method_between_the_bounds():
 
 
 def test_no_cell_of_the_field_borrows_a_recipe_without_a_mark():
-    import torch
-
     planner = Planner(torch.device("cpu"))
     for cell in load_grid("field", Overrides()).cells:
         plan = planner.plan(cell.options)
