@@ -4,6 +4,7 @@ import time
 
 from harness.api.finished import diff, export, load, predict
 from harness.api.grids import grid, load_records, report, tune
+from harness.api.packs import pack, pool, verify
 from harness.api.runs import check, extend, run, speed
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
@@ -22,9 +23,12 @@ __all__ = [
     "grid",
     "load",
     "load_records",
+    "pack",
+    "pool",
     "predict",
     "report",
     "run",
     "speed",
     "tune",
+    "verify",
 ]

@@ -26,7 +26,7 @@ def test_imports_go_one_way(package):
 
 
 LAYERS = "terminal errors inputs identity records published planning engine estimating measuring grids reports tuning"
-LAYERS = [*LAYERS.split(), "finished", "checking", "api", "cli"]
+LAYERS = [*LAYERS.split(), "packs", "finished", "checking", "api", "cli"]
 
 
 def test_inside_the_harness_each_layer_imports_only_earlier_ones():

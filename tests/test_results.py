@@ -9,6 +9,7 @@ import pytest
 from support import ROOT
 
 import harness
+from harness.packs.verifying import run_problems
 from harness.published import method_files
 from results.scripts import refresh
 from results.scripts.evidence import evidence_page
@@ -33,6 +34,19 @@ def test_the_committed_tables_come_from_the_committed_records():
     for page in refresh.PAGES:
         assert "<!-- table: " in page.read_text()
         assert refresh.with_tables(page.read_text(), copy) == page.read_text(), f"{page}: run `make reports`"
+
+
+@pytest.mark.parametrize("grid", sorted((ROOT / "results/grids").glob("*.yaml")), ids=lambda path: path.stem)
+def test_each_committed_grid_verifies(grid):
+    Path("results").symlink_to(ROOT / "results")  # the tuned grid's recipes are named from the root
+    found = harness.verify(harness.pack(grid, "results.zip", out=RUNS, allow_names=True))
+    # MACIL's parity grid is waiting for its other seeds, and its table says so.
+    waiting = [f"MACIL on grocery40, order 1993, seed {seed}: " for seed in range(2, 6) if grid.stem == "parity-macil"]
+    assert [problem for problem in found["problems"] if not problem.startswith(tuple(waiting))] == []
+
+
+def test_the_full_size_record_verifies():
+    assert list(run_problems(FULL_SIZE)) == []
 
 
 def test_the_page_of_evidence_is_current():

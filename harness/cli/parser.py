@@ -3,7 +3,7 @@
 import argparse
 
 from harness import __version__
-from harness.cli.flags import data, finished, grids
+from harness.cli.flags import data, finished, grids, packs
 from harness.cli.flags.common import add_command, add_options
 
 
@@ -30,7 +30,7 @@ def build_parser() -> argparse.ArgumentParser:
     listing.add_argument("method", nargs="?", metavar="METHOD", help="show this method's settings and recipes")
     add_options(listing, "--data-dir")
 
-    for group in (data, grids, finished):
+    for group in (data, grids, packs, finished):
         group.add_commands(commands)
 
     check = add_command(commands, "check", "check", "test a method against the contract, on a tiny model")

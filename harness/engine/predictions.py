@@ -70,7 +70,7 @@ def figures_again(record: Record, predictions: Predictions | None) -> dict[str, 
         for name, figure in metrics.task_figures(outcome, sizes[: index + 1], by_domain).items():
             figures.setdefault(name, list(getattr(measured, name)))[index] = figure
         if index == len(sizes) - 1:
-            figures |= metrics.class_figures(outcome, len(record.context.class_names))
+            figures |= metrics.class_figures(outcome, len(record.context.class_names) if by_domain else sum(sizes))
     accuracy, matrix, new = (
         figures.get(n, getattr(measured, n)) for n in ("accuracy", "accuracy_matrix", "new_accuracy")
     )

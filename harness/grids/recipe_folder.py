@@ -6,6 +6,8 @@ from pathlib import Path
 
 from benchmarks.files import digest_of
 
+TRIALS_FILE = "trials.csv"
+
 
 class RecipeFolder:
     def __init__(self, path: Path, rows: list[str], columns: list[str]) -> None:

@@ -11,7 +11,7 @@ import yaml
 from benchmarks.files import write_atomically
 from benchmarks.spec import spelling
 from harness.grids.file import Budget
-from harness.grids.recipe_folder import RecipeFolder
+from harness.grids.recipe_folder import TRIALS_FILE, RecipeFolder
 from harness.inputs.recipes import Recipe, RecipeFile
 from harness.inputs.search import Tuning
 from harness.planning.standing import origin_of
@@ -19,7 +19,6 @@ from harness.reports.formats import Table, csv_field, to_csv
 from harness.terminal import listed
 from harness.tuning.contests import Contest
 
-TRIALS_FILE = "trials.csv"
 _HEADER = "# Written by `harness tune`, which writes it again each time. To change it, make a copy.\n"
 
 

@@ -11,6 +11,7 @@ from support import ROOT, write_method
 import harness
 from harness.engine import machine
 from harness.engine.predictions import Predictions, figures_again
+from harness.packs.verifying import run_problems
 from harness.records import read_record
 
 STOPS_ONCE = """
@@ -46,6 +47,12 @@ def test_every_accuracy_follows_from_the_predictions(small):
     assert figures == {name: json.loads(json.dumps(record[name])) for name in figures}
     left_out = {name for name in record if "accuracy" in name and record[name]} - set(figures)
     assert (left_out, record["predicted_tasks"], record["runs_on_device"]) == (set(), 3, 1)
+
+
+@pytest.mark.parametrize("options", [{"first_tasks": 2}, {"validation": 0.4}, {"shots": 2}, {"method": "joint"}])
+def test_a_run_of_any_scenario_verifies(small, options):
+    record = harness.run(**{"method": "simplecil"} | small | options)
+    assert (record["predicted_tasks"], list(run_problems(Path("runs", record["run"])))) == (len(record["accuracy"]), [])
 
 
 def test_predictions_survive_a_resume(small):

@@ -14,9 +14,9 @@ def add_commands(commands: Any) -> None:
     grid = add_command(commands, "grid", "grids", "run what is missing of a grid, and report on it")
     tune = add_command(commands, "tune", "tuning", "tune a grid's rows at equal budgets, then run and report it")
     report = add_command(commands, "report", "reports", "write a grid's tables and figures from its records")
-    for command in (grid, tune, report):
+    pack = add_command(commands, "pack", "packs", "write all that stands behind a grid's report into a zip file")
+    for command in (grid, tune, report, pack):
         command.add_argument("grid", metavar="NAME|FILE", help="a shipped grid or a YAML file")
-        _add_report_flags(command)
         changes = command.add_argument_group("changes to every cell")
         changes.add_argument("--bench", dest="benches", nargs="+", action="extend", help="in place of the grid's")
         changes.add_argument("--order-seeds", metavar="N,N", help="in place of the grid's")
@@ -25,6 +25,10 @@ def add_commands(commands: Any) -> None:
         if command is not tune:
             changes.add_argument("--recipe-folder", metavar="DIR", help="the rows' recipe files, from `harness tune`")
         add_options(command, "--out")
+    for command in (grid, tune, report):
+        _add_report_flags(command)
+    pack.add_argument("file", metavar="FILE.zip")
+    pack.add_argument("--allow-names", action="store_true", help="even if your code holds a path or your login name")
     trials = tune.add_argument_group("trials")
     trials.add_argument("--trials", metavar="N", help="for each row on each benchmark; the first is its recipe")
     for flag, (metavar, summary) in _TRIAL_FLAGS.items():

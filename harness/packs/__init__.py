@@ -1,0 +1,1 @@
+"""Results that travel with their evidence: `harness pack`, `verify` and `pool`."""

@@ -1,0 +1,61 @@
+"""`harness pool`: several people's work in one report."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import harness
+
+
+@pytest.fixture
+def person(small):
+    """Each has their own copy of the grid, the data and the weights."""
+
+    def run(name, rows=("A",), set_up=(), **changes):
+        shutil.copytree(small["bench"], f"{name}/colours")
+        common = {"backbone": str(Path(shutil.copytree(small["backbone"], f"{name}/tiny")).absolute())}
+        common |= {"image_size": 32, "precision": "fp32", "split": "B0I2", "method": "simplecil"} | dict(set_up)
+        grid = {"benches": ["./colours"], "rows": dict.fromkeys(rows, common)}
+        Path(name, "grid.yaml").write_text(json.dumps(grid))
+        table = harness.grid(f"{name}/grid.yaml", out=f"{name}/runs", quiet=True, **changes)
+        harness.pack(f"{name}/grid.yaml", f"{name}.zip", out=f"{name}/runs")
+        return table["last_accuracy"].tolist()
+
+    return run
+
+
+def lines(folder):
+    return list(csv.DictReader((folder / "accuracy.csv").read_text().splitlines()))
+
+
+def test_a_pack_and_a_folder_make_one_report_with_nothing_trained(person):
+    person("ann", order_seeds=[1])
+    person("bob", rows=("A", "B"), order_seeds=[2, 3])
+    report = harness.pool(["ann.zip", "bob/runs"], figures=False)
+    assert [(line["row"], line["n"]) for line in lines(report)] == [("A", "3"), ("B", "2")]
+    assert (len(list(Path("runs").glob("*/predictions.npz"))), list(Path("runs").rglob("*.safetensors"))) == (3, [])
+
+
+def test_runs_on_other_terms_never_share_a_mean(cli, person):
+    person("ann", order_seeds=[1])
+    person("bob", set_up={"split": "B4I2"}, order_seeds=[2])
+    status, _, err = cli("pool", "ann.zip", "bob.zip", "--no-figures")
+    assert (status, "is left out" in err, "task_sizes" in err) == (0, True, True)
+    assert lines(Path("runs/reports/grid-pooled"))[0]["n"] == "1"
+
+
+def test_a_source_whose_figures_do_not_hold_is_refused(cli, person):
+    person("ann")
+    (path,) = Path("ann/runs").glob("*/record.json")
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"last_accuracy": 99.5}))
+    status, _, err = cli("pool", "ann/runs")
+    assert (status, "last_accuracy is 99.5" in err, Path("runs").exists()) == (2, True, False)
+
+
+def test_a_folder_with_no_grid_is_explained(cli):
+    Path("empty").mkdir()
+    status, _, err = cli("pool", "empty")
+    assert (status, "it has: none" in err) == (2, True)
