@@ -119,6 +119,7 @@ parity: $(INSTALLED)
 results: $(INSTALLED)
 	$(call add_data,results/grocery40.yaml,GROCERY)
 	$(call add_data,results/cifar100-subset.yaml,CIFAR_SUBSET)
+	$(call add_data,results/pacs-subset.yaml,PACS_SUBSET)
 	for grid in $(RESULT_GRIDS); do $(HARNESS) $$(grep -q '^tune:' $$grid && echo tune || echo grid) $$grid --out results/runs \
 		$(call flag,--devices,$(call typed,DEVICES)) $(call flag,--data-dir,$(call typed,DATA_DIR)) || exit; done
 	$(BIN)/python -m results.scripts.refresh

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from support import flags, picture, result_of, write_method
+from support import flags, picture, result_of, saved_tensors, write_method
 
 import harness
 from benchmarks import scenarios
@@ -149,3 +149,30 @@ def test_validation_holds_out_the_end_of_each_recording():
     assert sorted((s.domain, s.name) for s in held) == [
         (d, f"{c}/{n}.png") for d in "xy" for c in (0, 1) for n in (13, 14)
     ]
+
+
+@pytest.mark.parametrize(
+    ("method", "form", "given"),
+    [
+        ("duct", "pairs", {}),
+        ("S-iPrompts", "pairs", {}),
+        ("ranpac", "shared", {"projection_dim": 64}),
+        ("simplecil", "shared", {}),
+    ],
+)
+def test_each_published_form_is_the_default_and_resumes_exactly(options, method, form, given, monkeypatch):
+    options = options | {"set": given, "epochs": 1}
+    unbroken, learn = harness.run(method, **options, out="unbroken"), Learner.learn_next_task
+
+    def learn_and_stop(learner, monitor):
+        reported = learn(learner, monitor)
+        if learner.tasks_done == 2:
+            raise KeyboardInterrupt
+        return reported
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Learner, "learn_next_task", learn_and_stop)
+        harness.run(method, **options)
+    resumed = harness.run(method, **options)
+    assert (resumed["domain_labels"], result_of(resumed)) == (form, result_of(unbroken))
+    assert saved_tensors(f"runs/{resumed['run']}") == saved_tensors(f"unbroken/{resumed['run']}")
