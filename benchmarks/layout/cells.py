@@ -10,6 +10,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+import msgspec
 import yaml
 
 from benchmarks.decode import IMAGE_SUFFIXES, is_image
@@ -54,7 +55,7 @@ def read_cells(name: str, text: str, images: ImagePaths, folder: str) -> tuple[l
     if not name.lower().endswith((".json", ".jsonl", ".yaml", ".yml")):
         return _delimited(io.StringIO(text, newline=None).readlines(), images, folder)
     if name.lower().endswith(".jsonl"):
-        records = _records([json.loads(line) for line in text.split("\n") if line.strip()])
+        records = _records(msgspec.json.Decoder().decode_lines(text))
     else:
         records = _records(json.loads(text) if name.lower().endswith(".json") else _yaml_columns(text))
     header = list(dict.fromkeys(key for record in records for key in record))[: MOST_COLUMNS + 1]

@@ -83,7 +83,6 @@ class ImageList:
             is_known = all(item._titles.count(self._titles[index]) == 1 or item.titled for item in lists)
             return self._titles[index] if is_known and self._titles[index] else str(index + 1)
 
-        self.require_images()
         if spec.domains and not spec.domain_column and "domain" in map(spelling, self._titles):
             spec = replace(spec, domain_column="domain")
         given, gives_split = (spec.split_column, spec.domain_column), not spec.test

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import yaml
 from msgspec.structs import replace
 
@@ -64,7 +65,7 @@ class Reader:
             found = ImageList(name, *read_cells(name, text, self.images, folder), self.images)
         except DataError:
             raise
-        except (*READ_ERRORS, ValueError, csv.Error, yaml.YAMLError) as error:
+        except (*READ_ERRORS, ValueError, msgspec.DecodeError, csv.Error, yaml.YAMLError) as error:
             raise DataError(f"cannot read the list {name}: {' '.join(str(error).split())}") from error
         if not found.paths and (not text.strip() or re.search(NAMES_AN_IMAGE, text, re.IGNORECASE)):
             raise DataError(f"{name} lists no images in a form that is read; make it a CSV file of path,label,split")
@@ -72,18 +73,20 @@ class Reader:
 
     def located(self, place: str, home: Path) -> str:
         """What a benchmark file in `home` names: a name in the data, or else an absolute path."""
-        local = (home / Path(place).expanduser()).resolve()
-        is_apart = local.is_file() and str(local) != self.source.location
-        if not is_apart and ("{class" in place or self._meant(normal(place))):
-            return normal(place)
-        inside = local.is_relative_to(self.source.location)
-        return normal(str(local.relative_to(self.source.location))) if inside else str(local)
+        local, name = (home / Path(place).expanduser()).resolve(), normal(place)
+        is_inside = local.is_relative_to(self.source.location)
+        found = normal(str(local.relative_to(self.source.location))) if is_inside else str(local)
+        if not (found and local.is_file()):
+            return name if "{class" in name or self._meant(name) else found
+        if name in self.source.files and self.text(name) != self.text(found):
+            raise DataError(f"{place} could be {local} or {self.source.describe(name)}; move the benchmark file away")
+        return found
 
     def _meant(self, place: str) -> dict[str, str]:
         """The folders of images, or else the other files, that it names. Each has its domain."""
         if not place or place in self.source.folders or place in self.source.files:
             return {place: ""}
-        pattern, found = compiled(place), {}
+        pattern, found = compiled(place), dict[str, str]()
         outside = glob.glob(re.sub(r"\{domain[^}]*\}", "*", place), recursive=True) if place[0] == "/" else []  # noqa: PTH207
         others = (name for name in self.source.files if not is_image(name))
         for names in (outside, {folder for inside in self.children.values() for folder in inside}, others):
@@ -153,8 +156,12 @@ class Reader:
         for place, split, domain in parts:
             if isinstance(place, ImageList):
                 rows = _with_split(place.rows(spec, split, domain), spec)
-                foldered += _by_folders(rows) if spec.label_column == NO_COLUMN else []
-                labelled += rows if spec.label_column != NO_COLUMN else []
+                if spec.domains and not (domain or spec.domain_column):
+                    rows = [row._replace(domain="".join(row.image.split("/")[-3:-2])) for row in rows]
+                if spec.label_column == NO_COLUMN:
+                    foldered += _by_folders(rows)
+                else:
+                    labelled += rows
                 lists.append(place.name)
             elif "{class" in place:
                 foldered += self._pattern(place, split)
@@ -207,13 +214,13 @@ def _classes(rows: list[Row], depth: ClassDepth | None) -> list[Row]:
 
 
 def _by_folders(rows: list[Row]) -> list[Row]:
-    """For paths alone. Each is labelled with its folder's path from the one that holds all the split's classes."""
+    """For paths alone. Each is labelled with its folder's path from the one that holds its split and domain."""
     folders = [row.image.rpartition("/")[0] for row in rows]
     if "" in folders:
         raise Senseless(f"{rows[folders.index('')].image} has no label and no class folder; set `label_column`")
-    above = {(row.split, folder.rpartition("/")[0]) for row, folder in zip(rows, folders, strict=True)}
-    roots = {split: posixpath.commonpath([path for s, path in above if s == split]) for split in dict(above)}
-    paths = (folder.removeprefix(roots[row.split]).strip("/") for row, folder in zip(rows, folders, strict=True))
+    above = {(row[2:], folder.rpartition("/")[0]) for row, folder in zip(rows, folders, strict=True)}
+    roots = {group: posixpath.commonpath([path for key, path in above if key == group]) for group in dict(above)}
+    paths = (folder.removeprefix(roots[row[2:]]).strip("/") for row, folder in zip(rows, folders, strict=True))
     return [row._replace(label=path) for row, path in zip(rows, paths, strict=True)]
 
 

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.spec import spelling
 from harness.errors import UsageError
@@ -21,20 +20,16 @@ _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _ITEM = re.compile(rf"#.*|np\.\w+\(|({_QUOTED}|[0-9]+(?![^\s,;\])])|[^\s,;\[\]()][^,;\[\]()#\t\n]*)")
 
 
-class _Reading(NamedTuple):
-    ranks: list[int]
-    unknown: list[str]
-
-
 def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
     """The ranks of these sorted names, in the file's order."""
-    label, entries = _entries(read_text(path, "the class order"), names)
-    readings = {"names": _as_names(entries, names), "ranks": _as_ranks(entries, len(names))}
-    candidates = [readings[label]] if label in readings else list(readings.values())
-    whole = [reading.ranks for reading in candidates if not _faults(reading, names)]
+    label, entries = _entries(read_text(path, "the class order"), set(names))
+    as_ranks = [int(entry) if re.fullmatch("[0-9]{1,7}", entry) else -1 for entry in entries]
+    readings = {"names": _as_names(entries, names), "ranks": as_ranks}
+    candidates, known = [readings[label]] if label in readings else list(readings.values()), range(len(names))
+    whole = [ranks for ranks in candidates if sorted(ranks) == list(known)]
     if not whole:
-        nearest = min(candidates, key=lambda reading: len(reading.unknown))
-        raise UsageError(f"{path} must list each of the {len(names)} classes once: {_faults(nearest, names)}")
+        nearest = max(candidates, key=lambda ranks: sum(rank in known for rank in ranks))
+        raise UsageError(f"{path} must list each of the {len(names)} classes once: {_faults(nearest, entries, names)}")
     if whole[0] != whole[-1]:
         raise UsageError(
             f"the numbers in {path} could be the classes' names or their ranks in the sorted names, which give "
@@ -55,50 +50,26 @@ def read_text(path: Path, what: str) -> str:
         raise UsageError(f"{what} {path} is not UTF-8 text; save it as UTF-8") from None
 
 
-def _entries(text: str, names: Sequence[str]) -> tuple[str, list[str]]:
+def _entries(text: str, known: set[str]) -> tuple[str, list[str]]:
     """With the word that stands before them, as in `ranks:` or `order = [...]`."""
-    known, label = set(names), ""
     lines = [line for raw in text.splitlines() if (line := raw.strip()) and (line in known or line[0] != "#")]
-    if not lines or lines[0] in known:
-        return label, [line if line in known else _alone(line) for line in lines]
-    text = "\n".join(lines)
-    if start := _LABEL.match(text):
-        label, text = start[1].lower(), text[start.end() :]
-    listed = _LIST.match(text)
-    if listed or "\n" not in text:
-        body = listed[1] or listed[2] or "" if listed else text
-        return label, [item.strip() for item in _ITEM.findall(body) if item]
-    return label, [line if line in known else _alone(line) for line in text.splitlines() if line.strip(",;")]
+    label, text = "", "\n".join(lines)
+    if lines and lines[0] not in known:
+        if start := _LABEL.match(text):
+            label, text = start[1].lower(), text[start.end() :]
+        if (listed := _LIST.match(text)) or "\n" not in text:
+            body = listed[1] or listed[2] or "" if listed else text
+            return label, [item.strip() for item in _ITEM.findall(body) if item]
+    alone = (line if line in known else line.removeprefix("- ").strip(",; \t") for line in text.splitlines())
+    return label, list(filter(None, alone))
 
 
-def _alone(line: str) -> str:
-    return line.removeprefix("- ").strip(",; \t")
-
-
-def _as_names(entries: list[str], names: Sequence[str]) -> _Reading:
-    """Case and punctuation count only where they tell two names apart."""
-    exact, loose = {name: rank for rank, name in enumerate(names)}, {_loose(n): rank for rank, n in enumerate(names)}
-    alike = Counter(map(_loose, names))
-    reading = _Reading([], [])
-    for entry in entries:
-        name = entry if entry in exact else _unquoted(entry)
-        if name in exact:
-            reading.ranks.append(exact[name])
-        elif alike[_loose(name)] == 1 and re.search(r"[^\W\d]", name):
-            reading.ranks.append(loose[_loose(name)])
-        else:
-            reading.unknown.append(entry)
-    return reading
-
-
-def _as_ranks(entries: list[str], classes: int) -> _Reading:
-    reading = _Reading([], [])
-    for entry in entries:
-        if re.fullmatch("[0-9]{1,7}", entry) and int(entry) < classes:
-            reading.ranks.append(int(entry))
-        else:
-            reading.unknown.append(f"{entry} (ranks run from 0 to {classes - 1})" if entry.isdecimal() else entry)
-    return reading
+def _as_names(entries: list[str], names: Sequence[str]) -> list[int]:
+    """An unknown one is -1. Case and punctuation count only where they tell two names apart."""
+    exact, alike = {name: rank for rank, name in enumerate(names)}, Counter(map(_loose, names))
+    loose = {key: rank for name, rank in exact.items() if alike[key := _loose(name)] == 1 and not key.isdecimal()}
+    unquoted = [entry if entry in exact else _unquoted(entry) for entry in entries]
+    return [exact.get(name, loose.get(_loose(name), -1)) for name in unquoted]
 
 
 def _unquoted(entry: str) -> str:
@@ -111,10 +82,11 @@ def _loose(name: str) -> str:
     return spelling(unicodedata.normalize("NFC", name))
 
 
-def _faults(reading: _Reading, names: Sequence[str]) -> str:
-    times = Counter(reading.ranks)
+def _faults(ranks: list[int], entries: list[str], names: Sequence[str]) -> str:
+    times, hint = Counter(ranks), f" (ranks run from 0 to {len(names) - 1})"
+    unknown = [(entry, rank) for entry, rank in zip(entries, ranks, strict=True) if rank not in range(len(names))]
     found = {
-        "unknown": [entry[:80] for entry in reading.unknown],
+        "unknown": [entry[:80] + hint * (rank > 0) for entry, rank in unknown],
         "repeated": [f"{name} (rank {rank})" for rank, name in enumerate(names) if times[rank] > 1],
         "missing": [f"{name} (rank {rank})" for rank, name in enumerate(names) if times[rank] == 0],
     }

@@ -165,6 +165,15 @@ def test_lists_outside_the_data_are_named_and_a_benchmark_file_can_point_at_them
     assert "9 training and 6 test images" in cli("data", "info", "mine.yaml").out
 
 
+def test_a_list_beside_the_benchmark_file_does_not_stand_in_for_its_namesake_in_the_data(clean):
+    write_pair("{path} {label}", rows := lay_out())
+    shutil.copy("data/test.txt", ".")
+    assert read(train="train.txt", test="test.txt").digest == clean
+    write("train.txt", "{path} {label}", rows[1:], "train")
+    with pytest.raises(DataError, match=r"train\.txt could be"):
+        read(train="train.txt", test="test.txt")
+
+
 def test_the_grocery_store_layout(clean):
     rows = lay_out()
     for row in rows:
@@ -177,7 +186,8 @@ def test_the_grocery_store_layout(clean):
     write("store/dataset/val.txt", "{path}, {fine}, {coarse}", rows[::4])
     fine, coarse = offered("store")
     assert (fine.digest, coarse.class_names) == (clean, ["Apple", "big cat"])
-    assert "not the order of the lists' numbers" in fine.notes[1]
+    declared = read("store", train="dataset/train.txt", test="dataset/test.txt", label_column="2")
+    assert (declared.digest, "not the order of the lists' numbers" in declared.notes[1]) == (clean, True)
     assert read("store", label_column="2").digest == clean
 
 
@@ -216,7 +226,7 @@ def test_lists_that_add_nothing_leave_class_folders_as_they_were(clean):
     write("data/predictions.csv", "{path},{n}", rows, "test", head="path,label\n")
     write("data/sources.txt", "https://example.org/x{id}.jpg", rows)
     Path("data/train_log.txt").write_text("epoch 1: loss 0.3\n")
-    assert read().digest == clean
+    assert (read().digest, read().notes) == (clean, ("lists that are not followed: 'copy.csv', 'predictions.csv'",))
 
 
 @pytest.mark.parametrize("place", ["{split}/{name}/{n}.png", "{name}/{n}.png"])
@@ -343,8 +353,8 @@ def test_paths_with_spaces_or_an_odd_start(clean, place, start):
 
 def test_a_stray_quote_swallows_no_lines():
     rows = [row | {"note": '"6 tall' * (row["id"] == 13)} for row in lay_out("{id}.png")]
-    write("data/labels.csv", "{path},{name},{split},{note}", rows, head="path,label,split,note\n")
-    with pytest.raises(DataError, match="cannot read the list labels"):
+    write("data/all.csv", "{path},{name},{split},{note}", rows, head="path,label,split,note\n")
+    with pytest.raises(DataError, match="cannot read the list all"):
         read()
 
 
@@ -367,6 +377,13 @@ def test_coops_split_is_followed(clean, place):
     split["val"] = split["train"][:2]
     Path("data/split_zhou_EuroSAT.json").write_text(json.dumps(split))
     assert read().digest == clean
+
+
+@pytest.mark.parametrize("line", ["{path}", "{path} {label}"])
+def test_one_pair_of_lists_for_folders_of_domains(clean, line):
+    write_pair(line, lay_out("images/d{n}/{name}/{id}.png"))
+    dataset = read(domains=["d0"])
+    assert (dataset.digest, {sample.domain for sample in dataset.train}) == (clean, {"d0", "d1", "d2"})
 
 
 def test_several_lists_and_patterns_make_one_split(clean):
