@@ -180,9 +180,8 @@ class _WatchedCache(FeatureCache):
         with torch.random.fork_rng([]):
             fresh = FeatureCache(self.samples, self.loader, self.backbone).features(encoder, rows)
         for row, cached, now in zip(rows, served, fresh, strict=True):
-            if (
-                gap := (self._first.setdefault((held, row), cached.clone()) - now).abs().max()
-            ) > 1e-4 * now.abs().max():
+            first = self._first.setdefault((held, row), cached.clone())
+            if (gap := (first - now).abs().max()) > 1e-4 * now.abs().max():
                 self._broken.setdefault(
                     CACHE,
                     f"the cached features of {type(encoder).__name__} differ from fresh ones by {gap:.3g}. It reads "
