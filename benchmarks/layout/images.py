@@ -1,6 +1,5 @@
 """Tells images from other files."""
 
-import posixpath
 import re
 from contextlib import suppress
 
@@ -23,9 +22,9 @@ def find_images(source: Source) -> list[str]:
 
 def unread_files(source: Source, used: set[str]) -> list[str]:
     """Files beside the images in use that may have been meant as images too."""
-    folders = {posixpath.dirname(name) for name in used}
+    folders = {name.rpartition("/")[0] for name in used}
     others = (name for name in source.files if name not in used and not (is_image(name) or _TEXT.search(name)))
-    return sorted(name for name in others if posixpath.dirname(name) in folders)
+    return sorted(name for name in others if name.rpartition("/")[0] in folders)
 
 
 def _holds_a_picture(source: Source, name: str) -> bool:

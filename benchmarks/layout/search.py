@@ -78,7 +78,8 @@ class Search:
         stems = {name.rpartition(".")[0] for name in self._reader.images.names} if names else set()
         names = [n for n in names if n.rpartition(".")[0] not in stems and not any(map(split_named, n.split("/")[:-2]))]
         first = {_SHARD.sub("*", name): name for name in sorted(names, reverse=True)}
-        for key in sorted(first, key=lambda name: (name.count("/"), name))[:_MOST_LOOKED_AT]:
+        nearest = {first[key]: key for key in sorted(first, key=lambda key: (key.count("/"), key))[:_MOST_LOOKED_AT]}
+        for key in filter(None, map(nearest.get, names)):  # in the source's order, which a compressed tar needs
             try:
                 if key.lower().endswith(_UNREAD):
                     raise DataError(f"{key} is in a format that is not read; turn it into a CSV of path,label,split")
@@ -111,7 +112,7 @@ class Search:
         return [*(tests or vals), None]
 
     def _by_lists(self) -> Iterator[Sides]:
-        for name, item in self._lists.items():
+        for name, item in sorted(self._lists.items()):
             partners = self._partners(name) if item.role == "train" else []
             yield from ((name, test) for test in partners)
             if None not in partners and (item.splits or (not item.role and self._gives_labels(item))):

@@ -14,7 +14,7 @@ import pytest
 from data_support import offered, read, read_file
 from msgspec.structs import replace
 from pyarrow import parquet
-from support import picture
+from support import ROOT, picture
 
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
@@ -22,7 +22,8 @@ from benchmarks.layout import read_table
 from benchmarks.library import Library
 from benchmarks.sources.base import Source
 from benchmarks.store import PixelStore
-from harness.inputs.benches import shipped_specs
+from harness.inputs.benches import find_bench, shipped_specs
+from harness.planning.resources import Resources
 
 
 def save(path):
@@ -114,7 +115,12 @@ def test_lists_as_long_as_domainnets_are_read_in_seconds():
     source.read = lambda name: "".join(lists[name]).encode()
     start = time.process_time()
     assert read_table(source, shipped_specs()["domainnet"]).counts == shipped_specs()["domainnet"].counts
-    assert time.process_time() - start < 60
+    assert time.process_time() - start < 40
+
+
+def test_a_dry_run_sizes_domainnet_while_it_is_absent():
+    disk = Resources(None, print).disk_needed([find_bench("DomainNet")])
+    assert (disk.downloads, disk.guessed, Path("data-dir/domainnet").exists()) == (17_539_000_000, True, False)
 
 
 def test_office_home_gets_our_split_in_each_domain_and_class(cli):
@@ -281,6 +287,12 @@ def test_other_formats_are_told_what_to_become():
             read(path)
 
 
+def read_example(name, folder):
+    """With the lists that are in lists/."""
+    shutil.copytree("lists", Path("index_list", folder))
+    return read_file((ROOT / f"examples/few-shot/{name}.yaml").read_text() + "path: data")
+
+
 def listed(dataset):
     return [sorted(sample.name for sample in session) for session in dataset.sessions]
 
@@ -294,7 +306,7 @@ def test_session_lists_of_cifars_rows():
     write("lists/session_1.txt", [0, 1, 3])
     write("lists/session_2.txt", [11, 2])
     file = "name: few\npath: data\nsessions: lists"
-    first, second = listed(read_file(file))
+    first, second = listed(read_example("cifar100", "cifar100"))
     assert first == ["train/apple/0.ppm", "train/apple/3.ppm", "train/bed/1.ppm"]
     assert second == ["train/cup/11.ppm", "train/cup/2.ppm"]
     write("lists/session_3.txt", [12])
@@ -313,7 +325,7 @@ def test_session_lists_of_cubs_paths():
     write("data/train_test_split.txt", (f"{n} {n % 2}" for n in range(1, 9)))
     write("lists/session_1.txt", (f"CUB_200_2011/images/{path}\r" for path in paths[:4:2]))
     write("lists/session_2.txt", [f"CUB_200_2011/images/{paths[6]}", ""])
-    sessions = listed(read_file("name: few\npath: data\nsessions: lists"))
+    sessions = listed(read_example("cub", "cub200"))
     assert sessions == [[f"images/{paths[0]}", f"images/{paths[2]}"], [f"images/{paths[6]}"]]
 
 
@@ -325,4 +337,4 @@ def test_session_lists_of_mini_imagenets_names():
             save(path)
     for k, wnid in enumerate(ids, 1):
         write(f"lists/session_{k}.txt", [f"MINI-ImageNet/train/{wnid}/{wnid}00000002.jpg"])
-    assert listed(read_file("name: few\npath: data\nsessions: lists")) == [[f"images/{w}00000002.jpg"] for w in ids]
+    assert listed(read_example("mini-imagenet", "mini_imagenet")) == [[f"images/{w}00000002.jpg"] for w in ids]
