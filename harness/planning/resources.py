@@ -74,7 +74,8 @@ class Resources:
                 images, guessed = spec.counts.train + spec.counts.test if spec.counts else 0, True
                 missing = 3 * spec.mean_pixels * images
                 if spec.download:
-                    downloads += sum(item.size or 0 for item in spec.downloads) or _ARCHIVE_BYTES_PER_IMAGE * images
+                    guess = min(_ARCHIVE_BYTES_PER_IMAGE * images, missing)
+                    downloads += sum(item.size or 0 for item in spec.downloads) or guess
             fitting = min(missing, room - cached)
             cached, memory = cached + fitting, max(memory, min(missing - fitting, MEMORY_BUDGET))
         return Disk(downloads, cached, memory, guessed)
