@@ -97,7 +97,7 @@ class MGCLIP(Method):
         batches, start, within = self._image_batches(task, "order/trial"), self.negative_mean(task), []
 
         def epoch() -> Iterator[Batch]:
-            if all(within):
+            if all(within):  # an empty epoch ends the trial
                 yield from batches
                 within.append(abs(self.negative_mean(task) - start) <= s.drift_limit * abs(start))
 

@@ -8,7 +8,8 @@ recipes:
     settings: {epochs: 15, lr: 1e-3, batch_size: 64, replay_classes: 5, replay_samples: 10, close_distance: 0.65,
                kept_share: 0.7, shrinkage: true}
   cub:
-    source: "linlany/RAPF at 81d41df, configs/class/cub200_20-20.yaml and main.py, which are for B0I20"
+    source: "linlany/RAPF at 81d41df, configs/class/cub200_20-20.yaml and main.py"
+    nearest: "the authors' config is for B0I20, and probably for the official split"
     settings: &cub {epochs: 15, lr: 1e-3, batch_size: 32, replay_classes: 10, replay_samples: 10, close_distance: 0.65,
                     kept_share: 0.8, shrinkage: true}
   imagenet-a:

@@ -41,6 +41,7 @@ def train(
     task.monitor.begin_phase(phase, step.parameters, epochs, steps)
     with _training_mode(groups, step.device, task.generator(f"dropout/{phase}").initial_seed()):
         for epoch in range(epochs):
+            number = None
             for number, (inputs, labels) in enumerate(batches):
                 if schedule_by == "step":
                     step.set_rates(schedule(epoch * steps + number, epochs * steps))
@@ -48,7 +49,7 @@ def train(
                     step.set_rates(schedule(epoch, epochs))
                 losses.add(epoch, *step(inputs, labels, epoch))
             losses.read(epoch)
-            if task.monitor.end_epoch():
+            if number is None or task.monitor.end_epoch():
                 break
     step.finish(any_taken=epochs * steps > 0)
     task.monitor.end_phase()

@@ -1,5 +1,6 @@
 """Builds the text tower from the backbone's own files, with the optional library Transformers."""
 
+import logging
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,10 +33,9 @@ def empty_model(config: dict[str, Any]) -> Any:
     require_text_tower("", config)
     import transformers
 
+    # It would warn about its own defaults for two tokens that SigLIP never reads.
+    logging.getLogger("transformers.configuration_utils").setLevel(logging.ERROR)
     kind = transformers.CLIPModel if config["model_type"] == "clip" else transformers.SiglipModel
-    if kind is transformers.SiglipModel:
-        # It never reads these, and Transformers would warn about its own defaults.
-        config = config | {"text_config": config.get("text_config", {}) | {"bos_token_id": None, "eos_token_id": None}}
     with torch.device("meta"):
         model = kind(kind.config_class(**config))
     del model.vision_model

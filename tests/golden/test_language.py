@@ -161,7 +161,9 @@ def test_mg_clips_choice_of_epochs(clip, run, lr, epochs):
 def test_mg_clips_choice_with_a_gap_of_any_sign(clip, means, epochs):
     method, pending = mg_clip(clip, 1e-3), iter(means)
     method.negative_mean = lambda task: next(pending)
-    assert method.choose_epochs(ClipTask(method, 0)) == epochs
+    task, ended = ClipTask(method, 0), []
+    task.end_epoch = lambda: ended.append(None)
+    assert (method.choose_epochs(task), len(ended)) == (epochs, len(means) - 1)
 
 
 def test_mg_clip(clip):

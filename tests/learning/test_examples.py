@@ -14,7 +14,7 @@ from harness.planning.settings import find_method, recipes_of
 
 EXAMPLES = ROOT / "examples"
 GUIDE, REFERENCE = ((ROOT / f"docs/{page}.md").read_text() for page in ("add-a-method", "method-reference"))
-NAMES = ["merged_lora", "mixed_prefixes", "rsiat_huber"]
+NAMES = ["merged_lora", "mixed_prefixes", "named_means", "rsiat_huber"]
 
 
 @pytest.mark.parametrize("name", NAMES)
