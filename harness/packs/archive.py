@@ -87,11 +87,13 @@ def _unpack(path: Path, folder: Path) -> Pack:
         if not {INDEX, MANIFEST, GRID} <= set(names):
             raise ValueError(f"a pack has {INDEX}, {MANIFEST} and {GRID} at its top; `harness pack` writes one")
         archive.extractall(folder)
-    return Pack(folder, read_json(folder / INDEX, Index, FORMAT), with_plain_names(read_manifest(folder / MANIFEST)))
+    return Pack(folder, read_json(folder / INDEX, Index, FORMAT), checked_manifest(read_manifest(folder / MANIFEST)))
 
 
-def with_plain_names(manifest: Manifest) -> Manifest:
+def checked_manifest(manifest: Manifest) -> Manifest:
     """Its name and its runs become folders."""
+    if not manifest.cells or {cell.row for cell in manifest.cells} - manifest.rows.keys():
+        raise UsageError("the manifest's rows and cells do not fit together")
     for name in (manifest.name, *(receipt.run for receipt in manifest.receipts)):
         if not re.fullmatch(r"(?!\.\.?$)[^/\\\0]+", name):
             raise UsageError(f"the manifest names the folder {name!r}, which is no plain name")

@@ -14,7 +14,7 @@ from harness.errors import UsageError
 from harness.grids.definition import Place
 from harness.grids.file import Overrides
 from harness.grids.manifest import Manifest, manifest_path, read_manifest
-from harness.packs.archive import RUNS, opened, with_plain_names
+from harness.packs.archive import RUNS, checked_manifest, opened
 from harness.packs.packing import run_files
 from harness.packs.verifying import run_problems
 from harness.planning.receipts import Receipt, leave_receipt
@@ -53,12 +53,13 @@ def _source(path: Path, grid: str | None) -> Iterator[tuple[Manifest, Path]]:
             yield pack.manifest, pack.folder / RUNS
         return
     found = sorted(path.glob(f"{manifest_path('', Path(grid).stem if grid else '*')}"))
+    if not (names := ", ".join(each.stem for each in path.glob(str(manifest_path("", "*"))))):
+        raise UsageError(f"{path} is no grid's --out. Copy single runs' folders into yours, and use `harness report`")
     if len(found) != 1:
-        names = ", ".join(each.stem for each in path.glob(str(manifest_path("", "*")))) or "none"
         raise UsageError(f"say with --grid which grid of {path} to pool; it has: {names}")
     if not (manifest := read_manifest(found[0])).cells:
         raise UsageError(f"{found[0]} is from an older release; run its `harness grid` again, which trains nothing")
-    yield with_plain_names(manifest), path
+    yield checked_manifest(manifest), path
 
 
 def _copy(receipt: Receipt, runs: Path, out: Path, source: Path) -> None:

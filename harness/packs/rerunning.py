@@ -79,6 +79,8 @@ def _job(options: Options, record: Record, benches: list[str], resources: Resour
             job = make_job(planner.plan(replace(options, bench=bench)), resources, Runs(places.out))
             # A setting that was added since is no difference.
             unlike = differences(job.identity.deciding, record.identity.deciding).keys() - job.identity.settings.keys()
+            if record.identity.weights_digest in job.weights.former_digests:
+                unlike.discard("weights_digest")
             if not (wrong := unlike - _MACHINE_AND_CODE):
                 return job
             causes.append(f"on {bench}, the run would differ in {', '.join(sorted(wrong))}")

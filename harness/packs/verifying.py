@@ -45,8 +45,9 @@ def verify_file(path: Path, request: Request) -> Verdict:
             if (verdict := verify_pack(pack)).problems:
                 return verdict
             verdict = verdict._replace(report=write_report(verdict.results, str(out), figures=False))
-        except (LookupError, TypeError, ArithmeticError) as error:
-            raise UsageError(f"{path} is refused: its files do not fit together ({error!r})") from None
+        except (ValueError, LookupError, TypeError, ArithmeticError, RecursionError) as error:
+            cause = str(error) if isinstance(error, UsageError) else f"its files do not fit together ({error!r})"
+            raise UsageError(f"cannot verify {path}: {cause.replace(f'{pack.folder}/', '')}") from None
         if request.rerun is None:
             return verdict
         from harness.packs.rerunning import rerun_row  # it needs torch

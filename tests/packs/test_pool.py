@@ -58,4 +58,4 @@ def test_a_source_whose_figures_do_not_hold_is_refused(cli, person):
 def test_a_folder_with_no_grid_is_explained(cli):
     Path("empty").mkdir()
     status, _, err = cli("pool", "empty")
-    assert (status, "it has: none" in err) == (2, True)
+    assert (status, "is no grid's --out" in err) == (2, True)
