@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,7 @@ from methods import (
     Task,
     Terms,
     cosine_schedule,
+    elsewhere,
     margin_loss,
     merged,
     train,
@@ -36,7 +37,7 @@ MOST_TASKS_IN_ENSEMBLE = 61
 
 
 class CaRESettings(AlignedSettings, frozen=True):
-    mean_scaling: Literal["unscaled", "released", "ssiat"] = "released"
+    mean_scaling: Annotated[Literal["unscaled", "released", "ssiat"], elsewhere("unscaled")] = "released"
     shared_bottleneck: PositiveCount = 64
     shared_pull: Fraction = 0.999
     routers: PositiveCount = 2

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +26,7 @@ from methods import (
     Task,
     Terms,
     cosine_schedule,
+    elsewhere,
     margin_loss,
     merged,
     retrain_head,
@@ -45,7 +46,7 @@ class AlignedSettings(AdapterSettings, frozen=True):
     head_epochs: Count = 30
     head_lr: Positive = 0.005
     head_period: PositiveCount = 5
-    mean_scaling: Literal["unscaled", "released", "ssiat"] = "unscaled"
+    mean_scaling: Annotated[Literal["unscaled", "released", "ssiat"], elsewhere("unscaled")] = "unscaled"
 
 
 class TUNASettings(AlignedSettings, frozen=True):

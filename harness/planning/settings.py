@@ -66,10 +66,13 @@ def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, 
 
 
 def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:
+    recipe = layers.methods.recipe.settings if layers.methods else {}
+    mended = {} if layers.is_papers_benchmark else marked(entry.method.Settings, "elsewhere")
+    is_own = layers.methods and layers.methods.is_for_this_bench
     return build_settings(
         entry,
-        {} if layers.is_papers_benchmark else marked(entry.method.Settings, "elsewhere"),
-        layers.methods.recipe.settings if layers.methods else {},
+        # A borrowed recipe does not bring its authors' quirks along.
+        *((mended, recipe) if is_own else (recipe, mended)),
         every_epoch_setting(entry, PROFILES[options.profile].epochs),
         layers.profile.settings if layers.profile else {},
         layers.users.recipe.settings if layers.users else {},

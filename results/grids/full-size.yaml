@@ -3,4 +3,4 @@ benches: [../grocery40.yaml]
 common: {split: B0I20, max_per_class: 5}
 rows:
   SimpleCIL: {method: simplecil}
-  RSIAT: {method: rsiat, recipe: imagenet-a, epochs: 3, set: {batch_size: 16}}
+  RSIAT: {method: rsiat, recipe: imagenet-a, epochs: 3, set: {batch_size: 16, paired_drift: false}}

@@ -2,4 +2,4 @@ extends: fidelity
 title: RSIAT's code against its paper, on grocery40
 benches: [../grocery40.yaml]
 order_seeds: [1993, 1996, 1997]
-common: {profile: cpu, recipe: imagenet-a}
+common: {profile: cpu, normalise: none, recipe: imagenet-a}

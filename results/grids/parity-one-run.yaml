@@ -2,7 +2,7 @@ title: Parity protocol, where the authors' code was run once
 benches: [../grocery40.yaml]
 common: {profile: cpu, recipe: imagenet-a, normalise: none}
 rows:
-  TUNA: {method: tuna}
+  TUNA: {method: tuna, set: {mean_scaling: released}}
   MiN: {method: min}
   InfLoRA: {method: inflora}
   # The settings that PILOT's L2P was run with.

@@ -223,6 +223,15 @@ def test_the_papers_weights_get_raw_pixels_by_default(small, monkeypatch):
     assert job_of(small, backbone=str(weights)).normalise is None
 
 
+@pytest.mark.parametrize("method", ["tuna", "care"])
+def test_class_means_keep_their_size_off_the_papers_benchmarks(method, images):
+    options = (Options(method=method, bench=bench, recipe="imagenet-a") for bench in ("imagenet-a", str(images)))
+    assert [Planner(torch.device("cpu")).plan(each).settings.mean_scaling for each in options] == [
+        "released",
+        "unscaled",
+    ]
+
+
 @pytest.mark.parametrize("method", ["ssiat", "rsiat", "macil"])
 def test_drift_is_paired_off_the_papers_benchmarks_whichever_recipe_is_borrowed(method, images):
     def paired(bench, **options):

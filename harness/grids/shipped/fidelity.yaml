@@ -2,8 +2,8 @@ title: RSIAT's code against its paper
 benches: [imagenet-r, imagenet-a]
 common: {method: rsiat}
 rows:
-  As released: {}
+  As released: {set: {paired_drift: false}}
   As the equations say: {set: {preset: paper}}
   Paired drift: {set: {paired_drift: true}}
-  L_orth on new features: {set: {orth_features: new}}
+  L_orth on new features: {set: {paired_drift: false, orth_features: new}}
 against: As released
