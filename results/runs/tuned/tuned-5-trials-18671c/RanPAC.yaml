@@ -10,6 +10,15 @@ recipes:
       validation: 0.25
       rule: whole stream
       first_tasks: null
+    tuned_under:
+      code: c5c36d9ba7ca
+      weights or pixels: be7eadc7b862
+      tasks: 16848d9f611f
+      settings: 062b647c156d
+      names or templates: 74234e98afe7
+    fixed:
+    - epochs
+    - projection_dim
     settings:
       epochs: 3
       batch_size: 48
@@ -19,3 +28,4 @@ recipes:
       dropout: 0.1
       projection_dim: 2000
       scoring: linear
+      ridge: null

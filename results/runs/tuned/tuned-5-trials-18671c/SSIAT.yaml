@@ -10,6 +10,16 @@ recipes:
       validation: 0.25
       rule: whole stream
       first_tasks: null
+    tuned_under:
+      code: c5c36d9ba7ca
+      weights or pixels: be7eadc7b862
+      tasks: 16848d9f611f
+      settings: 0b247300f8d7
+      names or templates: 74234e98afe7
+    fixed:
+    - epochs
+    - first_epochs
+    - paired_drift
     settings:
       epochs: 3
       batch_size: 48
