@@ -150,6 +150,9 @@ class _Generator(torch.Generator):
 class _Stream:
     """Nothing runs beside anything else here, so there is nothing to wait for."""
 
+    def __init__(self, device: Any = None) -> None:
+        pass
+
     def __getattr__(self, name: str) -> Callable[..., None]:
         return lambda *args: None
 
@@ -158,7 +161,7 @@ def _pretend_cuda_is_there() -> None:
     answers = {
         **dict.fromkeys(("is_available", "is_bf16_supported"), True),
         **dict.fromkeys(("synchronize", "set_device", "set_rng_state", "manual_seed_all", "empty_cache")),
-        **dict.fromkeys(("Stream", "current_stream"), _Stream()),
+        "current_stream": _Stream(),
         "stream": nullcontext(),
         "device_count": 1,
         "current_device": 0,
@@ -169,6 +172,7 @@ def _pretend_cuda_is_there() -> None:
     for name, answer in answers.items():
         setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
     _replace(torch.accelerator, current_accelerator=lambda check_available=False: None)
+    _replace(torch.cuda, Stream=_Stream)
     _replace(torch, Generator=_Generator)
     _replace(Tensor, record_stream=lambda tensor, stream: None)
 
