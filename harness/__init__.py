@@ -9,7 +9,7 @@ from harness.api.runs import check, extend, run, speed
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 IMPORTED_AT = time.time()
 __all__ = [
     "Listener",
