@@ -94,7 +94,8 @@ class MGCLIP(Method):
         if len(task.classes) == 1:
             task.note("the first task has one class, so MG-CLIP cannot measure the modality gap, and trains one epoch")
             return min(1, s.epochs)
-        batches, start, within = self._image_batches(task, "order/trial"), self.negative_mean(task), []
+        batches, start = self._image_batches(task, "order/trial"), self.negative_mean(task)
+        within: list[bool] = []
 
         def epoch() -> Iterator[Batch]:
             if all(within):  # an empty epoch ends the trial

@@ -12,6 +12,7 @@ from harness.engine.learner import Learner
 from harness.estimating.miniature import miniature_learner, small_settings
 from harness.planning.settings import find_method
 from methods import Method
+from methods.weights.text_loading import require_text_tower
 
 DOMAINS = "it keeps these rules when tasks are domains"
 PLACEMENT = "its tensors would be on the right device on a GPU"
@@ -21,6 +22,8 @@ _CLASSES_OF_DOMAIN = {"photo": (0, 1, 3), "sketch": (1, 2, 3)}
 def check_method(reference: str, given: dict[str, Any], quick: bool = False) -> dict[str, str | None]:
     """For each rule, how it was broken, or None. `quick` leaves out the one that starts a process."""
     entry = find_method(reference)
+    if entry.method.reads_text:
+        require_text_tower("", None)
     new_learner = partial(miniature_learner, entry, small_settings(entry, given))
     outcomes = check_contract(new_learner)
     outcomes[DOMAINS] = NOT_CHECKED if any(outcomes.values()) else _check_domains(entry.method, new_learner)

@@ -67,6 +67,8 @@ def _noise(method: Method, count: int) -> Tensor:
 
 def _traced(scorer: _Scorer, method: Method, title: str) -> ExportedProgram:
     example, shapes = _noise(method, _TRACED_BATCH), {"pixels": {0: Dim("images")}}
+    # What scoring computes only once, as a text tower does, then enters the program as a constant.
+    scorer(example)
     try:
         with _symbolic_lengths(method), _quietly():
             return torch.export.export(scorer, (example,), dynamic_shapes=shapes, strict=False)

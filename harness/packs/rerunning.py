@@ -81,7 +81,8 @@ def _job(options: Options, record: Record, benches: list[str], resources: Resour
             unlike = differences(job.identity.deciding, record.identity.deciding).keys() - job.identity.settings.keys()
             if record.identity.weights_digest in job.weights.former_digests:
                 unlike.discard("weights_digest")
-            if not (wrong := unlike - _MACHINE_AND_CODE):
+            renamed = {"weights_digest"} if record.identity.weights_digest in job.weights.former_digests else set()
+            if not (wrong := unlike - _MACHINE_AND_CODE - renamed):
                 return job
             causes.append(f"on {bench}, the run would differ in {', '.join(sorted(wrong))}")
         except ValueError as error:  # of the harness, the data or the method

@@ -51,7 +51,7 @@ def _of_content(saved: SavedViT, files: WeightFiles) -> str:
     tensors = hashlib.sha256()
     for name, tensor in sorted((saved.tensors | saved.text_side).items()):
         tensors.update(f"{name}{list(tensor.shape)}".encode())
-        tensors.update(tensor.detach().to(torch.float32).flatten().contiguous().numpy())
+        tensors.update(tensor.detach().to(torch.float32).flatten().contiguous().numpy().data)
     digest = digest_of([tensors.hexdigest(), saved.config])
     return _KEPT.get(digest, digest)
 

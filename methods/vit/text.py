@@ -68,7 +68,7 @@ class TextTower:
         # CLIP reads its end token under a causal mask. SigLIP reads the last position, and was trained with no mask.
         length = max(map(len, rows)) if self._is_clip else self._limit
         padded = [row + [self._padding] * (length - len(row)) for row in rows]
-        return torch.tensor(padded, device=self._model.logit_scale.device)
+        return torch.tensor(padded).to(self._model.logit_scale.device, non_blocking=True)
 
     def _embed(self, tokens: Tensor, weights: dict[str, Tensor]) -> Tensor:
         positions = torch.arange(tokens.shape[1], device=tokens.device)[None]

@@ -30,11 +30,11 @@ def hub_file(backbone: str, names: tuple[str, ...], download: bool = True) -> Pa
     """The first of these files that is cached, or else the first that the repository has."""
     repository, revision = repository_and_revision(backbone)
     try:
-        for name in names:
-            if isinstance(cached := huggingface_hub.try_to_load_from_cache(repository, name, revision=revision), str):
-                return Path(cached)
+        cached = {name: huggingface_hub.try_to_load_from_cache(repository, name, revision=revision) for name in names}
     except ValueError as error:
         raise SetupError(f"the backbone {repository!r} is neither a path nor a Hugging Face repository") from error
+    if paths := [path for path in cached.values() if isinstance(path, str)]:
+        return Path(paths[0])
     if not download:
         raise WeightsAbsent(f"{repository} is not downloaded yet")
     for name in names:
@@ -42,7 +42,9 @@ def hub_file(backbone: str, names: tuple[str, ...], download: bool = True) -> Pa
             return Path(huggingface_hub.hf_hub_download(repository, name, revision=revision))
         # The hub passes on the errors of its HTTP, proxy and Xet clients, which share no base class.
         except Exception as error:
-            if isinstance(error, LocalEntryNotFoundError) or not isinstance(error, EntryNotFoundError):
+            # Offline, the cache still knows which files the hub has said are absent.
+            is_unknown = isinstance(error, LocalEntryNotFoundError) and cached[name] is None
+            if is_unknown or not isinstance(error, EntryNotFoundError):
                 raise SetupError(_failure(repository, name, error)) from error
     raise NotInRepository(f"the repository {repository} has no {' and no '.join(names)}")
 

@@ -1,7 +1,6 @@
 """What is known of a set of weights: which published backbone they are, and how their pixels were normalised."""
 
 import hashlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -106,8 +105,12 @@ def _stated(files: WeightFiles) -> tuple[Any, Any] | None:
     if not Path(files.name).is_absolute():
         if "model_type" not in files.config:
             return None
-        with suppress(NotInRepository):
+        try:
             path = hub_file(files.name, (_PREPROCESSOR,))
+        except NotInRepository:
+            pass
+        except SetupError as error:
+            raise SetupError(f"{error} --normalise none needs no such file.") from error
     if not path.is_file():
         return _OF_MODEL_TYPE.get(str(files.config.get("model_type")))
     config = read_json(path)

@@ -62,7 +62,7 @@ def _tower(sizes: dict[str, Any], heads: int, activation: str) -> dict[str, Any]
 
 
 def transformers_tensors(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    renamed = {}
+    renamed: dict[str, Tensor] = {}
     for name, tensor in tensors.items():
         for pattern, replacement in _RENAMES:
             name = re.sub(pattern, replacement, name)

@@ -102,8 +102,8 @@ def locate(name: str, download: bool = True) -> WeightFiles:
         names = (published.hf_hub_filename,) if published.hf_hub_filename else WEIGHT_FILES
         return WeightFiles(name, hub_file(published.hf_hub_id, names, download), config)
     config_file = hub_file(name, _CONFIGS[1:] if name.startswith(OPEN_CLIP) else _CONFIGS, download)
-    names = WEIGHT_FILES if config_file.name == _CONFIGS[0] else _OPEN_CLIP_FILES
-    files = WeightFiles(name, hub_file(name, names, download), _read_config(config_file))
+    checkpoint = hub_file(name, WEIGHT_FILES if config_file.name == _CONFIGS[0] else _OPEN_CLIP_FILES, download)
+    files = WeightFiles(name, checkpoint, _read_config(config_file))
     for shard in files.shards:
         hub_file(name, (shard.name,), download)
     return files

@@ -30,14 +30,17 @@ def require_text_tower(name: str, config: dict[str, Any] | None) -> None:
 
 def empty_model(config: dict[str, Any]) -> Any:
     """A CLIP or a SigLIP without its vision tower, on the meta device."""
-    require_text_tower("", config)
     import transformers
 
     # It would warn about its own defaults for two tokens that SigLIP never reads.
     logging.getLogger("transformers.configuration_utils").setLevel(logging.ERROR)
     kind = transformers.CLIPModel if config["model_type"] == "clip" else transformers.SiglipModel
-    with torch.device("meta"):
-        model = kind(kind.config_class(**config))
+    try:
+        with torch.device("meta"):
+            model = kind(kind.config_class(**config))
+    # Its checks of a config raise errors of several libraries.
+    except Exception as error:
+        raise SetupError(f"Transformers cannot build the text tower that its config describes: {error}") from error
     del model.vision_model
     # It is not saved, so nothing would fill it, and the tower passes positions of its own.
     model.text_model.embeddings.position_ids = None
@@ -47,8 +50,8 @@ def empty_model(config: dict[str, Any]) -> Any:
 def load_text_tower(files: WeightFiles, prompts: Sequence[str] = ()) -> TextTower:
     """It checks at once that `prompts` are not too long."""
     require_text_tower(files.name, files.config)
-    model = empty_model(files.config)
     with naming(files):
+        model = empty_model(files.config)
         tensors = {name: tensor.float() for name, tensor in read_vit(files).text_side.items()}
         try:
             model.load_state_dict(tensors, assign=True)

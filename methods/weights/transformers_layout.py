@@ -83,7 +83,7 @@ def timm_arguments(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def timm_tensors(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    renamed = {}
+    renamed: dict[str, Tensor] = {}
     for name, tensor in tensors.items():
         for pattern, replacement in _RENAMES:
             name = re.sub(pattern, replacement, name)

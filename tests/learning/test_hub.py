@@ -150,3 +150,14 @@ def test_open_clips_files_are_taken_when_asked_for_or_alone(hub):
     hub.files["config.json"] = b"{}"
     assert locate("lab/both").checkpoint.read_bytes() == b"safe"
     assert locate(canonical_name("open_clip:timm/both")).checkpoint.read_bytes() == b"whole"
+
+
+def test_offline_it_is_remembered_that_a_repository_states_no_statistics(hub, monkeypatch):
+    hub.files["config.json"] = b'{"model_type": "vit"}'
+    asked, unasked = locate("lab/asked"), locate("lab/unasked")
+    assert pixel_statistics(asked) is None
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.faults["preprocessor_config.json"] = 500
+    assert pixel_statistics(asked) is None
+    with pytest.raises(SetupError, match="--normalise none"):
+        pixel_statistics(unasked)

@@ -121,6 +121,12 @@ def test_a_frozen_tower_computes_a_prompt_once_and_a_lora_gets_gradients():
     [
         (lambda folder: [(folder / name).unlink() for name in ("vocab.json", "merges.txt")], "tokenizer's files"),
         (
+            lambda folder: (folder / "config.json").write_text(
+                (folder / "config.json").read_text().replace('"vocab_size": 567', '"vocab_size": "many"')
+            ),
+            "cannot build the text tower",
+        ),
+        (
             lambda folder: save_file(
                 {k: v for k, v in clip_tensors().items() if k != "text_projection.weight"}, folder / "model.safetensors"
             ),

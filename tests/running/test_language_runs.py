@@ -189,3 +189,26 @@ def test_a_grid_finds_its_files_of_words_and_can_be_tuned(named):
         *[("rapf", "validation", "a bad photo of a {}.")] * 2,
         ("zero_shot", "test", "a {}"),
     ]
+
+
+def test_check_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setattr(text_loading, "find_spec", lambda name: None)
+    status, out, err = cli("check", "zero-shot")
+    assert (status, "cil-harness[language]" in err, "FAILED" in out) == (2, True, False)
+
+
+def test_a_method_may_embed_its_names_while_it_scores(named):
+    body = """
+    def learn(self, task):
+        pass
+
+    def score(self, images):
+        text = self.backbone.text
+        return cosines(text.project(images.features()), text.class_embeddings(self.class_names, self.templates))
+    """
+    lazy = write_method("lazy.py", body, "methods.zero_shot.ZeroShot")
+    assert not any(harness.check(lazy, quick=True).values())
+    record = harness.run(lazy, **named)
+    assert record["accuracy_matrix"] == harness.run("zero-shot", **named)["accuracy_matrix"]
+    pixels, program = torch.rand(3, 3, 32, 32), torch.export.load(harness.export(record["run"], "lazy.pt2")).module()
+    assert torch.allclose(program(pixels), harness.load(record["run"]).scores(pixels), atol=1e-5)
