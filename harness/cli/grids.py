@@ -37,7 +37,9 @@ def launch_of(arguments: Namespace) -> Launch:
     if cluster and not arguments.slurm:
         raise UsageError(f"--{next(iter(cluster)).replace('_', '-')} is for clusters; add --slurm")
     slurm, devices = convert(cluster, Slurm, "") if arguments.slurm else None, arguments.devices.split(",")
-    return Launch(**given(arguments, Launch.__struct_fields__) | {"devices": devices, "slurm": slurm})
+    typed = given(arguments, Launch.__struct_fields__)
+    typed.update(devices=devices, slurm=slurm)
+    return Launch(**typed)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Takes one method through a data set's tasks. It touches no file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ class Learner:
         self.memory: list[int] = []
         """The exemplars, as rows of `sequence.train`."""
         self.tasks_done = 0
-        self.new_cache = partial(FeatureCache, loader=loader, backbone=backbone, kept=kept)
+        self.new_cache: Callable[..., FeatureCache] = partial(FeatureCache, loader=loader, backbone=backbone, kept=kept)
         self.test_features = self.new_cache(sequence.test)
         self._frozen_sums = _sums_of_weights(backbone)
         seed_globals(stream_seed(seed, -1, "init"))

@@ -36,9 +36,10 @@ class Predictions(NamedTuple):
     @classmethod
     def read(cls, folder: Path) -> Self:
         try:
-            with np.lib.npyio.NpzFile(folder / PREDICTIONS) as file:
-                if sum(member.file_size for member in file.zip.infolist()) > MOST_BYTES:
+            with zipfile.ZipFile(folder / PREDICTIONS) as archive:
+                if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                     raise ValueError(f"it unpacks to more than {MOST_BYTES:,} bytes")
+            with np.load(folder / PREDICTIONS) as file:
                 return cls(**file)
         except (OSError, ValueError, TypeError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error):
             raise DamagedFile(f"{PREDICTIONS} of {folder.name} is missing, damaged or too large") from None

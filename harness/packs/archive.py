@@ -6,9 +6,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import msgspec
 
@@ -42,7 +42,8 @@ class Index(msgspec.Struct):
     checksums: dict[str, str] = {}
 
 
-class Pack(NamedTuple):
+@dataclass(frozen=True)
+class Pack:
     folder: Path
     index: Index
     manifest: Manifest

@@ -65,9 +65,9 @@ class _Choice:
         for cell in cells:
             age = ages.get(cell.definition, ages.get(cell.slot, -1))
             own = launched[age] if age >= 0 else None
-            if receipt := self._choose(cell, own):
-                age = age if own and own.hash == receipt.hash else -1
-                chosen.append((age, msgspec.structs.replace(receipt, slot=cell.slot)))
+            if found := self._choose(cell, own):
+                age = age if own and own.hash == found.hash else -1
+                chosen.append((age, msgspec.structs.replace(found, slot=cell.slot)))
         self.receipts = [receipt for _, receipt in sorted(chosen, key=lambda pair: pair[0])]
 
     def _choose(self, cell: Cell, own: Receipt | None) -> Receipt | None:
