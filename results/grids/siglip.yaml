@@ -10,4 +10,5 @@ rows:
   RAPF: {method: rapf}
 against: Zero-shot
 notes:
-  - The authors' settings were made for CLIP, and for 25 times as many images. The last row's were chosen on validation images.
+  - RAPF's authors made their settings for CLIP and 25 times as many images, and start its map at random.
+  - The last row starts the map as the identity, and its settings were chosen on validation images.

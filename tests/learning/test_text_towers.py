@@ -12,7 +12,7 @@ from tiny_clip import clip_tensors, write_clip, write_tokenizer
 from methods import Backbone, LoRA, SetupError
 from methods.weights.known import pixel_statistics
 from methods.weights.loading import load_vit
-from methods.weights.sources import canonical_name, locate
+from methods.weights.sources import WeightsAbsent, canonical_name, locate
 from methods.weights.text_loading import load_text_tower
 
 PIXELS = torch.rand(3, 3, 32, 32, generator=torch.Generator().manual_seed(0))
@@ -138,3 +138,18 @@ def test_an_incomplete_text_side_is_refused(damage, message):
     damage(write_clip(Path("clip")))
     with pytest.raises(SetupError, match=message):
         towers("clip")
+
+
+@pytest.mark.slow
+def test_real_siglip_equals_transformers():
+    name = "google/siglip-base-patch16-224"
+    try:
+        files = locate(name, download=False)
+    except WeightsAbsent:
+        pytest.skip(f"{name} is not in the Hugging Face cache, and the tests download nothing")
+    pixels = torch.nn.functional.interpolate(PIXELS[:1], 224)
+    ours = Backbone(load_vit(files, 224), normalise=pixel_statistics(files), text=load_text_tower(files))
+    model = transformers.SiglipModel.from_pretrained(name).requires_grad_(False)
+    tokens = transformers.AutoTokenizer.from_pretrained(name)(PROMPTS, padding="max_length", return_tensors="pt")
+    assert error(ours(pixels), model.vision_model(2 * pixels - 1).pooler_output) < 1e-5
+    assert error(ours.text(PROMPTS), model.text_model(tokens.input_ids).pooler_output) < 1e-5
