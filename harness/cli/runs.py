@@ -15,7 +15,8 @@ from harness.inputs.options import Options, Places
 from harness.inputs.values import convert
 from harness.records import Description, Record
 from harness.reports.formats import Table, print_table
-from harness.terminal import counted, duration, listed
+from harness.reports.notes import templates_of
+from harness.terminal import counted, duration, listed, some
 
 
 def run(arguments: Namespace) -> None:
@@ -101,6 +102,8 @@ def _other_lines(record: Record) -> Iterator[str]:
         yield "Pixels: normalised with mean {} and deviation {}".format(*statistics)
     if record.description.unnormalised:
         yield "Pixels: not normalised, though these are not the papers' weights"
+    if wording := record.identity.wording:
+        yield f"Names: {some(list(wording.names.values()), 4)}; read in {templates_of(record)}"
     if count := record.measured.cached_features:
         yield f"Time: helped by the cached features of {counted(count, 'image')}"
     if record.identity.edits:

@@ -77,7 +77,17 @@ def sample_line(results: Results) -> str:
 
 def data_notes(results: Results) -> list[str]:
     pools = [(column, pool) for column in results.columns for pool in results.staged(column)]
-    return list(dict.fromkeys(f"{column}: {_describe_data(pool)}." for column, pool in pools))
+    notes = list(dict.fromkeys(f"{column}: {_describe_data(pool)}." for column, pool in pools))
+    cells = cells_by(results, lambda key, pool: [templates_of(pool.runs[0])])
+    return notes + [f"Class names are read in {text} by {which(results, keys)}." for text, keys in cells.items()]
+
+
+def templates_of(run: Record) -> str:
+    """Empty for a method that reads no text."""
+    if not run.identity.wording:
+        return ""
+    first, *others = run.identity.wording.templates
+    return f"“{first}”" + (f" and {counted(len(others), 'other template')}" if others else "")
 
 
 def unlike_notes(results: Results) -> list[str]:

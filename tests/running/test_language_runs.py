@@ -212,3 +212,8 @@ def test_a_method_may_embed_its_names_while_it_scores(named):
     assert record["accuracy_matrix"] == harness.run("zero-shot", **named)["accuracy_matrix"]
     pixels, program = torch.rand(3, 3, 32, 32), torch.export.load(harness.export(record["run"], "lazy.pt2")).module()
     assert torch.allclose(program(pixels), harness.load(record["run"]).scores(pixels), atol=1e-5)
+
+
+def test_the_summary_shows_what_was_read(named, cli):
+    status, out, _ = cli("run", "--method", "zero-shot", *flags(named))
+    assert (status, "Names: apple, maple tree, pear, plum; read in “a photo of a {}.”" in out) == (0, True)

@@ -215,3 +215,16 @@ def test_names_stay_text_in_every_format(fill, cli):
 @given(st.text("ab1. \\`*_[]()<>|&~$#!-+;{}", min_size=1).filter(lambda text: text == text.strip()))
 def test_any_name_survives_markdown(name):
     assert shown_cells(to_markdown(Table("t", "t", ["", "b"], [[name, "1"]]))) == [name, "1"]
+
+
+def test_the_notes_say_which_rows_read_which_templates(fill):
+    templates = {"B": ["a {}."], "C": ["a {}."], "D": ["art of a {}.", "a {}.", "the {}."]}
+
+    def fields(cell):
+        return {"wording": {"names": {}, "templates": templates[cell.row]}} if cell.row in templates else {}
+
+    fill({"rows": rows(*"ABCD")}, fields)
+    assert [note.replace("\\", "") for note in notes() if "Class names" in note] == [
+        "Class names are read in “a {}.” by B and C.",
+        "Class names are read in “art of a {}.” and 2 other templates by D.",
+    ]
