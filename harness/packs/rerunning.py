@@ -23,6 +23,11 @@ from harness.reports.tables import signed
 from harness.terminal import say
 
 _MACHINE_AND_CODE = {"device", "precision", "edits", "method_version", "method_digest", "protocol_version"}
+_IN_WORDS = {
+    "data_digest": "its images or their labels",
+    "weights_digest": "its weights",
+    "wording": "its class names or templates",
+}
 _HINT = "A pack holds no data or weights. Give your copies of local ones with --bench and --backbone"
 
 
@@ -79,12 +84,11 @@ def _job(options: Options, record: Record, benches: list[str], resources: Resour
             job = make_job(planner.plan(replace(options, bench=bench)), resources, Runs(places.out))
             # A setting that was added since is no difference.
             unlike = differences(job.identity.deciding, record.identity.deciding).keys() - job.identity.settings.keys()
-            if record.identity.weights_digest in job.weights.former_digests:
-                unlike.discard("weights_digest")
             renamed = {"weights_digest"} if record.identity.weights_digest in job.weights.former_digests else set()
             if not (wrong := unlike - _MACHINE_AND_CODE - renamed):
                 return job
-            causes.append(f"on {bench}, the run would differ in {', '.join(sorted(wrong))}")
+            words = sorted(_IN_WORDS.get(name, name) for name in wrong)
+            causes.append(f"on {bench}, the run would differ from the packed one in {', '.join(words)}")
         except ValueError as error:  # of the harness, the data or the method
             causes.append(str(error))
     raise UsageError(*causes, _HINT)

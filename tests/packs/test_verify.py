@@ -277,5 +277,5 @@ def test_a_rerun_without_the_same_data_is_refused_before_it_trains(cli, study, b
     for flags in ([], ["--bench", write_images(Path("others"), train=4)]):
         status, _, err = cli("verify", study / "study.zip", "--rerun", "Plain", "--backbone", backbone, *flags)
         assert (status, "--bench and --backbone" in err) == (2, True)
-    assert "data_digest" in err
+    assert "would differ from the packed one in its images or their labels" in err
     assert not list(Path("runs").rglob("*.safetensors"))
