@@ -22,7 +22,7 @@ _COSTS: dict[str, tuple[str, Callable[[float], str]]] = {
     "passes_per_test_image": ("Passes per image", "{:.2f}".format),
 }
 _IMAGE_NOTES = [
-    "The first order and seed alone. ± is half of the paired 95% interval over test images, which n counts.",
+    "The first order and seed alone. ± is half of the paired 95% interval over test images.",
     "It says how other test images could move a difference, and nothing of how another seed or order would.",
 ]
 
