@@ -52,7 +52,9 @@ def _of_content(saved: SavedViT, files: WeightFiles) -> str:
     for name, tensor in sorted((saved.tensors | saved.text_side).items()):
         tensors.update(f"{name}{list(tensor.shape)}".encode())
         tensors.update(tensor.detach().to(torch.float32).flatten().contiguous().numpy().data)
-    digest = digest_of([tensors.hexdigest(), saved.config])
+    # A record says which of a file's several ViTs was taken, and that must hold for every file that finds the run.
+    choice = saved.prefixes if len(saved.prefixes) > 1 else ()
+    digest = digest_of([tensors.hexdigest(), saved.config, *choice])
     return _KEPT.get(digest, digest)
 
 

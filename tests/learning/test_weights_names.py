@@ -58,6 +58,7 @@ def test_a_run_on_the_wrong_vit_is_not_found_again(weights, other, found):
     tensors, config = weights
     torch.save({"teacher": tensors, other: {name: 2 * tensor for name, tensor in tensors.items()}}, "w/two.pth")
     assert (as_released("w/two.pth", config) in digests("w/two.pth")) == found
+    assert digests("w/two.pth")[0] != digests("w")[0]
 
 
 @pytest.mark.parametrize(("heads", "found"), [(3, True), (12, False)])
