@@ -35,7 +35,8 @@ def vit_like(backbone: str, image_size: int) -> Any:
     if config := timm_config(name):
         return random_vit(config, image_size)
     files = locate(name, download=False)
-    return random_vit(files.config, image_size) if files.config else load_vit(files, image_size)
+    is_bare = files.config.keys() <= {"num_heads"}
+    return load_vit(files, image_size) if is_bare else random_vit(files.config, image_size)
 
 
 def flops_per_pass(vit: Any) -> float:

@@ -31,7 +31,7 @@ def weights_digests(files: WeightFiles, cache_dir: Path) -> list[str]:
     alike = [files.checkpoint.with_name(name) for name in WEIGHT_FILES[:2] if files.checkpoint.name in WEIGHT_FILES]
     twins = [path for path in alike if path.is_file() and path != files.checkpoint]
     stamps = {str(path): stamp_of(path) for path in (*files.shards, *twins) if path.is_file()}
-    note = cache_dir / "digests" / f"weights-{digest_of([stamps, files.config])[:24]}.json"
+    note = cache_dir / "digests" / f"{digest_of(['weights', stamps, files.config])[:24]}.json"
     if known := recall(note):
         return known["digests"]
     with naming(files):

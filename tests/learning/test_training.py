@@ -15,7 +15,10 @@ BATCHES = [(torch.tensor([1.0, 2.0]) * n, torch.tensor([n, -n])) for n in (1, 2,
 
 
 def a_task(**more):
-    return Mock(**{"index": 0, "cuda_graphs": False, "generator": lambda stream: torch.Generator()} | more)
+    monitor = Mock(end_epoch=lambda: False)
+    return Mock(
+        **{"index": 0, "monitor": monitor, "cuda_graphs": False, "generator": lambda stream: torch.Generator()} | more
+    )
 
 
 def fit(task, weight, loss=None, **options):

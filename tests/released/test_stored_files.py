@@ -43,7 +43,10 @@ OPTIONS = {
     "few-shot": {"shots": 2},
     "long-tailed": {"imbalance": 0.4, "validation": 0.2},
 }
-UNPAIRED = ("ssiat", "rsiat", "macil", "mine.py")
+OLD_DEFAULTS = {
+    **{method: {"paired_drift": False} for method in ("ssiat", "rsiat", "macil", "mine.py")},
+    "care": {"mean_scaling": "released"},
+}
 MINE = """from helper import SHIFT
 from methods.rsiat import RSIAT
 
@@ -58,8 +61,8 @@ def rows_of(release, upgraded):
     """`upgraded` adds what the changelog asks for, since some defaults have changed."""
     rows = {}
     for method, given in METHODS[release].items():
-        drift = {"paired_drift": False} if upgraded and method in UNPAIRED else {}
-        rows[method] = {"method": method, "set": given | drift}
+        old = OLD_DEFAULTS.get(method, {}) if upgraded else {}
+        rows[method] = {"method": method, "set": given | old}
     return rows
 
 

@@ -73,7 +73,7 @@ def test_the_hash_follows_contents_and_not_paths(small, images, backbone):
     assert (
         hash_with(bench=shutil.make_archive("moved", "zip", images), backbone=shutil.copytree(backbone, "w")) == first
     )
-    assert hash_with(set={"LR": "1e-2", "paired-drift": "No", "scale": 20}) == first
+    assert hash_with(set={"LR": "1e-2", "paired-drift": "Yes", "scale": 20}) == first
     assert hash_with(save_memory=True, track="tensorboard", normalize="none") == first
     assert len(list(Path("runs").iterdir())) == 1
     picture(0, 77).save(Path(shutil.copytree(images, "edited"), "test/class0/100.png"))

@@ -36,6 +36,7 @@ def test_speed_prints_ratios_and_writes_json(cli, backbone):
 def test_a_bare_checkpoint_can_be_timed():
     model = timm.create_model("vit_tiny_patch16_224", img_size=32, num_classes=0)
     save_file(model.state_dict(), "bare.safetensors")
+    Path("config.json").write_text('{"num_heads": 3}')
     assert workloads.flops_per_pass(workloads.vit_like("bare.safetensors", 32)) == workloads.flops_per_pass(model)
 
 
