@@ -11,8 +11,8 @@ recipes:
     settings: {epochs: 10, backbone_lr_scale: 0.001, transport_entropy: 0.2}
 profiles:
   cpu:
-    source: "batches of 16"
-    settings: {batch_size: 16, backbone_lr_scale: 0.001}
+    source: "batches of 16, and the backbone's rate chosen for DINOv2-small with --validation on PACS, from 0.0001, 0.001 and 0.01 of the head's"
+    settings: {batch_size: 16, backbone_lr_scale: 0.0001}
 presets:
   first-release: {slow_epochs: 5}
 search:
