@@ -62,6 +62,9 @@ def compare_method(name: str, device: torch.device) -> dict[str, Any]:
     fields = entry.method.Settings.__struct_fields__
     # On so few images, rounding decides between ridges that are all but tied.
     steady = {key: value for key, value in {"dropout": 0, "ridge": 100}.items() if key in fields}
+    # At the usual rates this tiny model overshoots, which turns any rounding, stock timm's too, into another path.
+    usual = small_settings(entry, {})
+    steady |= {key: getattr(usual, key) / 10 for key in fields if key == "lr" or key.endswith("_lr")}
     settings = small_settings(entry, steady)
     no_replay = small_settings(entry, steady | {key: 0 for key in ("head_epochs",) if key in fields})
     on_device = partial(miniature_learner, entry, device=device, overlap=True)

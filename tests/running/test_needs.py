@@ -64,12 +64,10 @@ def test_the_checkpoints_size_is_known_beforehand(small, method, given):
 
 
 @pytest.mark.slow
-def test_every_method_can_be_sized(small):
-    assert [
-        name
-        for name in registered_names()
-        if not footprint_of(name, small, backbone="vit_tiny_patch16_224.augreg_in21k")
-    ] == []
+@pytest.mark.parametrize("method", registered_names())
+def test_every_method_can_be_sized(method, small):
+    twelve_blocks = {} if find_method(method).method.reads_text else {"backbone": "vit_tiny_patch16_224.augreg_in21k"}
+    assert footprint_of(method, small, **twelve_blocks)
 
 
 def test_the_dry_run_names_a_method_that_it_cannot_size_and_the_cause(cli, small):

@@ -18,6 +18,7 @@ from harness.estimating import workloads
 from harness.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from harness.measuring import baselines, benchmark
 from methods.core.registry import registered_names
+from methods.core.step import Step
 from methods.vit import blocks
 from methods.weights.loading import empty_vit
 
@@ -74,6 +75,18 @@ def test_the_gpu_check_begins_with_the_backbone_and_rsiat_and_has_every_method()
 @pytest.mark.parametrize("name", registered_names())
 def test_each_method_passes_the_gpu_checks_comparison_on_the_cpu(name):
     assert comparisons.compare_method(name, CPU)["passed"]
+
+
+def test_the_comparison_notices_steps_of_half_their_size_in_bf16(monkeypatch):
+    set_rates = Step.set_rates
+
+    def halved_in_bf16(step, factor):
+        set_rates(step, factor / 2 if step._task.dtype == torch.bfloat16 else factor)
+
+    monkeypatch.setattr(Step, "set_rates", halved_in_bf16)
+    errors = comparisons.compare_method("finetune", CPU)["errors"]
+    assert errors["fp32_against_cpu"] < comparisons.TOLERANCES["fp32_against_cpu"]
+    assert errors["bf16_against_cpu"] > comparisons.TOLERANCES["bf16_against_cpu"]
 
 
 @pytest.mark.slow

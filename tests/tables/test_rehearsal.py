@@ -96,7 +96,7 @@ def server(backbone):
 def serve_benchmarks(server):
     for path in Path("benchmarks/specs").glob("*.yaml"):
         spec = yaml.safe_load(path.read_bytes())
-        if "download" in spec:
+        if "download" in spec and "domains" not in spec:
             classes, filename = spec["counts"]["classes"], spec["download"]["filename"]
             archive = cifar_of(classes) if spec["name"] == "cifar100" else zip_of(spec["name"], classes)
             server.files[f"/{filename}"] = archive
