@@ -10,3 +10,4 @@ rows:
   SSIAT: {method: ssiat}
   RSIAT: {method: rsiat}
   MACIL: {method: macil}
+  TUNA: {method: tuna}
