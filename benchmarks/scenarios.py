@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
 from typing import Literal
 
 from benchmarks.dataset import Dataset, Sample, hold_out
@@ -53,12 +52,12 @@ class TaskSequence:
         return [*{label: c for task in self.tasks for label, c in zip(task.labels, task.classes, strict=True)}.values()]
 
     @property
+    def sizes(self) -> list[int]:
+        return [len(task.labels) for task in self.tasks]
+
+    @property
     def is_by_domain(self) -> bool:
         return bool(self.tasks[0].domain)
-
-
-def ranges_of(sizes: Sequence[int]) -> list[range]:
-    return [range(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
 
 
 def by_class(dataset: Dataset, order: Sequence[int], ranges: Sequence[range]) -> TaskSequence:

@@ -10,6 +10,10 @@ import numpy as np
 from benchmarks.errors import DataError
 
 
+def ranges_of(sizes: Sequence[int]) -> list[range]:
+    return [range(start, stop) for start, stop in pairwise(accumulate(sizes, initial=0))]
+
+
 class Split(NamedTuple):
     """B<first>I<step>. A `first` of 0 means that the first task is like the others; a `step` of 0, that it is alone."""
 
@@ -57,7 +61,7 @@ class Uneven(NamedTuple):
     def tasks(self, classes: int) -> list[range]:
         if sum(self.sizes) != classes:
             raise DataError(f"the split {self} adds up to {sum(self.sizes)} classes, and the data has {classes}")
-        return [range(*ends) for ends in pairwise(accumulate(self.sizes, initial=0))]
+        return ranges_of(self.sizes)
 
 
 def parse_split(typed: str | Sequence[int]) -> Split | Uneven:

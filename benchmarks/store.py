@@ -7,6 +7,7 @@ from contextlib import suppress
 from io import FileIO
 from itertools import accumulate
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -21,6 +22,10 @@ from benchmarks.scanning import content_digest, in_threads, refuse_unreadable
 MEMORY_BUDGET = 2 * 10**9
 """For decoded images that the cache has no room for."""
 _CRC_BYTES = 4
+
+
+class Pixels(Protocol):
+    def read(self, sample: Sample) -> np.ndarray: ...
 
 
 def stored_bytes(dataset: Dataset) -> int:

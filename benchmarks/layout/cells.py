@@ -25,6 +25,8 @@ _SAMPLED_ROWS = 40
 _PATH_FIRST = re.compile(rf"[\"']?(.*?(?:{NAMES_AN_IMAGE}))[\"']?(?:\s+(.*))?$", re.IGNORECASE)
 Rows = dict[int, list[str]]
 """By line number."""
+_Splitter = Callable[..., Iterable[list[str]]]
+"""From lines to rows."""
 
 
 class Fit(NamedTuple):
@@ -33,8 +35,8 @@ class Fit(NamedTuple):
     is_here: bool
     has_suffixes: bool
     found: int
-    kept: int
-    """Minus the number of leading folders that its paths have and the images lack."""
+    minus_dropped: int
+    """Of the leading folders that its paths have and the images lack. The fewer, the better."""
 
 
 def path_columns(rows: list[list[str]], images: ImagePaths, folder: str) -> dict[int, Fit]:
@@ -94,37 +96,40 @@ def _yaml_columns(text: str) -> dict[str, list[str]]:
     return columns
 
 
+def _path_first(line: str) -> list[str]:
+    return list(match.groups("")) if (match := _PATH_FIRST.match(line.strip())) else line.split(maxsplit=1)
+
+
+_AT_MARKS: list[_Splitter] = [partial(csv.reader, delimiter=mark, skipinitialspace=True) for mark in "\t,;|"]
+_AT_SPACES: list[_Splitter] = [
+    partial(map, split) for split in (_path_first, partial(str.split, maxsplit=1), partial(str.rsplit, maxsplit=1))
+]
+
+
 def _delimited(lines: list[str], images: ImagePaths, folder: str) -> tuple[list[str], Rows]:
-    """The separator is the one that sets the images' paths apart."""
-    sample = _spread([line for line in lines if line.strip() and not line.startswith("# ")])
-    by_mark = [partial(csv.reader, delimiter=mark, skipinitialspace=True) for mark in "\t,;|"]
-    by_space = [_path_first, partial(str.split, maxsplit=1), partial(str.rsplit, maxsplit=1)]
-    splitters: list[Callable[..., Iterable[list[str]]]] = [*by_mark, *(partial(map, split) for split in by_space)]
-    tried = [
-        (fit, sum(len(row) > 1 for row in rows), -rank, -column)
-        for rank, rows in enumerate(list(split(sample)) for split in splitters)
-        for column, fit in path_columns(rows, images, folder).items()
-    ]
-    if not tried:
+    """The separator is the one that best sets the images' paths apart, and of equals the first."""
+    sample, merits = _spread([line for line in lines if line.strip() and not line.startswith("# ")]), {}
+    for splitter in (*_AT_MARKS, *_AT_SPACES):
+        tried = list(splitter(sample))
+        for column, fit in path_columns(tried, images, folder).items():
+            merits[splitter, column] = fit, sum(len(row) > 1 for row in tried)
+    if not merits:
         return [], {}
-    fit, _, rank, column = max(tried)
-    is_csv, header, rows = -rank < len(by_mark), list[str](), Rows()
+    splitter, column = max(merits, key=merits.__getitem__)
+    is_csv, has_suffixes = splitter in _AT_MARKS, merits[splitter, column][0].has_suffixes
+    header, rows = list[str](), Rows()
     # Strictly, or else a stray quote would swallow the lines after it.
-    for number, cells in enumerate(splitters[-rank](lines, **{"strict": True} if is_csv else {}), 1):
+    for number, cells in enumerate(splitter(lines, strict=True) if is_csv else splitter(lines), 1):
         row = [cell.strip() for cell in cells]
-        path = row[-column] if len(row) > -column else ""
+        path = row[column] if column < len(row) else ""
         if not any(row) or row == header or (row[0].startswith(("#", "```")) and not images.matches(path)):
             continue
         # Where paths have no suffix, a first image that is absent must not pass for the header.
-        if rows or is_image(path) or images.matches(path) or (not fit.has_suffixes and re.search(r"/|\d", path)):
+        if rows or is_image(path) or images.matches(path) or (not has_suffixes and re.search(r"/|\d", path)):
             rows[number] = row
         elif sum(map(bool, row)) > 1:
             header = row
     return (header, rows) if is_csv else _divided(header, rows, after_path=column == 0)
-
-
-def _path_first(line: str) -> list[str]:
-    return list(match.groups("")) if (match := _PATH_FIRST.match(line.strip())) else line.split(maxsplit=1)
 
 
 def _divided(header: list[str], rows: Rows, after_path: bool) -> tuple[list[str], Rows]:

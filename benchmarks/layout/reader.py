@@ -17,7 +17,8 @@ from msgspec.structs import replace
 from benchmarks.decode import is_image
 from benchmarks.errors import DataError, quoted
 from benchmarks.layout.cells import NAMES_AN_IMAGE, read_cells
-from benchmarks.layout.images import find_images
+from benchmarks.layout.columns import column_choices
+from benchmarks.layout.images import is_picture
 from benchmarks.layout.lists import NO_COLUMN, ImageList
 from benchmarks.layout.paths import ImagePaths, compiled, normal
 from benchmarks.layout.table import Row, Senseless, Table, checked, named, relabelled
@@ -38,7 +39,8 @@ class Part(NamedTuple):
 
 class Reader:
     def __init__(self, source: Source, untrained_ok: bool) -> None:
-        self.source, self.untrained_ok, self.images = source, untrained_ok, ImagePaths(find_images(source))
+        self.source, self.untrained_ok = source, untrained_ok
+        self.images = ImagePaths([name for name, opener in source.openers.items() if is_picture(name, opener)])
         self.open_list = cache(self._open_list)
         self.filled = {name.rpartition("/")[0] for name in self.images.names}
         self.children: dict[str, set[str]] = defaultdict(set)
@@ -112,7 +114,8 @@ class Reader:
         """Past lone folders that only wrap the classes. In a split, as in train/images/, one could also be a class."""
         while len(self.children[folder]) == 1:
             name = posixpath.basename(only := min(self.children[folder]))
-            if (subject_of(name) and name != posixpath.basename(folder)) if is_split else not self.children[only]:
+            is_a_wrapper = not subject_of(name) or name == posixpath.basename(folder)
+            if not (is_a_wrapper if is_split else self.children[only]):
                 break
             folder = only
         return folder
@@ -122,7 +125,7 @@ class Reader:
         parts = list(self.parts(spec))
         lists = [part.place for part in parts if isinstance(part.place, ImageList)]
         is_confirmed = False
-        for choice in lists[0].choices(spec, lists) if lists else [spec]:
+        for choice in column_choices(spec, lists) if lists else [spec]:
             # Once a column has said which folders are the classes, the others are no reading.
             if is_confirmed and choice.label_column == NO_COLUMN:
                 continue
@@ -214,13 +217,14 @@ def _classes(rows: list[Row], depth: ClassDepth | None) -> list[Row]:
 
 
 def _by_folders(rows: list[Row]) -> list[Row]:
-    """For paths alone. Each is labelled with its folder's path from the one that holds its split and domain."""
-    folders = [row.image.rpartition("/")[0] for row in rows]
-    if "" in folders:
-        raise Senseless(f"{rows[folders.index('')].image} has no label and no class folder; set `label_column`")
-    above = {(row[2:], folder.rpartition("/")[0]) for row, folder in zip(rows, folders, strict=True)}
-    roots = {group: posixpath.commonpath([path for key, path in above if key == group]) for group in dict(above)}
-    paths = (folder.removeprefix(roots[row[2:]]).strip("/") for row, folder in zip(rows, folders, strict=True))
+    """For the paths alone of one list. Each is labelled with its folder's path from the one that holds its group."""
+    above = defaultdict(set)
+    for row in rows:
+        if "/" not in row.image:
+            raise Senseless(f"{row.image} has no label and no class folder; set `label_column`")
+        above[row.split, row.domain].add(posixpath.dirname(posixpath.dirname(row.image)))
+    roots = {group: posixpath.commonpath(list(folders)) for group, folders in above.items()}
+    paths = (posixpath.dirname(row.image).removeprefix(roots[row.split, row.domain]).strip("/") for row in rows)
     return [row._replace(label=path) for row, path in zip(rows, paths, strict=True)]
 
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from benchmarks.layout.reader import Reader
 from benchmarks.layout.readings import Readings
 from benchmarks.layout.table import Table
 from benchmarks.layout.words import folder_role, role_of, split_named, subject_of
-from benchmarks.sources.base import NOT_A_FILE, OTHER_FORMATS
+from benchmarks.sources.base import OTHER_FORMATS
 from benchmarks.spec import Spec
 
 EXPECTED = f"expected train/<class>/ beside test/<class>/, one folder of <class>/, or lists of images. {OTHER_FORMATS}"
@@ -74,7 +75,7 @@ class Search:
     def _open_lists(self) -> None:
         """Nearest the top first. Files inside class folders, and those that go with one image, are not lists."""
         files = self._reader.source.files
-        names = [name for name in files if name.lower().endswith(_LISTS + _UNREAD) and files[name] != NOT_A_FILE]
+        names = [name for name in files if name.lower().endswith(_LISTS + _UNREAD)]
         stems = {name.rpartition(".")[0] for name in self._reader.images.names} if names else set()
         names = [n for n in names if n.rpartition(".")[0] not in stems and not any(map(split_named, n.split("/")[:-2]))]
         first = {_SHARD.sub("*", name): name for name in sorted(names, reverse=True)}
@@ -96,19 +97,16 @@ class Search:
 
     def _partners(self, train: str) -> list[str | None]:
         """The test images that are named like these, else the validation images. Others are only a second reading."""
-
-        def subject(name: str) -> tuple[str, ...]:
-            return subject_of(posixpath.splitext(name)[0])
-
         own = self._lists.get(train)
         lists = [name for name, item in self._lists.items() if item.has_labels(needs_title=bool(own and own.titled))]
         folders = [name for name in self._folders if own or posixpath.dirname(name) == posixpath.dirname(train)]
-        taken = {subject(name) for name in [*self._lists, *self._folders] if self._role(name) == "train"}
-        tests, vals = ([n for n in lists + folders if self._role(n) == r and subject(n) not in taken] for r in _TESTS)
-        for names in ([n for n in lists if n[-4:] == train[-4:]], lists, folders) if own else (folders, lists):
-            for role in _TESTS:
-                if alike := [name for name in names if self._role(name) == role and subject(name) == subject(train)]:
-                    return [*alike, *(tests if role == "val" else [])]
+        taken = {_subject(name) for name in [*self._lists, *self._folders] if self._role(name) == "train"}
+        unpaired = [name for name in lists + folders if _subject(name) not in taken]
+        tests, vals = ([name for name in unpaired if self._role(name) == role] for role in _TESTS)
+        same_format = [name for name in lists if Path(name).suffix == Path(train).suffix]
+        for names, role in product((same_format, lists, folders) if own else (folders, lists), _TESTS):
+            if alike := [name for name in names if self._role(name) == role and _subject(name) == _subject(train)]:
+                return [*alike, *(tests if role == "val" else [])]
         return [*(tests or vals), None]
 
     def _by_lists(self) -> Iterator[Sides]:
@@ -177,3 +175,7 @@ class Search:
             names = sorted(as_text(path.name) for path in data.parent.iterdir() if path.suffix.lower() in _LISTS)
             if {"train"} < set(map(role_of, names)) - {""}:
                 table.notes.append(f"lists beside the data need a benchmark file: {quoted(filter(role_of, names))}")
+
+
+def _subject(name: str) -> tuple[str, ...]:
+    return subject_of(posixpath.splitext(name)[0])

@@ -7,18 +7,21 @@ import tarfile
 import threading
 import zipfile
 import zlib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from benchmarks.errors import DataError
 from benchmarks.files import stamp_of
-from benchmarks.limits import MAX_ARCHIVE_BYTES
-from benchmarks.sources.base import OTHER_FORMATS, Source
+from benchmarks.limits import MAX_ARCHIVE_BYTES, MAX_IMAGE_BYTES
+from benchmarks.sources.base import OTHER_FORMATS, Opener, Source
 
 # RuntimeError is what zipfile raises for an encrypted member or an unknown compression.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 _UTF8_FLAG = 0x800
-_HEAD_BYTES = 32 * 10**6
+_Members = Iterator[tuple[str, int, Opener | None]]
+"""Each one's name and size. A folder has no opener."""
 
 
 def is_web_page(path: Path) -> bool:
@@ -26,14 +29,21 @@ def is_web_page(path: Path) -> bool:
         return file.read(512).lstrip().lower().startswith((b"<!doctype html", b"<html"))
 
 
-def open_archive(path: Path) -> Source:
+def add_archive(source: Source, path: Path) -> None:
     if is_web_page(path):
         raise DataError(f"{path} is a web page, not an archive: the download was refused. Get it again in a browser")
     if path.suffix.lower() in (".txt", ".csv", ".tsv", ".json", ".jsonl"):
         raise DataError(f"{path} is not an archive. For a list of images, give the folder that holds it and the images")
+    stamp, unpacked = stamp_of(path), 0
     try:
         # An uncompressed tar whose last member is a zip also looks like a zip, so tar is tried first.
-        return TarSource(path) if tarfile.is_tarfile(path) else ZipSource(path)
+        for raw_name, size, opener in _tar_members(path, source) if tarfile.is_tarfile(path) else _zip_members(path):
+            name, unpacked = raw_name.replace("\\", "/"), unpacked + size
+            if PureWindowsPath(name).anchor or ".." in name.split("/"):
+                raise DataError(f"{name} in {path} would land outside the archive's folder, so it is refused")
+            if unpacked > MAX_ARCHIVE_BYTES:
+                raise DataError(f"{path} unpacks to more than the limit of {MAX_ARCHIVE_BYTES / 1e9:g} GB")
+            source.add(name, stamp, None if name.endswith("/") else opener)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
         raise DataError(
             f"{path} is not a whole zip or tar archive ({error}). Get it again, or unpack it and give the folder. "
@@ -41,90 +51,40 @@ def open_archive(path: Path) -> Source:
         ) from error
 
 
-class _Archive(Source):
-    def __init__(self, path: Path) -> None:
-        super().__init__(str(path))
-        self._stamp = stamp_of(path)
-        self._unpacked_bytes = 0
-
-    def _add_member(self, raw_name: str, size: int, is_folder: bool) -> str | None:
-        raw_name = raw_name.replace("\\", "/")
-        if PureWindowsPath(raw_name).anchor or ".." in raw_name.split("/"):
-            raise DataError(f"{self.describe(raw_name)} would land outside the archive's folder, so it is refused")
-        self._unpacked_bytes += size
-        if self._unpacked_bytes > MAX_ARCHIVE_BYTES:
-            raise DataError(f"{self.location} unpacks to more than the limit of {MAX_ARCHIVE_BYTES / 1e9:g} GB")
-        return self._add(raw_name, None if is_folder or raw_name.endswith("/") else self._stamp)
+def _zip_members(path: Path) -> _Members:
+    archive = zipfile.ZipFile(path)
+    for member in archive.infolist():
+        name = member.orig_filename
+        # Many packers write UTF-8 without saying so. Other bytes are kept, as in the name of a file on disk.
+        if not member.flag_bits & _UTF8_FLAG:
+            name = name.encode("cp437").decode(errors="surrogateescape")
+        yield name, member.file_size, partial(archive.open, member)
 
 
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """Many packers write UTF-8 without saying so. Other bytes are kept, as in the name of a file on disk."""
-    name = member.orig_filename
-    return name if member.flag_bits & _UTF8_FLAG else name.encode("cp437").decode(errors="surrogateescape")
+def _tar_members(path: Path, source: Source) -> _Members:
+    archive = tarfile.open(path, encoding="utf-8")  # noqa: SIM115  (open for as long as the data is used)
+    source.is_sequential |= not isinstance(archive.fileobj, io.BufferedReader)
+    source.lock = threading.Lock()
+    for member in archive:
+        if not (member.issym() or member.islnk()):
+            yield member.name, member.size, None if member.isdir() else partial(_open_in_tar, archive, member)
+    # tarfile takes a cut between two members for the end.
+    assert archive.fileobj is not None
+    archive.fileobj.seek(archive.offset)
+    if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise EOFError("it ends early")
+    files = {posixpath.normpath(member.name): member for member in archive if member.isfile()}
+    for link in (member for member in archive if member.issym() or member.islnk()):
+        folder = posixpath.dirname(link.name) if link.issym() else ""
+        if not (target := files.get(posixpath.normpath(posixpath.join(folder, link.linkname)))):
+            raise DataError(
+                f"{link.name} in {path} links to {link.linkname}, which is not a file in the archive; "
+                "pack it again with `tar --dereference`"
+            )
+        yield link.name, 0, partial(_open_in_tar, archive, target)
 
 
-class ZipSource(_Archive):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._zip = zipfile.ZipFile(path)
-        self._members = {
-            name: member
-            for member in self._zip.infolist()
-            if (name := self._add_member(_name_of(member), member.file_size, member.is_dir()))
-        }
-
-    def open(self, name: str) -> IO[bytes]:
-        return self._zip.open(self._members[name])
-
-    def _size(self, name: str) -> int:
-        return self._members[name].file_size
-
-    def _read(self, name: str) -> bytes:
-        return self._zip.read(self._members[name])
-
-
-class TarSource(_Archive):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._tar = tarfile.open(path, encoding="utf-8")  # noqa: SIM115  (open for as long as the data is used)
-        self.is_sequential = not isinstance(self._tar.fileobj, io.BufferedReader)
-        self._lock = threading.Lock()
-        self._members: dict[str, tarfile.TarInfo] = {}
-        for member in self._tar:
-            if name := self._add_member(member.name, member.size, member.isdir()):
-                self._members[name] = member
-        self._require_end_marker()
-        self._follow_links()
-
-    def _require_end_marker(self) -> None:
-        """tarfile takes a cut between two members for the end."""
-        stream = self._tar.fileobj
-        assert stream is not None
-        stream.seek(self._tar.offset)
-        if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise EOFError("it ends early")
-
-    def _follow_links(self) -> None:
-        files = {posixpath.normpath(member.name): member for member in self._tar if member.isfile()}
-        for name, member in self._members.items():
-            if member.issym() or member.islnk():
-                folder = posixpath.dirname(member.name) if member.issym() else ""
-                target = files.get(posixpath.normpath(posixpath.join(folder, member.linkname)))
-                if target is None:
-                    raise DataError(
-                        f"{self.describe(name)} links to {member.linkname}, which is not a file in the archive; "
-                        "pack it again with `tar --dereference`"
-                    )
-                self._members[name] = target
-
-    def open(self, name: str) -> IO[bytes]:
-        """A copy of its start, since a seek backwards would unpack a compressed tar again."""
-        return io.BytesIO(self._read(name, _HEAD_BYTES))
-
-    def _size(self, name: str) -> int:
-        return self._members[name].size
-
-    def _read(self, name: str, most: int = -1) -> bytes:
-        with self._lock:
-            stream = self._tar.extractfile(self._members[name])
-            return stream.read(most) if stream else b""
+def _open_in_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    """A copy unless it is large, since a seek backwards would unpack a compressed tar again."""
+    stream = archive.extractfile(member) or io.BytesIO()
+    return stream if member.size > MAX_IMAGE_BYTES else io.BytesIO(stream.read())

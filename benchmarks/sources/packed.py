@@ -5,6 +5,7 @@ import pickle
 import posixpath
 import re
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,18 +23,16 @@ _CIFAR_BINARY = ("train.bin", "test.bin", "fine_label_names.txt")
 _MAX_CIFAR_FILE_BYTES = 400 * 10**6
 
 
-class _Arrays(Source):
-    def __init__(self, location: str, stamp: str, images: Iterable[tuple[str, np.ndarray]]) -> None:
-        super().__init__(location)
-        self._images = {self._add(f"{folder}/{row}.ppm", stamp): image for row, (folder, image) in enumerate(images)}
+def _with_arrays(source: Source, stamp: str, images: Iterable[tuple[str, np.ndarray]]) -> Source:
+    """Each image comes with its folder."""
+    for row, (folder, image) in enumerate(images):
+        source.add(f"{folder}/{row}.ppm", stamp, partial(_as_netpbm, image))
+    return source
 
-    def _size(self, name: str) -> int:
-        return self._images[name].size
 
-    def _read(self, name: str) -> bytes:
-        image = self._images[name]
-        colours = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
-        return f"P6 {image.shape[1]} {image.shape[0]} 255\n".encode() + colours.tobytes()
+def _as_netpbm(image: np.ndarray) -> io.BytesIO:
+    colours = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
+    return io.BytesIO(f"P6 {image.shape[1]} {image.shape[0]} 255\n".encode() + colours.tobytes())
 
 
 def digits() -> Source:
@@ -41,12 +40,12 @@ def digits() -> Source:
 
     data = load_digits()
     grey = (data.images * (255 / 16)).round().astype(np.uint8)
-    return _Arrays(DIGITS, "bundled", zip(map(str, data.target), grey, strict=True))
+    return _with_arrays(Source(DIGITS), "bundled", zip(map(str, data.target), grey, strict=True))
 
 
-def npz_within(source: Source, name: str) -> Source:
+def unpack_npz(source: Source, name: str) -> None:
     """Each array of images has one of labels, as train_images has train_labels in MedMNIST, and x_test has y_test."""
-    arrays, images = np.load(source.open(name)), list[tuple[str, np.ndarray]]()
+    arrays, images = np.load(source.openers[name]()), list[tuple[str, np.ndarray]]()
     pairs = {
         key: other for key in arrays for other in arrays if _IMAGES.sub("?", key) == _LABELS.sub("?", other) != key
     }
@@ -61,7 +60,7 @@ def npz_within(source: Source, name: str) -> Source:
             raise ValueError(f"{pairs[key]} has the shape {part.shape}; save one label for each image")
         folder = f"{name[:-4]}/{_IMAGES.sub('', key).strip('_')}"
         images += zip((f"{folder}/{label.zfill(width)}" for label in part.astype(str)), pixels, strict=True)
-    return _Arrays(source.location, source.files[name], images)
+    _with_arrays(source, source.files[name], images)
 
 
 def cifar_within(source: Source) -> Source | None:
@@ -79,7 +78,8 @@ def cifar_within(source: Source) -> Source | None:
                     ]
                 except (*READ_ERRORS, pickle.UnpicklingError, ValueError, LookupError, TypeError) as error:
                     raise DataError(f"{source.location} is not a whole copy of CIFAR-100: {error}") from error
-                return _Arrays(source.location, digest_of([source.files[name] for name in names])[:16], images)
+                stamp = digest_of([source.files[name] for name in names])[:16]
+                return _with_arrays(Source(source.location), stamp, images)
     return None
 
 

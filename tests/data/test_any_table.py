@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +16,8 @@ from pyarrow import parquet
 
 from benchmarks.errors import DataError
 from benchmarks.layout import read_table
-from benchmarks.sources.base import Joined, Source
-from benchmarks.sources.packed import npz_within
-from benchmarks.sources.parquet import ParquetSource
+from benchmarks.sources import unpacked
+from benchmarks.sources.base import Source
 from benchmarks.spec import Spec
 
 # Names that could pass for a split, a number, a comment, a header, a path or two cells.
@@ -37,20 +37,6 @@ NAMES = [
     "x.png",
 ]
 DOMAINS = ["photo", "art_painting", "Real World"]
-
-
-class Memory(Source):
-    def __init__(self, files):
-        super().__init__("memory")
-        self._files = {
-            self._add(name, "stamp"): text if isinstance(text, bytes) else text.encode() for name, text in files
-        }
-
-    def _size(self, name):
-        return len(self._files[name])
-
-    def _read(self, name):
-        return self._files[name]
 
 
 @st.composite
@@ -182,11 +168,10 @@ PLACES = ["{n}.png", "my images/{n}.png", "#{n}.png", "{name}/{n}.png", "{domain
 
 
 def read_back(files, **choices):
-    source = Memory(files)
-    packed = {".parquet": ParquetSource, ".npz": npz_within}
-    source = Joined(
-        source, [read(source, name) for name in source.files for end, read in packed.items() if end in name]
-    )
+    source = Source("memory")
+    for name, text in files:
+        source.add(name, "stamp", partial(io.BytesIO, text if isinstance(text, bytes) else text.encode()))
+    unpacked(source)
 
     def number(name):
         content = source.read(name)

@@ -1,11 +1,13 @@
 """Small copies of well-known data sets, laid out as their downloads are."""
 
 import hashlib
+import io
 import json
 import shutil
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,10 +111,10 @@ def test_lists_as_long_as_domainnets_are_read_in_seconds():
     source, lists = Source("memory"), {f"{d}_{split}.txt": [] for d in DOMAINS for split in ("train", "test")}
     for number in range(586_575):
         domain, label = DOMAINS[number % 6], number // 6 % 345
-        source.files[path := f"{domain}/class{label}/{domain}_{number:06}.jpg"] = "stamp"
+        source.add(path := f"{domain}/class{label}/{domain}_{number:06}.jpg", "stamp", io.BytesIO)
         lists[f"{domain}_{'train' if number < 409_832 else 'test'}.txt"].append(f"{path} {label}\n")
-    source.files |= dict.fromkeys(lists, "stamp")
-    source.read = lambda name: "".join(lists[name]).encode()
+    for name, lines in lists.items():
+        source.add(name, "stamp", partial(io.BytesIO, "".join(lines).encode()))
     start = time.process_time()
     assert read_table(source, shipped_specs()["domainnet"]).counts == shipped_specs()["domainnet"].counts
     assert time.process_time() - start < 40
@@ -236,6 +238,13 @@ def test_the_hubs_parquet_shards(images, name):
     assert dataset.digest == read(shutil.make_archive("a", "zip", "hub")).digest == read(images).digest
     stored, plain = (PixelStore(data, Path("cache")).read(data.test[7]) for data in (dataset, read(images)))
     assert np.array_equal(stored, plain)
+
+
+def test_a_large_parquet_file_is_read_inside_a_tar(images):
+    files = sorted(images.glob("train/*/*"))
+    write_parquet("hub/one.parquet", files, padding=[[bytes(np.random.bytes(1_200_000)).hex()] for _ in files])
+    assert Path("hub/one.parquet").stat().st_size > 32e6
+    assert read(shutil.make_archive("a", "tar", "hub")).digest == read(images / "train").digest
 
 
 def test_a_parquet_files_columns_are_chosen_like_any_tables(images, monkeypatch):
