@@ -52,6 +52,14 @@ def entering() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def writing(place: object, advice: str = "Choose another --out") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write to {place}: {error.strerror or error}. {advice}") from None
+
+
 class Problems:
     def __init__(self) -> None:
         self._places: dict[str, list[str]] = {}

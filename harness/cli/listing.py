@@ -21,8 +21,8 @@ def overview(arguments: Namespace) -> None:
     if arguments.method:
         return _print_method(find_method(arguments.method))
     resources = Resources(arguments.data_dir, say)
-    entries = sorted(map(find_method, registered_names()), key=lambda entry: FAMILIES.index(entry.family))
-    methods, families = [_method_row(entry) for entry in entries], [entry.family for entry in entries]
+    entries = sorted(map(find_method, registered_names()), key=lambda entry: FAMILIES.index(entry.method.family))
+    methods, families = [_method_row(entry) for entry in entries], [entry.method.family for entry in entries]
     legend = [f"{UNTUNED} Only a suggestion: untuned for that benchmark. `harness list METHOD` shows every recipe."]
     header = ["Name", "Title", "Recipes"]
     print_table(Table("methods", "Methods", header, methods, legend, text_columns=len(header), groups=families))

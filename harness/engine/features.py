@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.dataset import Sample
+from benchmarks.feature_files import FeatureFiles
 from harness.engine.content import content_digest
-from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from methods import Attachment, Backbone, QueriedAttachment, TunedViT
 from methods.vit.backbone import Encoder
@@ -40,7 +40,7 @@ class _Table:
 
 class FeatureCache:
     def __init__(
-        self, samples: Sequence[Sample], loader: Loader, backbone: Backbone, kept: KeptFeatures | None = None
+        self, samples: Sequence[Sample], loader: Loader, backbone: Backbone, kept: FeatureFiles | None = None
     ) -> None:
         self.samples, self.loader, self.backbone, self._kept = samples, loader, backbone, kept
         self._tables: dict[str, _Table] = {}
@@ -55,7 +55,7 @@ class FeatureCache:
         if not (encoder is None or isinstance(encoder, Attachment | TunedViT)):
             raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
         key = cache_key(encoder)
-        is_known = key in self._tables and self._tables[key].probe == self._probe(encoder)
+        is_known = key in self._tables and (encoder is None or self._tables[key].probe == self._probe(encoder))
         if not is_known:
             self._drop_outdated(lambda table: not table.encoders or encoder in table.encoders)
             self._tables[key] = _Table(len(self.samples), self.backbone)
@@ -65,11 +65,12 @@ class FeatureCache:
         if isinstance(encoder, QueriedAttachment):
             self.features(None, rows)
         missing = np.unique(rows[~table.known[rows]])
-        if len(missing):
-            kept = self._kept if encoder is None else None
-            table.fill(missing, self._through(kept, missing) if kept else self._compute(encoder, missing))
+        if len(missing) and self._kept and encoder is None:
+            self._fill_through_disk(table, missing, self._kept)
+        elif len(missing):
+            table.fill(missing, self._compute(encoder, missing))
         # An encoder that changes in a pass may be gathering statistics, which a probe would spoil.
-        if not is_known and cache_key(encoder) == key:
+        if not is_known and encoder is not None and cache_key(encoder) == key:
             table.probe = self._probe(encoder)
         self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
@@ -103,9 +104,7 @@ class FeatureCache:
 
     @torch.no_grad()
     def _probe(self, encoder: Encoder) -> str:
-        """What it makes of one fixed image. This changes if it reads what no key can cover, such as a file."""
-        if encoder is None:
-            return ""
+        """What it makes of one fixed image. This covers what no key can: kernels, hooks, or a file that it reads."""
         pixels, device = self.loader.probe().repeat(2, 1, 1, 1), self.backbone.device
         counts = dict(vars(self.backbone.passes))
         with _eval_mode(encoder), torch.random.fork_rng([device] if device.type == "cuda" else []):
@@ -113,12 +112,17 @@ class FeatureCache:
         vars(self.backbone.passes).update(counts)  # it is not the method's work
         return content_digest(features)
 
-    @torch.no_grad()
-    def _through(self, kept: KeptFeatures, rows: np.ndarray) -> Tensor:
-        digests, probe = [self.samples[row].digest for row in rows], self.backbone(self.loader.probe())
-        self.computed += len(probe)
-        chunk = _BATCHES_PER_WRITE * self._batch_size
-        return kept.features(digests, probe, lambda places: self._compute(None, rows[places]), chunk)
+    def _fill_through_disk(self, table: _Table, rows: np.ndarray, files: FeatureFiles) -> None:
+        """Each chunk is written at once, so a killed run loses little."""
+        probe, digests = self._probe(None), {row: self.samples[row].digest for row in rows}
+        stored = files.read(probe, list(digests.values()))
+        if found := [row for row in rows if digests[row] in stored]:
+            features = torch.from_numpy(np.stack([stored[digests[row]] for row in found]))
+            table.fill(np.array(found), features.to(self.backbone.device))
+        missing, size = rows[~table.known[rows]], _BATCHES_PER_WRITE * self._batch_size
+        for chunk in (missing[start : start + size] for start in range(0, len(missing), size)):
+            table.fill(chunk, features := self._compute(None, chunk))
+            files.add(probe, [digests[row] for row in chunk], features.cpu().numpy())
 
     @torch.no_grad()
     def _compute(self, encoder: Encoder, rows: np.ndarray) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from benchmarks.files import remove_unfinished
 from benchmarks.locks import holding
 from harness import records
-from harness.errors import RunError, UsageError
+from harness.errors import RunError, writing
 from harness.planning.plan import Plan
 from methods.core.errors import NonFiniteError
 
@@ -20,10 +20,8 @@ _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILE
 @contextmanager
 def locked(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
     with ExitStack() as held:
-        try:
+        with writing(folder):
             held.enter_context(holding(folder / ".lock", say))
-        except OSError as error:
-            raise UsageError(f"cannot write to {folder}: {error.strerror}. Choose another --out") from None
         remove_unfinished(folder)
         yield
 

@@ -36,7 +36,7 @@ class History(msgspec.Struct):
         scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain
         task = np.array(sequence.task_of_test)[scored.rows]
         outcome = metrics.Outcome(scores.argmax(1), true, task, metrics.in_top(scores, true, 5))
-        sizes = [len(task.labels) for task in sequence.tasks[: len(self.accuracy) + 1]]
+        sizes = sequence.sizes[: len(self.accuracy) + 1]
         for name, figure in metrics.task_figures(outcome, sizes, self.by_domain).items():
             getattr(self, name).append(figure)
         for name, figure in metrics.class_figures(outcome, scores.shape[1]).items():
@@ -45,34 +45,16 @@ class History(msgspec.Struct):
         return outcome
 
     def measurements(self, exemplars_per_class: int) -> Measurements:
-        names = dict.fromkeys(name for task in self.reported for name in task)
-        new_accuracy = self._for_every_task(self.new_accuracy)
-        return Measurements(
-            accuracy=self.accuracy,
-            top5_accuracy=self.top5_accuracy,
-            accuracy_matrix=self.accuracy_matrix,
-            new_accuracy=new_accuracy,
-            **metrics.run_figures(self.accuracy, self.accuracy_matrix, new_accuracy, self.by_domain),
-            seconds=round(sum(self.seconds_by_phase.values()), 3),
-            seconds_by_phase={phase: round(seconds, 3) for phase, seconds in self.seconds_by_phase.items()},
-            runs_on_device=self.runs_on_device,
-            peak_memory_bytes=self.peak_memory_bytes,
-            trained_parameters=self.trained_parameters,
-            kept_bytes=self.kept_bytes,
-            exemplars_per_class=exemplars_per_class,
-            exemplars=len(self.memory),
-            exemplar_bytes=self.exemplar_bytes,
-            passes_per_test_image=self.passes_per_test_image,
-            reported={name: [task.get(name) for task in self.reported] for name in names},
-            loss_curves=self.loss_curves,
-            notes=self.notes,
-            cached_features=self.cached_features,
-            old_accuracy=self._for_every_task(self.old_accuracy),
-            task_accuracy=self._for_every_task(self.task_accuracy),
-            class_accuracy=self.class_accuracy,
-            confusions=self.confusions,
-        )
-
-    def _for_every_task(self, latest: list[float | None]) -> list[float | None]:
-        """An older checkpoint lacks them for the tasks that it covers."""
-        return [*[None] * (len(self.accuracy) - len(latest)), *latest]
+        fields = msgspec.structs.asdict(self)
+        # An older checkpoint lacks these for the tasks that it covers.
+        for name in ("old_accuracy", "new_accuracy", "task_accuracy"):
+            fields[name] = [None] * (len(self.accuracy) - len(fields[name])) + fields[name]
+        fields |= metrics.run_figures(self.accuracy, self.accuracy_matrix, fields["new_accuracy"], self.by_domain)
+        fields |= {
+            "seconds": round(sum(self.seconds_by_phase.values()), 3),
+            "seconds_by_phase": {phase: round(seconds, 3) for phase, seconds in self.seconds_by_phase.items()},
+            "exemplars_per_class": exemplars_per_class,
+            "exemplars": len(self.memory),
+            "reported": {name: [task.get(name) for task in self.reported] for each in self.reported for name in each},
+        }
+        return Measurements(**{name: fields[name] for name in Measurements.__struct_fields__ if name in fields})

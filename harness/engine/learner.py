@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.feature_files import FeatureFiles
 from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
 from harness.engine.images import ImageSet, Lease, RuleError
-from harness.engine.kept_features import KeptFeatures
 from harness.engine.loader import Loader
 from harness.engine.randomness import seed_globals, stream_seed
 from harness.engine.task import RunningTask
@@ -47,7 +47,7 @@ class Learner:
         loader: Loader,
         seed: int,
         cuda_graphs: bool = False,
-        kept: KeptFeatures | None = None,
+        kept: FeatureFiles | None = None,
         wording: Wording | None = None,
     ) -> None:
         self.backbone, self.sequence = backbone, sequence

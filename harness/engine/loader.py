@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,15 +13,12 @@ from torch import Tensor
 
 from benchmarks.batched_view import Windows, pack, resize_windows, window_of
 from benchmarks.dataset import Sample
+from benchmarks.store import Pixels
 from benchmarks.strong_view import strong_view
 from benchmarks.views import Crop, evaluation_view, train_view
 
 T = TypeVar("T")
 _Parts = tuple[Tensor, ...]
-
-
-class Pixels(Protocol):
-    def read(self, sample: Sample) -> np.ndarray: ...
 
 
 class Draw(NamedTuple):

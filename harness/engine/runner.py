@@ -9,6 +9,7 @@ import torch
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from benchmarks.feature_files import FeatureFiles
 from benchmarks.files import write_atomically
 from harness import records
 from harness.engine import machine
@@ -16,7 +17,6 @@ from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoi
 from harness.engine.compiling import compiling
 from harness.engine.guards import locked, noting_failure, saving
 from harness.engine.history import History
-from harness.engine.kept_features import KeptFeatures
 from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
@@ -73,7 +73,7 @@ def run_job(
     notes: list[str] = []
     vit = load_vit(job.weights.files, plan.options.image_side, notes.append)
     text = load_text_tower(job.weights.files, wording.prompts()) if (wording := job.identity.wording) else None
-    loader = Loader(resources.pixels(job.data.dataset), plan.options.image_side, plan.device, view=job.description.view)
+    loader = Loader(job.pixels(resources), plan.options.image_side, plan.device, view=job.description.view)
     with locked(folder, log.say):
         if fresh:
             start_over(folder)
@@ -101,10 +101,10 @@ def _backbone(job: Job, vit: Any, text: TextTower | None) -> Backbone:
     return Backbone(vit, plan.device, dtype, options.compile, options.save_memory, job.identity.normalise, text=text)
 
 
-def _kept(job: Job, resources: Resources) -> KeptFeatures:
+def _kept(job: Job, resources: Resources) -> FeatureFiles:
     computer = [machine.versions(), machine.hardware(job.plan.device), job.plan.options.compile]
     facts = [job.weights.digest, job.data.dataset.decoding, records.PROTOCOL_VERSION, job.plan.edits, *computer]
-    return KeptFeatures(resources.library.cache_dir, facts)
+    return FeatureFiles(resources.library.cache_dir, facts)
 
 
 def start_over(folder: Path) -> None:
@@ -125,7 +125,7 @@ def _learn(
     job: Job,
     backbone: Backbone,
     loader: Loader,
-    kept: KeptFeatures,
+    kept: FeatureFiles,
     folder: Path,
     log: RunLog,
     listeners: Sequence[Listener],
@@ -138,6 +138,7 @@ def _learn(
         method, plan.settings, backbone, sequence, loader, options.seed, options.cuda_graphs, kept, job.identity.wording
     )
     history = _resume(learner, checkpoint, job.hash, log) if checkpoint.exists() else History()
+    kept.rows_read = history.cached_features
     predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):
         write_copy(folder, job.name.method_text)
@@ -158,7 +159,7 @@ def _learn(
             scored = learner.score_seen_classes()
             outcome = history.add_scores(scored, sequence)
             history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
-            history.cached_features += kept.take_count()
+            history.cached_features = kept.rows_read
             monitor.time_as("save")
             with saving(folder):
                 predictions.add(index, scored.rows, outcome, folder)

@@ -8,7 +8,8 @@ import torch
 from timm.models.vision_transformer import VisionTransformer
 
 from benchmarks.dataset import Sample
-from benchmarks.scenarios import TaskData, TaskSequence, ranges_of
+from benchmarks.scenarios import TaskData, TaskSequence
+from benchmarks.splits import ranges_of
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.planning.settings import build_settings, every_epoch_setting, recipes_of

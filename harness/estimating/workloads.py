@@ -30,13 +30,11 @@ def random_vit(config: dict[str, Any], image_size: int) -> Any:
 
 
 def vit_like(backbone: str, image_size: int) -> Any:
-    """With random weights, unless it is a bare checkpoint, whose architecture only its tensors tell."""
+    """A timm tag's weights are random, so that it needs no download."""
     name = canonical_name(backbone)
     if config := timm_config(name):
         return random_vit(config, image_size)
-    files = locate(name, download=False)
-    is_bare = files.config.keys() <= {"num_heads"}
-    return load_vit(files, image_size) if is_bare else random_vit(files.config, image_size)
+    return load_vit(locate(name, download=False), image_size)
 
 
 def flops_per_pass(vit: Any) -> float:

@@ -1,9 +1,11 @@
 """`harness tsne`: a picture of the features that a finished run scores with."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from torch.nn import functional as F
 
@@ -11,7 +13,7 @@ from benchmarks.scenarios import with_classes
 from harness.errors import UsageError
 from harness.finished.restoring import FinishedRun
 from harness.inputs.benches import find_bench, shipped_spec
-from harness.reports.style import colour, new_figure, save_figure, styled
+from harness.reports.style import colour, save_figure, styled
 
 _IMAGES_PER_CLASS = 100
 
@@ -40,8 +42,8 @@ def draw_tsne(run: FinishedRun, bench: str | None, classes: int, device: torch.d
     features = torch.cat([F.normalize(space.cpu().float().flatten(1), dim=1) for space in spaces or [scores]], 1)
     points = TSNE(perplexity=min(30, (len(samples) - 1) / 3), random_state=0).fit_transform(features.numpy())
 
-    figure, axes = new_figure(1, 1, 6.0, 4.2)
-    plot, sample_labels = axes[0][0], np.array([sample.label for sample in samples])
+    figure: Any = Figure((6.0, 4.2), layout="constrained")
+    plot, sample_labels = figure.subplots(), np.array([sample.label for sample in samples])
     task_ends = np.cumsum(record.identity.task_sizes)
     for index, label in enumerate(shown):
         task = 1 + int((task_ends <= label).sum())

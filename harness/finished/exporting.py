@@ -19,7 +19,7 @@ from benchmarks.files import replacing
 from benchmarks.scenarios import TaskSequence
 from harness.engine.learner import class_scores
 from harness.engine.randomness import generators_kept
-from harness.errors import UsageError
+from harness.errors import UsageError, writing
 from harness.finished.classifier import Batch
 from harness.finished.restoring import FinishedRun
 from methods import Method
@@ -54,11 +54,8 @@ def export_run(run: FinishedRun, file: Path) -> None:
     for module in program.graph_module.modules():
         for node in module.graph.nodes if isinstance(module, torch.fx.GraphModule) else ():
             node.meta.pop("stack_trace", None)
-    try:
-        with replacing(file) as temporary, temporary.open("wb") as stream:
-            torch.export.save(program, stream, extra_files={CLASS_NAMES: json.dumps(run.class_names)})
-    except OSError as error:
-        raise UsageError(f"cannot write {file}: {error.strerror or error}") from None
+    with writing(file, "Choose another file"), replacing(file) as temporary, temporary.open("wb") as stream:
+        torch.export.save(program, stream, extra_files={CLASS_NAMES: json.dumps(run.class_names)})
 
 
 def _noise(method: Method, count: int) -> Tensor:

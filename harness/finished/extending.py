@@ -2,20 +2,16 @@
 
 import dataclasses
 import shutil
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
-import numpy as np
 
-from benchmarks.dataset import Dataset, Sample
+from benchmarks.dataset import Dataset
 from benchmarks.scenarios import with_classes
 from harness import records
 from harness.engine import runner
 from harness.engine.checkpoint import save_checkpoint
 from harness.engine.guards import locked, saving
-from harness.engine.loader import Pixels
 from harness.errors import UsageError
 from harness.finished.extension import Extension
 from harness.finished.old_images import old_test_images
@@ -47,33 +43,11 @@ class ExtendOptions(msgspec.Struct, frozen=True, kw_only=True):
     track: Name | None = None
 
 
-class _Stores:
-    """The pixels of several data sets."""
-
-    def __init__(self, parts: Sequence[Dataset], open_store: Callable[[Dataset], Pixels]) -> None:
-        self._of_digest: dict[str, Pixels] = {}
-        # A source has one cache file, so its parts share a store.
-        for source, part in {part.source: part for part in parts}.items():
-            samples = [sample for other in parts if other.source is source for sample in other.train + other.test]
-            store = open_store(dataclasses.replace(part, train=samples, test=[]))
-            self._of_digest |= dict.fromkeys((sample.digest for sample in samples), store)
-
-    def read(self, sample: Sample) -> np.ndarray:
-        return self._of_digest[sample.digest].read(sample)
-
-
-class _WithOldTest(Resources):
-    old_test: Sequence[Dataset] = ()
-
-    def pixels(self, dataset: Dataset) -> Any:
-        return _Stores([dataset, *self.old_test], super().pixels)
-
-
 def extend(
     folder: Path, options: ExtendOptions, places: Places, quiet: bool = False, fresh: bool = False
 ) -> tuple[Record, Path]:
     tell = silence if quiet else say
-    resources = _WithOldTest(places.data_dir, tell)
+    resources = Resources(places.data_dir, tell)
     run = open_run(folder, resources, options.backbone)
     _check_extensible(run)
     job = _job(run, _plan(run, options, places), options, resources, Path(places.out).expanduser())
@@ -88,7 +62,6 @@ def extend(
                 runner.start_over(job.folder)
             if not checkpoint.exists():
                 save_checkpoint(checkpoint, earlier._replace(run_hash=job.hash))
-    resources.old_test = job.old_test
     try:
         return runner.run_job(job, resources, job.folder, quiet), job.folder
     except RuntimeError as error:

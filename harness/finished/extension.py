@@ -1,15 +1,19 @@
 """A finished run together with newly arrived classes, as one job for the runner."""
 
-from dataclasses import dataclass
+import dataclasses
 from functools import cached_property
 
+import numpy as np
 from msgspec.structs import replace
 
 from benchmarks import scenarios
-from benchmarks.dataset import Dataset
+from benchmarks.dataset import Dataset, Sample
 from benchmarks.scenarios import TaskSequence
+from benchmarks.splits import ranges_of
+from benchmarks.store import Pixels
 from harness.finished.restoring import FinishedRun
 from harness.planning.job import Job
+from harness.planning.resources import Resources
 from harness.planning.stream import ClassStream
 from harness.planning.wording import wording_of
 from harness.records import Description, Identity
@@ -18,7 +22,14 @@ from harness.terminal import some
 _PARTIAL = "old classes not scored"
 
 
-@dataclass(frozen=True)
+class _Stores(dict[str, Pixels]):
+    """For each image's digest, the store that has it."""
+
+    def read(self, sample: Sample) -> np.ndarray:
+        return self[sample.digest].read(sample)
+
+
+@dataclasses.dataclass(frozen=True)
 class Extension(Job):
     """`data` has the new classes' images alone. The earlier tasks have no training image, and are never begun."""
 
@@ -48,8 +59,17 @@ class Extension(Job):
     def sequence(self) -> TaskSequence:
         split, count = self.stream.given_split, len(self.new_names)
         sizes = [len(task) for task in split.tasks(count)] if split else [count]
-        ranges = scenarios.ranges_of(self.parent.record.identity.task_sizes + sizes)
+        ranges = ranges_of(self.parent.record.identity.task_sizes + sizes)
         return scenarios.by_class(self.table, self._order, ranges)
+
+    def pixels(self, resources: Resources) -> Pixels:
+        """A source has one cache file, so its parts share a store."""
+        parts, stores = [self.data.dataset, *self.old_test], _Stores()
+        for source, part in {part.source: part for part in parts}.items():
+            samples = [sample for other in parts if other.source is source for sample in other.train + other.test]
+            store = resources.pixels(dataclasses.replace(part, train=samples, test=[]))
+            stores |= dict.fromkeys((sample.digest for sample in samples), store)
+        return stores
 
     def training_side(self) -> set[str] | None:
         earlier = self.parent.training_side()
@@ -61,7 +81,7 @@ class Extension(Job):
             self.parent.record.identity,
             extends=self.parent.record.context.hash,
             data_digest=self.table.digest,
-            task_sizes=[len(task) for task in self.tasks],
+            task_sizes=self.sequence.sizes,
             class_order=self._order,
             wording=wording_of(self.plan, self.new_names, self.parent.wording),
             device=self.plan.device.type,

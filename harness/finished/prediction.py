@@ -1,6 +1,7 @@
 """`harness predict`: class names and scores for image files."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 import torch
 
 from benchmarks.dataset import Sample
-from benchmarks.layout.images import find_images
-from benchmarks.sources.folder import FolderSource
+from benchmarks.layout.images import is_picture
+from benchmarks.sources.folder import open_file, walk
 from harness.errors import UsageError
 from harness.finished.restoring import FinishedRun, ImageFiles
 
@@ -18,8 +19,8 @@ def image_paths(references: Sequence[str | Path]) -> list[str]:
     paths = []
     for path in (Path(reference).expanduser() for reference in references):
         if path.is_dir():
-            source = FolderSource(path)
-            found = [source.describe(name) for name in find_images(source)]
+            files = [file for file in walk(path) if not file.is_dir()]
+            found = [str(file) for file in files if is_picture(file.name, partial(open_file, file))]
             if not found:
                 raise UsageError(f"{path} holds no images")
             paths += found

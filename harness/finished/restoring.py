@@ -10,12 +10,14 @@ import torch
 from benchmarks.dataset import Sample
 from benchmarks.decode import Decoding, decode, reading
 from benchmarks.limits import MAX_IMAGE_BYTES
-from benchmarks.scenarios import TaskData, TaskSequence, ranges_of
+from benchmarks.scenarios import TaskData, TaskSequence
+from benchmarks.splits import ranges_of
+from benchmarks.store import Pixels
 from harness import records
 from harness.engine import machine
 from harness.engine.checkpoint import Checkpoint, load_checkpoint
 from harness.engine.learner import Learner
-from harness.engine.loader import Loader, Pixels
+from harness.engine.loader import Loader
 from harness.errors import UsageError
 from harness.identity.method_copies import is_made_of
 from harness.identity.seal import former_edits

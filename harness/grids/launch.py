@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from harness import records
 from harness.engine.runner import finished_record, tell_again
 from harness.engine.trackers import trackers
-from harness.errors import UsageError
+from harness.errors import UsageError, writing
 from harness.estimating.estimate import Estimator
 from harness.grids.definition import Grid
 from harness.grids.local import run_locally
@@ -119,10 +119,8 @@ class Launcher:
             assert item.job
             receipt = receipt_for(item.job, item.cell.definition)
             receipts.append(replace(receipt, slot=item.cell.slot, run=folders.setdefault(item.key, receipt.run)))
-        try:
+        with writing(self._launch.out):
             update_manifest(self._launch.out, self._grid, receipts)
-        except OSError as error:
-            raise UsageError(f"cannot write to {self._launch.out}: {error.strerror}. Choose another --out") from None
         for receipt in receipts:
             leave_receipt(receipt, Path(self._launch.out).expanduser())
 

@@ -1,6 +1,5 @@
 """The user's file of figures from other papers, which a grid shows as rows of its own tables."""
 
-import codecs
 import csv
 import io
 from collections.abc import Collection
@@ -13,6 +12,7 @@ from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.inputs.benches import shipped_spec
 from harness.inputs.options import Name
+from harness.inputs.text import read_text
 from harness.inputs.values import convert
 from harness.inputs.yamlfile import MAX_BYTES, SUFFIXES, read_plain
 from harness.published import Percent
@@ -78,17 +78,12 @@ def _tidy(key: str, value: Any) -> str:
 
 
 def _read_csv(path: Path) -> list[dict[str, str]]:
+    text = read_text(path, MAX_BYTES).lstrip("\r\n")
+    delimiter = max(",;\t", key="".join(text.splitlines()[:1]).count)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-        content = path.read_bytes()
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig").lstrip("\r\n")
-        delimiter = max(",;\t", key="".join(text.splitlines()[:1]).count)
         lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeError, csv.Error) as error:
-        raise UsageError(f"{path} is not a CSV file in UTF-8 ({error}); save it as one") from None
+    except csv.Error as error:
+        raise UsageError(f"{path} is not a CSV file ({error}); save it as one") from None
     header, *rows = [line for line in lines if "".join(line).strip()] or [[]]
     named = [spelling(heading) for heading in header if heading.strip()]
     if len(set(named)) < len(named):

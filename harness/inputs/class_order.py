@@ -1,7 +1,6 @@
 """A class order from a file: names or ranks, one a line or as a list pasted from Python."""
 
 import ast
-import json
 import re
 import unicodedata
 from collections import Counter
@@ -11,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.spec import spelling
 from harness.errors import UsageError
+from harness.inputs.text import read_text
 from harness.terminal import some
 
-MAX_BYTES = 5_000_000
 _LABEL = re.compile(r"(\w+)\s*[=:]\s*")
 _LIST = re.compile(r"(?:[\w.]+\()?(?:\[(.*)\]|\((.*)\)\s*$)", re.DOTALL)
 _QUOTED = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
@@ -22,7 +21,7 @@ _ITEM = re.compile(rf"#.*|np\.\w+\(|({_QUOTED}|[0-9]+(?![^\s,;\])])|[^\s,;\[\]()
 
 def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
     """The ranks of these sorted names, in the file's order."""
-    label, entries = _entries(read_text(path, "the class order"), set(names))
+    label, entries = _entries(read_text(path), set(names))
     as_ranks = [int(entry) if re.fullmatch("[0-9]{1,7}", entry) else -1 for entry in entries]
     readings = {"names": _as_names(entries, names), "ranks": as_ranks}
     candidates, known = [readings[label]] if label in readings else list(readings.values()), range(len(names))
@@ -36,18 +35,6 @@ def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
             "different orders. Start the file with a line that says `names:` or `ranks:`"
         )
     return whole[0]
-
-
-def read_text(path: Path, what: str) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{what} {path} is larger than the limit of {MAX_BYTES:,} bytes")
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise UsageError(f"cannot read {what} {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{what} {path} is not UTF-8 text; save it as UTF-8") from None
 
 
 def _entries(text: str, known: set[str]) -> tuple[str, list[str]]:

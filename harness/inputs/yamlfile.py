@@ -1,11 +1,13 @@
 """Reads YAML with every scalar left as text, for `values.convert` to type."""
 
+import io
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
 from harness.errors import UsageError
+from harness.inputs.text import read_text
 from harness.inputs.values import convert
 
 T = TypeVar("T")
@@ -38,18 +40,14 @@ def read_yaml(path: Path, kind: type[T]) -> T:
 
 
 def read_plain(path: Path) -> Any:
+    text = read_text(path, MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise yaml.YAMLError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        with path.open("rb") as file:
-            loader = _Loader(file)
-            root = loader.get_single_node()
-        if root is None:
+        loader = _Loader(io.StringIO(text))
+        loader.name = path.name
+        if (root := loader.get_single_node()) is None:
             return None
         _check(root)
         return loader.construct_document(root)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{path}: {' '.join(str(error).split())}") from None
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from benchmarks.files import replacing
-from harness.errors import UsageError
+from harness.errors import UsageError, writing
 from harness.grids.manifest import Manifest, read_manifest
 from harness.inputs.options import Options
 from harness.records import DamagedFile, read_json
@@ -55,13 +55,10 @@ def checksum(content: bytes) -> str:
 
 def write_pack(path: Path, files: dict[str, bytes], index: Index) -> None:
     index.checksums = {name: checksum(content) for name, content in files.items()}
-    try:
-        with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-            for name, content in sorted((files | {INDEX: msgspec.json.encode(index)}).items()):
-                # A bare ZipInfo has no date, which could tell of the author.
-                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    with writing(path, "Choose another file"), replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        for name, content in sorted((files | {INDEX: msgspec.json.encode(index)}).items()):
+            # A bare ZipInfo has no date, which could tell of the author.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
 @contextmanager

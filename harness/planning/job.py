@@ -14,6 +14,7 @@ from benchmarks.files import digest_of
 from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
 from benchmarks.spec import spelling
+from benchmarks.store import Pixels
 from harness.errors import Problems, UsageError
 from harness.identity.method_copies import method_digest
 from harness.identity.names import Name, Runs
@@ -54,9 +55,8 @@ class Job:
     def sequence(self) -> TaskSequence:
         return self.plan.stream.sequence(self._thinned)
 
-    @property
-    def tasks(self) -> list[range]:
-        return [task.labels for task in self.sequence.tasks]
+    def pixels(self, resources: Resources) -> Pixels:
+        return resources.pixels(self.data.dataset)
 
     def training_side(self) -> set[str] | None:
         """The images that an extension of this run must not be scored on, if they are known."""
@@ -83,7 +83,7 @@ class Job:
             protocol_version=PROTOCOL_VERSION,
             settings=deciding_values(plan.settings),
             scored_on="validation" if options.validation else "test",
-            task_sizes=[len(task) for task in self.tasks],
+            task_sizes=self.sequence.sizes,
             class_order=[rank[name] for name in self.sequence.class_names],
             seed=options.seed,
             weights_digest=self.weights.digest,
@@ -119,10 +119,9 @@ class Job:
     def description(self) -> Description:
         name = published_name(self.weights.files)
         known_as = None if name == self.plan.backbone else name
-        description = self.plan.description(
-            len(self.table.class_names), self.data.match, known_as, bool(self.normalise)
-        )
-        description, found = structs.replace(description, view=self.weights.files.view), self.plan.layers.deciding
+        description = self.plan.description(len(self.table.class_names), self.data.match, known_as)
+        unnormalised, found = not self.normalise and name not in PAPERS_BACKBONES, self.plan.layers.deciding
+        description = structs.replace(description, view=self.weights.files.view, unnormalised=unnormalised)
         return if_tuned_alike(description, found.recipe.tuned_under, self.conditions) if found else description
 
     @property

@@ -11,7 +11,7 @@ from benchmarks.files import as_text
 from benchmarks.library import Match
 from harness.errors import Problems, UsageError
 from harness.inputs.benches import Bench, find_bench
-from harness.inputs.options import PAPERS_BACKBONES, PROFILES, PUBLISHED_ORDER_SEED, Options
+from harness.inputs.options import PROFILES, PUBLISHED_ORDER_SEED, Options
 from harness.inputs.recipes import Layers, RecipeFile, layers_for, read_recipes
 from harness.planning.devices import choose_precision
 from harness.planning.settings import build_settings, edits_of, find_method, recipes_of, resolve_settings
@@ -47,9 +47,7 @@ class Plan:
     def untuned(self) -> bool:
         return self.standing in (Standing.UNTUNED, Standing.BORROWED)
 
-    def description(
-        self, classes: int, match: Match | None, known_as: str | None = None, normalised: bool = False
-    ) -> Description:
+    def description(self, classes: int, match: Match | None, known_as: str | None = None) -> Description:
         """`known_as` names the published weights that the backbone's files were found to equal."""
         split, standing, found = self.stream.split(classes), self.standing, self.layers.deciding
         origin = origin_of(self.entry, self.options, self.layers, standing)
@@ -71,10 +69,9 @@ class Plan:
             standing=standing,
             tuning=found.recipe.tuned if found and standing == Standing.TUNED else None,
             scenario=self.stream.scenario(classes),
-            family=self.entry.family,
-            bound=self.entry.bound,
+            family=self.entry.method.family,
+            bound=self.entry.method.bound,
             all_at_once=self.stream.all_at_once,
-            unnormalised=not normalised and (known_as or self.backbone) not in PAPERS_BACKBONES,
             known_as=known_as,
         )
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset
 from benchmarks.files import as_text
-from benchmarks.scenarios import DomainLabels, TaskSequence, ranges_of
+from benchmarks.scenarios import DomainLabels, TaskSequence
 from benchmarks.spec import Spec
-from benchmarks.splits import Split, Uneven, class_order, parse_split
+from benchmarks.splits import Split, Uneven, class_order, parse_split, ranges_of
 from harness.errors import UsageError
 from harness.inputs.class_order import read_class_order
 from harness.inputs.names import choose

@@ -10,7 +10,7 @@ from pathlib import Path
 from timm.data import ImageNetInfo
 
 from harness.errors import UsageError
-from harness.inputs.class_order import read_text
+from harness.inputs.text import read_text
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 from harness.planning.plan import Plan
 from harness.records import Wording
@@ -37,7 +37,7 @@ def templates_from(given: str | Sequence[str]) -> list[str]:
     """`given` is one template, a file with one a line, or several."""
     if isinstance(given, str):
         is_file = "{" not in given and (path := Path(given).expanduser()).is_file()
-        text = read_text(path, "the file of templates") if is_file else given
+        text = read_text(path) if is_file else given
         given = [line.strip() for line in text.splitlines() if line.strip()]
     if faulty := [template for template in given or [""] if "{}" not in template]:
         raise UsageError(
@@ -86,7 +86,7 @@ def _read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
         return read_yaml(path, dict[str, str])
     longest_first = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
     line = rf'(?m)^[ "]*({longest_first})"?[ ,;:=\t]+"?(.*?)[ ",;\t\r]*$'
-    pairs = re.findall(line, read_text(path, "the file of names"))
+    pairs = re.findall(line, read_text(path))
     if repeated := [name for name, count in Counter(name for name, _ in set(pairs)).items() if count > 1]:
         raise UsageError(f"{path} gives more than one name to {some(repeated)}")
     return dict(pairs)

@@ -40,10 +40,6 @@ def setting_notes(results: Results) -> list[str]:
     return notes
 
 
-def setting_line(results: Results) -> str:
-    return " ".join(setting_notes(results))
-
-
 def model_notes(results: Results) -> list[str]:
     model = _mostly(results, lambda pool: model_of(pool.runs[0]))
     notes = [f"Measured with {model}, in {_mostly(results, lambda pool: _arithmetic(pool.runs[0]))}."]

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from benchmarks.files import digest_of, write_atomically
-from harness.errors import UsageError
+from harness.errors import writing
 from harness.grids.presentation import Topic
 from harness.reports import notes
 from harness.reports.accuracy import AccuracyTables
@@ -62,7 +62,7 @@ def write_report(results: Results, out: str, against: str | None = None, figures
     page += [to_markdown(table, formulas) for table in shown]
     prefix = label_of(folder.name)
     prefix += "" if prefix == folder.name else digest_of(folder.name)[:6]
-    try:
+    with writing(folder):
         # What an earlier report left would pass for part of this one.
         patterns = [*_OPTIONAL_TABLES, *(start + name for name in FIGURES if figures for start in ("", f"{prefix}-"))]
         for old in [path for pattern in patterns for path in folder.glob(f"{pattern}.*")]:
@@ -75,8 +75,6 @@ def write_report(results: Results, out: str, against: str | None = None, figures
         files["report.md"] = "\n".join([*page, *(to_markdown(table, formulas) for table in by_class)])
         for file, text in files.items():
             write_atomically(folder / file, text.encode())
-    except OSError as error:
-        raise UsageError(f"cannot write the report to {folder}: {error.strerror}") from None
     return Report(folder, shown, accuracy.in_short(shown[0]), [folder / f"{figure.name}.png" for figure in drawn])
 
 

@@ -53,11 +53,6 @@ def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
 
 
-def new_figure(rows: int, columns: int, width: float, height: float, **shared: Any) -> tuple[Figure, Any]:
-    figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
-
-
 def save_figure(figure: Figure, stem: Path, pdf_stem: str = "") -> list[Path]:
     """As PNG and PDF, laid out once."""
     paths = [stem.with_name(f"{stem.name}.png"), stem.with_name(f"{pdf_stem or stem.name}.pdf")]

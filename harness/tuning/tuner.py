@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from benchmarks.files import digest_of
 from harness import records
-from harness.errors import RunError, UsageError
+from harness.errors import RunError, UsageError, writing
 from harness.grids.definition import MAX_CELLS, Grid, load_grid
 from harness.grids.file import Budget, Overrides
 from harness.grids.launch import Launch, Launcher, failure_message
@@ -94,7 +94,7 @@ class Tuner:
             raise RunError("\n".join(self._problems))
 
     def _write(self, decided: list[Contest]) -> None:
-        try:
+        with writing(self.folder.path):
             # What an earlier version of the grid left would pass for a winner of this one.
             for cell in (cell for cell in self.grid.cells if cell.row in self._rows):
                 for path in (self.folder.of_row(cell.row), self.folder.of_cell(cell.row, cell.column)):
@@ -102,8 +102,6 @@ class Tuner:
             for row in {contest.row for contest in decided}:
                 write_recipes(self.folder, [contest for contest in decided if contest.row == row], self.budget)
             write_trials(self.folder, decided, self.grid.rows.keys() - self._rows)
-        except OSError as error:
-            raise UsageError(f"cannot write the recipes to {self.folder.path}: {error.strerror}") from None
 
 
 def _budget(grid: Grid, flags: dict[str, object]) -> Budget:

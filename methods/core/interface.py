@@ -10,18 +10,6 @@ from methods.core.settings import Settings
 from methods.vit.adapter import Attachment
 from methods.vit.backbone import Backbone, Encoder
 
-Family = Literal[
-    "Frozen features",
-    "Prompts",
-    "LoRA",
-    "Adapters",
-    "Whole backbone",
-    "Vision-language",
-    "Exemplars",
-    "Bounds",
-    "Others",
-]
-
 
 class Batches(Protocol):
     """(inputs, labels) pairs. Each iteration is a new epoch."""
@@ -128,7 +116,7 @@ class Method(nn.Module):
     Settings: ClassVar[type[Settings]] = Settings
     epoch_settings: ClassVar[tuple[str, ...]] = ("epochs", "first_epochs")
     """The settings that `--epochs` sets, where the method has them."""
-    family: ClassVar[Family] = "Others"
+    family: ClassVar[str] = "Others"
     bound: ClassVar[bool] = False
     """A reference row, which competes with no method."""
     all_at_once: ClassVar[bool] = False

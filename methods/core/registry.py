@@ -33,14 +33,6 @@ class Entry:
         return vars(self.method).get("title") or self.method.__name__
 
     @property
-    def family(self) -> str:
-        return self.method.family
-
-    @property
-    def bound(self) -> bool:
-        return self.method.bound
-
-    @property
     def version(self) -> str:
         """Covers the classes that it builds on, so a change to SSIAT also retires RSIAT's results."""
         return ".".join(str(vars(c).get("version", 1)) for c in reversed(self.method.__mro__) if issubclass(c, Method))

@@ -43,7 +43,8 @@ class PackedLinear(FrozenLinear):
         return _PackedProduct.apply(inputs, self)
 
     def then_gelu(self, inputs: Tensor) -> Tensor:
-        if inputs.requires_grad:
+        # In fp32, two steps give the same bits as the fused one, and were measured to be faster.
+        if inputs.requires_grad or inputs.dtype == torch.float32:
             return super().then_gelu(inputs)
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "gelu", [], "none")
 

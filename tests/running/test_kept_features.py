@@ -9,7 +9,7 @@ import pytest
 from support import flags, picture, result_of, saved_tensors, write_backbone, write_method
 
 import harness
-from benchmarks.feature_file import FeatureFile
+from benchmarks.feature_files import FeatureFiles
 from harness.engine import features
 
 IMAGES = 48
@@ -59,14 +59,14 @@ def test_a_methods_hook_neither_reads_nor_spoils_them(small):
 
 
 def test_an_interrupted_run_keeps_what_it_had_computed(small, monkeypatch):
-    add = FeatureFile.add
+    add = FeatureFiles.add
     with monkeypatch.context() as patch:
         patch.setattr(features, "_CPU_TOKENS_PER_BATCH", 1)
         patch.setattr(features, "_BATCHES_PER_WRITE", 2)
-        patch.setattr(FeatureFile, "add", lambda *arguments: add(*arguments) or 1 / 0)
+        patch.setattr(FeatureFiles, "add", lambda *arguments: add(*arguments) or 1 / 0)
         with pytest.raises(ZeroDivisionError):
             harness.run("simplecil", **small)
-        patch.setattr(FeatureFile, "add", add)
+        patch.setattr(FeatureFiles, "add", add)
         assert harness.run("simplecil", **small)["cached_features"] == 4
 
 

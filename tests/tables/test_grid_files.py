@@ -59,7 +59,7 @@ def test_files_as_people_save_them(text):
         (CLEAN.replace("[cub]", "[cub, CUB]"), "two benches"),
         ("- just\n- a list\n", "key: value"),
         ("", "needs `rows`"),
-        (CLEAN.encode() + b"title: \xe9t\xe9\n", "unacceptable character"),
+        (CLEAN.encode() + b"title: \xe9t\xe9\n", "not UTF-8"),
     ],
     ids=lambda value: str(value)[-20:],
 )

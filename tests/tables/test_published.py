@@ -1,7 +1,6 @@
 """The published figures, the evidence, and the grid of the whole field."""
 
 from statistics import fmean
-from typing import get_args
 
 import pytest
 import torch
@@ -14,20 +13,18 @@ from harness.grids.file import Overrides
 from harness.inputs.benches import shipped_specs
 from harness.planning.plan import Planner
 from harness.planning.settings import find_method, recipes_of
-from harness.published import FAMILIES, comparable_figure, method_files
+from harness.published import comparable_figure, method_files
 from harness.records import Standing
 from harness.reports.quoted import quoted_table
 from harness.reports.style import METHOD_COLOURS
-from methods.core.interface import Family
 from methods.core.registry import registered_names
 from results.scripts import method_index
 
 
 def test_every_method_has_a_file_that_agrees_with_its_class():
-    assert get_args(Family) == FAMILIES
     entries = {name: find_method(name) for name in registered_names()}
     stated = {name: (file.title, file.family) for name, file in method_files().items()}
-    assert stated == {name: (entry.title, entry.family) for name, entry in entries.items()}
+    assert stated == {name: (entry.title, entry.method.family) for name, entry in entries.items()}
     assert set(entries) <= set(METHOD_COLOURS)
 
 
@@ -110,12 +107,12 @@ def test_the_field_is_every_exemplar_free_method_between_the_bounds():
     field, table1 = (load_grid(name, Overrides()) for name in ("field", "table1"))
     entries = {cell.row: find_method(cell.options.method) for cell in field.cells}
     exemplar_free = {
-        name for name in registered_names() if find_method(name).family not in ("Exemplars", "Vision-language")
+        name for name in registered_names() if find_method(name).method.family not in ("Exemplars", "Vision-language")
     }
     assert {entry.name for entry in entries.values()} == exemplar_free - {"duct", "s_iprompts"}
     first, *between, last = entries
     assert (entries[first].name, entries[last].name) == ("finetune", "joint")
-    assert [field.rows[row].group for row in between] == [entries[row].family for row in between]
+    assert [field.rows[row].group for row in between] == [entries[row].method.family for row in between]
     assert {cell.definition for cell in table1.cells} < {cell.definition for cell in field.cells}
 
 

@@ -61,6 +61,7 @@ def test_files_as_people_save_them(name, content):
     [
         (b"", "must list figures"),
         (CLEAN.encode("latin-1"), "UTF-8"),
+        pytest.param(CLEAN.encode() + b"\n" * 1_000_000, "limit of 1,000,000 bytes", id="too large"),
         (CLEAN.replace("99.5", "995").encode(), "figure 1: average must be at most 100"),
         (CLEAN.replace("99.5", "99,5").encode(), "figure 1 has more fields"),
         (CLEAN.replace("average", "averge").encode(), "Did you mean 'average'"),
