@@ -25,8 +25,8 @@ recipes:
     settings: {epochs: 50, batch_size: 128, lr: 0.001}
 profiles:
   cpu:
-    source: "batches of 32, and the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.001, 0.005 and 0.03"
-    settings: {lr: 0.03, batch_size: 32}
+    source: "batches of 8, and the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.002 and 0.008"
+    settings: {batch_size: 8, lr: 0.002}
 presets:
   paper: {orthogonalise: once, ortho_weight: 0.1}
 search:

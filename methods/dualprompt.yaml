@@ -25,8 +25,8 @@ recipes:
     settings: {epochs: 5, batch_size: 24, lr: 0.001}
 profiles:
   cpu:
-    source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.001, 0.005 and 0.03"
-    settings: {lr: 0.005}
+    source: "batches of 8, and the first values and the learning rate chosen for DINOv2-small with --validation on grocery40, in 4 trials"
+    settings: {batch_size: 8, init: small, lr: 0.002}
 presets:
   paper: {slots: paired, expert_length: 20, key_weight: 1, training_vote: false}
   jax: {slots: paired, key_weight: 1, clip_norm: 1, init: small}

@@ -1,6 +1,7 @@
 """L2P (Wang et al., CVPR 2022): a pool of input prompts that are chosen by key, and a linear head."""
 
 from functools import partial
+from typing import Annotated
 
 import torch
 from torch import Tensor
@@ -17,6 +18,7 @@ from methods import (
     Task,
     TaskHeads,
     Terms,
+    added,
     choose_keys,
     cosines,
     initial_head,
@@ -32,6 +34,7 @@ class L2PSettings(KeyedSettings, frozen=True):
     length: PositiveCount = 5
     top_k: PositiveCount = 5
     prompt_position: bool = True
+    prompt_scale: Annotated[Positive, added(1.0)] = 1.0
 
     def __post_init__(self) -> None:
         if self.top_k > self.pool_size:
@@ -56,7 +59,7 @@ class PromptPool(QueriedAttachment):
         return choose_keys(cosines(query, self.keys), self.settings.top_k, vote)
 
     def hooks_for(self, query: Tensor) -> list[Hooks]:
-        prompts = pick(self.prompts, self.choose(query)).flatten(1, 2)
+        prompts = self.settings.prompt_scale * pick(self.prompts, self.choose(query)).flatten(1, 2)
         if self.settings.prompt_position:
             prompts = prompts + self.position
         hooks = [Hooks(before=partial(_insert, prompts))] + [Hooks()] * (self.depth - 1)

@@ -25,8 +25,8 @@ recipes:
     settings: {epochs: 5, batch_size: 16, lr: 0.001875}
 profiles:
   cpu:
-    source: "the first prompts and the learning rate chosen for DINOv2-small with --validation on grocery40, in 7 trials"
-    settings: {init: small, lr: 0.0005}
+    source: "batches of 8, and the prompts' scale and the learning rate chosen for DINOv2-small with --validation on grocery40, in 5 trials"
+    settings: {batch_size: 8, prompt_scale: 0.01, lr: 0.002}
 presets:
   paper: {key_weight: 0.5, training_vote: false}
   jax: {length: 10, top_k: 4, key_weight: 1, clip_norm: 1, init: small, prompt_position: false}

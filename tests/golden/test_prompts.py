@@ -69,6 +69,13 @@ def test_l2p(run):
             assert_close(test.features(pool), numbers[f"{prefix}.test.features"], TOLERANCE)
 
 
+def test_l2ps_prompt_scale_multiplies_the_prompts_and_not_their_position():
+    scaled, plain = (L2P(L2PSettings(prompt_scale=scale), backbone(), 12) for scale in (0.25, 1.0))
+    plain.pool.load_state_dict({"prompts": scaled.pool.prompts / 4, "keys": scaled.pool.keys})
+    pixels = torch.rand(3, 3, plain.backbone.image_size, plain.backbone.image_size)
+    assert torch.equal(scaled.backbone(pixels, scaled.pool), plain.backbone(pixels, plain.pool))
+
+
 @pytest.mark.parametrize(
     ("run", "changes", "scores"),
     [

@@ -122,7 +122,7 @@ def test_no_image_passes_twice_under_a_frozen_adapter(method, passes, monkeypatc
 @every_method
 def test_a_family_a_page_and_a_search_space(method):
     entry = find_method(method)
-    assert entry.family != "Others"
+    assert entry.method.family != "Others"
     assert (ROOT / f"docs/methods/{method}.md").is_file()
     assert bool(recipes_of(entry).search) == bool(entry.method.Settings.__struct_fields__)
 
