@@ -40,9 +40,7 @@ def test_the_committed_tables_come_from_the_committed_records():
 def test_each_committed_grid_verifies(grid):
     Path("results").symlink_to(ROOT / "results")  # the tuned grid's recipes are named from the root
     found = harness.verify(harness.pack(grid, "results.zip", out=RUNS, allow_names=True))
-    # MACIL's parity grid is waiting for its other seeds, and its table says so.
-    waiting = [f"MACIL on grocery40, order 1993, seed {seed}: " for seed in range(2, 6) if grid.stem == "parity-macil"]
-    assert [problem for problem in found["problems"] if not problem.startswith(tuple(waiting))] == []
+    assert found["problems"] == []
 
 
 def test_the_full_size_record_verifies():
@@ -75,7 +73,7 @@ def test_a_figure_counts_as_reproduced_only_while_a_record_matches_it(change, co
 def test_every_parity_grid_finds_its_stored_runs():
     for parity in parities(str(RUNS)):
         assert parity.pool.runs, parity.row
-        assert set(parity.pool.absent) <= {"missing"}, parity.row
+        assert not parity.pool.absent, parity.row
 
 
 def test_links_in_the_manual_lead_somewhere():

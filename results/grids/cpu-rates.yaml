@@ -3,10 +3,6 @@ benches: [../grocery40.yaml]
 common: {profile: cpu, normalise: none, recipe: imagenet-a, max_per_class: 16, validation: 0.25, first_tasks: 2}
 rows:
   SimpleCIL: {method: simplecil}
-  L2P: {method: l2p, set: {init: wide, lr: [0.001875, 0.01, 0.03]}}
-  L2P, small prompts: {method: l2p, set: {init: small, lr: [0.0005, 0.001875, 0.01, 0.03]}}
-  DualPrompt: {method: dualprompt, set: {lr: [0.001, 0.005, 0.03]}}
-  CODA-Prompt: {method: coda_prompt, set: {batch_size: 32, lr: [0.001, 0.005, 0.03]}}
   InfLoRA: {method: inflora, set: {batch_size: 32, lr: [0.0005, 0.002, 0.008]}}
   MACIL: {method: macil, set: {paired_drift: false, lr: [0.001, 0.003, 0.01]}}
   SD-LoRA, 0.001: {method: sd_lora, set: {batch_size: 32, first_lr: 0.001, lr: 0.001}}

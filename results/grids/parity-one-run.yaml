@@ -6,4 +6,4 @@ rows:
   MiN: {method: min}
   InfLoRA: {method: inflora}
   # The settings that PILOT's L2P was run with.
-  L2P: {method: l2p, epochs: 5, set: {init: small, lr: 0.0005, batch_size: 32}}
+  L2P: {method: l2p, epochs: 5, set: {init: small, lr: 0.0005, batch_size: 32, prompt_scale: 1}}

@@ -10,7 +10,7 @@ from harness.inputs.yamlfile import read_yaml
 from harness.reports.collect import Pool
 from harness.reports.formats import Table, print_table
 from harness.reports.gather import gather
-from harness.reports.notes import setting_line
+from harness.reports.notes import setting_notes
 from harness.reports.tables import signed
 
 HERE = Path(__file__).parents[1]
@@ -68,7 +68,7 @@ def parity_table(out: str) -> tuple[Table, bool]:
     rows = parities(out)
     header = ["", "Runs, ours / theirs", "Our Ā", "Authors' Ā", "Gap", "Our A_B", "Authors' A_B", "Gap", "In the band"]
     notes = [
-        setting_line(gather(str(HERE / "grids/parity.yaml"), Overrides(), out)),
+        *setting_notes(gather(str(HERE / "grids/parity.yaml"), Overrides(), out)),
         f"Means over seeds. The authors' code ran in fp32. The band is {BAND_POINTS} points each way.",
         "Weak: the authors' code was run once, and one run can lie several points from a method's mean.",
         f"SimpleCIL's reference is a direct computation, and its band is {BAND_IMAGES} test images at every task.",
