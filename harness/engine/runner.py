@@ -72,7 +72,7 @@ def run_job(
     machine.reset_peak_memory(plan.device)
     notes: list[str] = []
     vit = load_vit(job.weights.files, plan.options.image_side, notes.append)
-    text = load_text_tower(job.weights.files, wording.prompts()) if (wording := job.identity.wording) else None
+    text = load_text_tower(job.weights.files) if job.identity.wording else None
     loader = Loader(job.pixels(resources), plan.options.image_side, plan.device, view=job.description.view)
     with locked(folder, log.say):
         if fresh:

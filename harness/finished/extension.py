@@ -83,7 +83,7 @@ class Extension(Job):
             data_digest=self.table.digest,
             task_sizes=self.sequence.sizes,
             class_order=self._order,
-            wording=wording_of(self.plan, self.new_names, self.parent.wording),
+            wording=wording_of(self.plan, self.weights, self.new_names, self.parent.wording),
             device=self.plan.device.type,
             cuda_graphs=self.plan.options.cuda_graphs,
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 
 from benchmarks.dataset import Sample
 from benchmarks.decode import Decoding, decode, reading
@@ -63,7 +64,7 @@ class FinishedRun:
     def wording(self) -> records.Wording | None:
         """Of the classes that it learned."""
         if wording := self.record.identity.wording:
-            return records.Wording({name: wording.names[name] for name in self.class_names}, wording.templates)
+            return replace(wording, names={name: wording.names[name] for name in self.class_names})
         return None
 
     def sequence(self, samples: Sequence[Sample] = ()) -> TaskSequence:
@@ -138,6 +139,8 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
             f"{weights.files.name} is not what this run was trained on; give those weights as --backbone. "
             "If an earlier release made the run from this very file, it misread the file: train it again"
         )
+    if (wording := identity.wording) and wording.tokens != weights.tokens_digest(wording.names, wording.templates):
+        raise UsageError(f"{weights.files.name} has another tokenizer than this run had; put that one beside it")
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")

@@ -103,8 +103,8 @@ class Surveyor:
             with problems.noting(place):
                 item = self._with_job(cell, plan) if data and weights else Surveyed(cell, plan, needs)
                 item.sizes()
-                if item.state != State.DONE and item.job and (wording := item.job.identity.wording) and not dry_run:
-                    self._once(self._prompts_fit, plan.backbone, *wording.prompts())
+                if item.state != State.DONE and item.job and item.job.identity.wording and not dry_run:
+                    self._once(self._text_tower_loads, plan.backbone)
                 surveyed.append(item)
         problems.raise_if_any()
         return surveyed
@@ -136,8 +136,8 @@ class Surveyor:
         load_vit(self._resources.weights(backbone).files, image_size)
         return True
 
-    def _prompts_fit(self, backbone: str, *prompts: str) -> bool:
-        load_text_tower(self._resources.weights(backbone).files, prompts)
+    def _text_tower_loads(self, backbone: str) -> bool:
+        load_text_tower(self._resources.weights(backbone).files)
         return True
 
     def _with_job(self, cell: Cell, plan: Plan) -> Surveyed:

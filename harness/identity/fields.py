@@ -20,9 +20,8 @@ class Wording(msgspec.Struct, frozen=True):
     names: dict[str, str]
     """By each class's name in the data."""
     templates: list[str]
-
-    def prompts(self) -> list[str]:
-        return [template.replace("{}", name) for name in self.names.values() for template in self.templates]
+    tokens: str
+    """A digest of the tokens of every name in every template, since a tokenizer is not part of the weights."""
 
 
 class Identity(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

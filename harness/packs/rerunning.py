@@ -26,7 +26,7 @@ _MACHINE_AND_CODE = {"device", "precision", "edits", "method_version", "method_d
 _IN_WORDS = {
     "data_digest": "its images or their labels",
     "weights_digest": "its weights",
-    "wording": "its class names or templates",
+    "wording": "its class names, templates or tokenizer",
 }
 _HINT = "A pack holds no data or weights. Give your copies of local ones with --bench and --backbone"
 

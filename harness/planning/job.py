@@ -94,7 +94,7 @@ class Job:
             cuda_graphs=options.cuda_graphs,
             edits=plan.edits,
             normalise=self.normalise,
-            wording=wording_of(plan, self.table.class_names),
+            wording=wording_of(plan, self.weights, self.table.class_names),
             **self._scenario_fields(),
         )
 

@@ -1,25 +1,39 @@
 """Data and weights, fetched if need be and read once."""
 
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from benchmarks.cache import capped_files, room_for, size_of
 from benchmarks.dataset import Dataset, read_dataset
+from benchmarks.files import digest_of
 from benchmarks.library import Library, Match
 from benchmarks.store import MEMORY_BUDGET, PixelStore, stored_bytes
 from harness.inputs.benches import Bench
 from harness.planning.weights_digest import weights_digests
+from methods import TextTower
 from methods.weights.sources import WeightFiles, WeightsAbsent, locate
+from methods.weights.text_loading import load_text_tower
 
 _ARCHIVE_BYTES_PER_IMAGE = 100_000
 """About what the original releases of CUB and ImageNet-A take."""
 
 
-class Weights(NamedTuple):
+@dataclass(frozen=True)
+class Weights:
     files: WeightFiles
     digest: str
     former_digests: tuple[str, ...] = ()
+
+    def tokens_digest(self, names: Mapping[str, str], templates: Sequence[str]) -> str:
+        """Refuses a prompt that is too long."""
+        prompts = [template.replace("{}", name) for name in sorted(names.values()) for template in templates]
+        return digest_of(self._empty_tower.token_ids(prompts))[:16]
+
+    @cached_property
+    def _empty_tower(self) -> TextTower:
+        return load_text_tower(self.files, with_weights=False)
 
 
 class Data(NamedTuple):

@@ -13,6 +13,7 @@ from harness.errors import UsageError
 from harness.inputs.text import read_text
 from harness.inputs.yamlfile import SUFFIXES, read_yaml
 from harness.planning.plan import Plan
+from harness.planning.resources import Weights
 from harness.records import Wording
 from harness.terminal import some
 
@@ -22,15 +23,16 @@ _ADVICE = (
 _wordnet = cache(ImageNetInfo)
 
 
-def wording_of(plan: Plan, classes: Sequence[str], earlier: Wording | None = None) -> Wording | None:
+def wording_of(plan: Plan, weights: Weights, classes: Sequence[str], earlier: Wording | None = None) -> Wording | None:
     """None unless the method reads text. `earlier` is of a run that these classes extend."""
     method, options, spec = plan.entry.method, plan.options, plan.bench.spec
     if not method.reads_text:
         return None
     authors = method.published_templates if plan.bench.kind == "shipped" else ()
-    templates = earlier.templates if earlier else options.templates or authors or spec.templates or method.templates
+    given = earlier.templates if earlier else options.templates or authors or spec.templates or method.templates
+    templates = templates_from(given)
     names = readable_names(classes, options.names or spec.names, earlier.names if earlier else {})
-    return Wording(names, templates_from(templates))
+    return Wording(names, templates, weights.tokens_digest(names, templates))
 
 
 def templates_from(given: str | Sequence[str]) -> list[str]:

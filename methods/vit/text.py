@@ -23,7 +23,7 @@ class TextTower:
         self.width: int = config.hidden_size
         self.shared_width: int = model.config.projection_dim if self._is_clip else config.projection_size
         self._limit: int = config.max_position_embeddings
-        self._tokens = cache(self._padded_tokens)
+        self._tokens = cache(self._token_tensor)
         # Each prompt passes alone, so that its rounding does not depend on what else was asked for.
         self._frozen = cache(lambda prompt: self._embed(self._tokens(prompt), {}))
 
@@ -58,17 +58,18 @@ class TextTower:
         self._model.to(device)
         return self
 
-    def token_ids(self, prompt: str) -> list[int]:
-        if len(ids := self._tokenize(prompt)) > self._limit:
-            raise SetupError(f"the prompt {prompt[:200]!r} has {len(ids)} tokens, and the limit is {self._limit}")
-        return ids
-
-    def _padded_tokens(self, *prompts: str) -> Tensor:
-        rows = [*map(self.token_ids, prompts)]
+    def token_ids(self, prompts: Sequence[str]) -> list[list[int]]:
+        """Padded to one length."""
+        rows = [*map(self._tokenize, prompts)]
+        for prompt, row in zip(prompts, rows, strict=True):
+            if len(row) > self._limit:
+                raise SetupError(f"the prompt {prompt[:200]!r} has {len(row)} tokens, and the limit is {self._limit}")
         # CLIP reads its end token under a causal mask. SigLIP reads the last position, and was trained with no mask.
         length = max(map(len, rows)) if self._is_clip else self._limit
-        padded = [row + [self._padding] * (length - len(row)) for row in rows]
-        return torch.tensor(padded).to(self._model.logit_scale.device, non_blocking=True)
+        return [row + [self._padding] * (length - len(row)) for row in rows]
+
+    def _token_tensor(self, *prompts: str) -> Tensor:
+        return torch.tensor(self.token_ids(prompts)).to(self._model.logit_scale.device, non_blocking=True)
 
     def _embed(self, tokens: Tensor, weights: dict[str, Tensor]) -> Tensor:
         positions = torch.arange(tokens.shape[1], device=tokens.device)[None]

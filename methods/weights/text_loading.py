@@ -1,7 +1,6 @@
 """Builds the text tower from the backbone's own files, with the optional library Transformers."""
 
 import logging
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -47,21 +46,23 @@ def empty_model(config: dict[str, Any]) -> Any:
     return model.float()
 
 
-def load_text_tower(files: WeightFiles, prompts: Sequence[str] = ()) -> TextTower:
-    """It checks at once that `prompts` are not too long."""
+def load_text_tower(files: WeightFiles, with_weights: bool = True) -> TextTower:
+    """Without its weights it is quick to load, and can only tokenize."""
     require_text_tower(files.name, files.config)
     with naming(files):
         model = empty_model(files.config)
-        tensors = {name: tensor.float() for name, tensor in read_vit(files).text_side.items()}
-        try:
-            model.load_state_dict(tensors, assign=True)
-        except RuntimeError as error:
-            raise SetupError(f"its text tower does not fit its config: {' '.join(str(error).split())[:300]}") from error
+        if with_weights:
+            _fill(model, files)
         tokenizer = _tokenizer(files, model.config.text_config.vocab_size)
-    tower = TextTower(model, lambda prompt: tokenizer.encode(prompt.lower(), verbose=False), tokenizer.pad_token_id)
-    for prompt in prompts:
-        tower.token_ids(prompt)
-    return tower
+    return TextTower(model, lambda prompt: tokenizer.encode(prompt.lower(), verbose=False), tokenizer.pad_token_id)
+
+
+def _fill(model: Any, files: WeightFiles) -> None:
+    tensors = {name: tensor.float() for name, tensor in read_vit(files).text_side.items()}
+    try:
+        model.load_state_dict(tensors, assign=True)
+    except RuntimeError as error:
+        raise SetupError(f"its text tower does not fit its config: {' '.join(str(error).split())[:300]}") from error
 
 
 def _tokenizer(files: WeightFiles, vocabulary: int) -> Any:

@@ -1,6 +1,7 @@
 """Names and templates, from a user's files to a method, and all that is done with such a run."""
 
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -94,6 +95,18 @@ def test_words_name_a_run_only_if_its_method_reads_them(named):
     Path("sub").mkdir()
     Path("sub/b.yaml").write_text("name: fruit\npath: ../fruit\nnames: ../n.txt\ntemplates: ['a photo of a {}.']\n")
     assert harness.run("zero-shot", **named | {"bench": "sub/b.yaml"})["hash"] == renamed["hash"]
+
+
+def test_another_tokenizer_makes_another_run(named):
+    named["backbone"] = shutil.copytree(named["backbone"], Path("own-clip").resolve())
+    first = harness.run("zero-shot", **named)
+    vocabulary = json.loads((file := named["backbone"] / "vocab.json").read_text())
+    file.write_text(json.dumps(vocabulary | {"a</w>": vocabulary["o</w>"], "o</w>": vocabulary["a</w>"]}))
+    second = harness.run("zero-shot", **named)
+    assert first["weights_digest"] == second["weights_digest"]
+    assert first["hash"] != second["hash"]
+    with pytest.raises(UsageError, match="another tokenizer"):
+        harness.load(first["run"])
 
 
 def test_shipped_benchmarks_have_names_and_the_authors_templates(named):

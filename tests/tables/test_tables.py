@@ -221,7 +221,8 @@ def test_the_notes_say_which_rows_read_which_templates(fill):
     templates = {"B": ["a {}."], "C": ["a {}."], "D": ["art of a {}.", "a {}.", "the {}."]}
 
     def fields(cell):
-        return {"wording": {"names": {}, "templates": templates[cell.row]}} if cell.row in templates else {}
+        wording = {"names": {}, "templates": templates.get(cell.row), "tokens": ""}
+        return {"wording": wording} if cell.row in templates else {}
 
     fill({"rows": rows(*"ABCD")}, fields)
     assert [note.replace("\\", "") for note in notes() if "Class names" in note] == [
