@@ -1,5 +1,6 @@
 """The referee. The names in `__all__` are the public Python interface; see docs/python.md."""
 
+import os
 import time
 
 from harness.api.finished import diff, export, load, predict
@@ -8,6 +9,9 @@ from harness.api.packs import pack, pool, verify
 from harness.api.runs import check, extend, run, speed
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
+
+# Otherwise MKL rounds an image by its place in a batch, which depends on what was cached. It reads this at first use.
+os.environ.setdefault("MKL_CBWR", "AUTO,STRICT")
 
 __version__ = "0.3.0"
 IMPORTED_AT = time.time()

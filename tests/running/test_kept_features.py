@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -32,6 +34,19 @@ def test_another_order_reuses_them_and_gets_the_same_result(small, method, cli):
     if method == "simplecil":
         assert (helped["cached_features"], alone["cached_features"]) == (IMAGES, 0)
         assert "helped by the cached features of 48" in cli("run", "--method", method, *flags(small), "--seed", 2).out
+
+
+def test_an_images_place_in_its_batch_does_not_change_its_features(monkeypatch):
+    """It takes ViT-B's shapes and two threads to show, and a new process, since MKL is set up once."""
+    script = """
+import harness, methods, timm, torch
+torch.set_num_threads(2)
+backbone = methods.Backbone(timm.create_model("vit_base_patch16_224", num_classes=0, depth=2))
+features = backbone(torch.rand(1, 3, 224, 224).repeat(6, 1, 1, 1))
+print(len(features.unique(dim=0)))
+"""
+    monkeypatch.delenv("MKL_CBWR")
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "1"
 
 
 @pytest.mark.parametrize("change", [{"image_size": 48}, {"precision": "bf16"}, {"normalise": "imagenet"}, "weights"])
