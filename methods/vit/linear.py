@@ -20,16 +20,15 @@ class FrozenLinear:
 
 
 class PackedLinear(FrozenLinear):
-    """On x86 CPUs: weights laid out once for oneDNN, which otherwise does that in every product."""
+    """On CPUs with AVX-512: weights laid out once for oneDNN, which otherwise does that in every product."""
 
     _TYPICAL_ROWS = 1536
 
     @staticmethod
     def supports(device: torch.device, dtype: torch.dtype) -> bool:
-        x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-        if device.type != "cpu" or not x86 or not torch.backends.mkldnn.is_available():
-            return False
-        return dtype in _packed_dtypes()
+        # With AVX2 alone, plain products were measured to be faster.
+        wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        return device.type == "cpu" and wide and dtype in _packed_dtypes()
 
     @cached_property
     def packed(self) -> Tensor:

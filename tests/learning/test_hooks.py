@@ -150,7 +150,17 @@ def test_normalising_reaches_stems_and_copies():
         assert_same(features, expected)
 
 
+@pytest.mark.skipif(not linear._packed_dtypes(), reason="needs oneDNN")
+def test_packed_products_equal_plain_ones():
+    weight, bias, inputs = torch.randn(24, 16), torch.randn(24), torch.randn(2, 5, 16, requires_grad=True)
+    kinds = (linear.PackedLinear, linear.FrozenLinear)
+    outputs = [kind(weight, bias, torch.float32).then_gelu(inputs) for kind in kinds]
+    assert_same(*outputs)
+    assert_same(*(torch.autograd.grad(output.sum(), inputs)[0] for output in outputs))
+
+
 def test_plain_products_stand_in_for_missing_onednn_operators(monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
     monkeypatch.setattr(linear, "_packed_dtypes", linear._packed_dtypes.__wrapped__)
     monkeypatch.setattr(torch.ops, "mkldnn", object())
     assert_same(Backbone(tiny_vit())(PIXELS), tiny_vit()(PIXELS))
