@@ -106,7 +106,7 @@ class ImageList:
                 advice = "write more of its path, or set `path` to the folder of images"
                 raise DataError(f"{self.name}, line {line}: {path!r} could be {quoted(matches)}; {advice}")
             if not labels[cell] and spec.label_column != NO_COLUMN:
-                fault = "no label" if cell.isprintable() else f"a tab or a line break in its label {cell!r}"
+                fault = "no label" if cell.isprintable() else f"a line break or another control character in {cell!r}"
                 raise DataError(f"{self.name}, line {line}: {path!r} has {fault}; mend or remove the line")
             if matches:
                 rows.append(Row(matches[0], labels[cell], roles[value], domain))
