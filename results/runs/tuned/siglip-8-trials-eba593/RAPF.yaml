@@ -15,7 +15,7 @@ recipes:
       weights or pixels: c76fcf8a073a
       tasks: 10baad1da682
       settings: b16c2761c6a9
-      names or templates: 19ddbe921fdf
+      names or templates: 67dc544377ac
     settings:
       epochs: 15
       batch_size: 32
