@@ -17,7 +17,7 @@ from results.scripts.parity import parities
 from results.scripts.reproduced import reproduced
 
 RUNS = ROOT / "results/runs"
-FULL_SIZE = RUNS / "simplecil-cifar100-B0I5-o1993-s1-642796f15112"
+FULL_SIZE = RUNS / "simplecil-cifar100-B0I5-o1993-s1-6c20f899639d"
 
 
 def test_every_committed_record_opens_whole():

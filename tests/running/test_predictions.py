@@ -73,7 +73,7 @@ def test_a_checkpoint_with_no_predictions_resumes_and_the_record_says_how_many_t
 
 
 def test_a_released_record_is_marked_as_having_none():
-    context = read_record(ROOT / "results/runs/simplecil-cifar100-B0I5-o1993-s1-642796f15112").context
+    context = read_record(ROOT / "results/runs/simplecil-grocery40-B0I20-o1993-s1-2321d0347c17").context
     assert (context.predictions, context.predicted_tasks, context.commit) == (None, 0, None)
 
 
