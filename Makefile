@@ -101,7 +101,7 @@ test-lowest:
 # Declares that edits to our own files leave the results as they were, so that stored runs still count. Once, before landing.
 seal: $(DEV_INSTALLED)
 	$(PYTEST) -k 'not test_the_seal_is_current'
-	$(BIN)/python -m harness.identity.seal
+	$(BIN)/python -m harness.spec.seal
 
 pins: $(DEV_INSTALLED)
 	$(BIN)/python tests/pinned/test_pinned.py

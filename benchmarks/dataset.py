@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from benchmarks.decode import Decoding, bits_for
 from benchmarks.errors import DataError
 from benchmarks.files import digest_of
+from benchmarks.findings import Finding, Kind
 from benchmarks.layout import read_table
 from benchmarks.layout.sessions import read_sessions
 from benchmarks.layout.table import Row
@@ -55,6 +56,8 @@ class Dataset:
     """For few-shot data, the training images that each official list names."""
     redrawn: frozenset[str] = frozenset()
     """The digests of the images whose pixels are changed by turning them upright or giving them a ground."""
+    findings: tuple[Finding, ...] = ()
+    """What bears on a result. `notes` only describe how the data was read."""
 
     @property
     def decoding(self) -> Decoding:
@@ -101,12 +104,14 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
         return Sample(ranks[row.label], fact.digest, *redrawn.get(fact.digest, fact.size), row.image, domain)
 
     train, test = (sorted(sample(row) for row in table.rows if row.split == split) for split in ("train", "test"))
+    findings = []
     if split_here := not test:
         train, test = hold_out(train, TEST_SHARE, "test")
         if not test:
             raise DataError(f"{location} has one image per class, which leaves none to test on")
         group = "each class in each domain" if train[0].domain else "each class"
-        notes.append(f"{100 * TEST_SHARE:g}% of {group} is held out for testing, with seed {SPLIT_SEED}")
+        drawn = f"{100 * TEST_SHARE:g}% of {group} is held out for testing, with seed {SPLIT_SEED}"
+        findings.append(Finding(Kind.DRAWN_SPLIT, drawn))
     trained_on = {sample.digest for sample in train}
     repeated = sum(sample.digest in trained_on for sample in test)
     if repeated == len(test):
@@ -115,7 +120,8 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
             "Give other test images, or the training folder alone, of which a fifth is then held out"
         )
     if repeated:
-        notes.append(f"test images that are also training images: {repeated:,} of {len(test):,}")
+        leak = f"test images that are also training images: {repeated:,} of {len(test):,}"
+        findings.append(Finding(Kind.LEAK, leak))
     peaks = [fact.peak for fact in facts.values()]
     bits = bits_for(peaks)
     if any(peaks):
@@ -124,7 +130,17 @@ def read_dataset(location: str, cache_dir: Path, spec: Spec | None = None, untra
     listed = read_sessions(spec, list(by_name)) if spec.sessions else []
     sessions = [sorted(by_name[name] for name in names) for names in listed]
     return Dataset(
-        source, class_names, train, test, tuple(notes), split_here, bits, selection, sessions, frozenset(redrawn)
+        source,
+        class_names,
+        train,
+        test,
+        tuple(notes),
+        split_here,
+        bits,
+        selection,
+        sessions,
+        frozenset(redrawn),
+        tuple(findings),
     )
 
 

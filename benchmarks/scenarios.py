@@ -9,6 +9,7 @@ from typing import Literal
 from benchmarks.dataset import Dataset, Sample, hold_out
 from benchmarks.dataset import by_class as groups_of
 from benchmarks.files import digest_of
+from benchmarks.findings import Finding, Kind
 from benchmarks.splits import long_tail
 
 DomainLabels = Literal["shared", "pairs"]
@@ -128,8 +129,10 @@ def few_shot(dataset: Dataset, classes: Collection[int], shots: int, seed: int |
             drawn = group if seed is None else sorted(group, key=lambda s: digest_of(["shots", seed, s.digest]))
             group, short = sorted(drawn[:shots]), short + (len(group) < shots)
         train += group
-    notes = [f"classes with fewer training images than the {shots} shots: {short}"] if short else []
-    return replace(dataset, train=train, notes=(*dataset.notes, *notes))
+    findings = dataset.findings
+    if short:
+        findings += (Finding(Kind.FEW_IMAGES, f"classes with fewer training images than the {shots} shots: {short}"),)
+    return replace(dataset, train=train, findings=findings)
 
 
 def with_classes(dataset: Dataset, names: Sequence[str]) -> Dataset:
@@ -151,6 +154,7 @@ def joined(parts: Sequence[Dataset], names: Sequence[str]) -> Dataset:
         train=sorted(sample for table in tables for sample in table.train),
         test=sorted(sample for table in tables for sample in table.test),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        findings=tuple(dict.fromkeys(finding for table in tables for finding in table.findings)),
         redrawn=frozenset().union(*(table.redrawn for table in tables)),
     )
 

@@ -3,10 +3,23 @@
 import os
 import time
 
-from harness.api.finished import diff, export, load, predict
-from harness.api.grids import grid, load_records, report, tune
-from harness.api.packs import pack, pool, verify
-from harness.api.runs import check, extend, run, speed
+from harness.api import (
+    check,
+    diff,
+    export,
+    extend,
+    grid,
+    load,
+    load_records,
+    pack,
+    pool,
+    predict,
+    report,
+    run,
+    speed,
+    tune,
+    verify,
+)
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import RunError, UsageError
 

@@ -10,7 +10,7 @@ from support import write_backbone, write_images
 from tiny_clip import write_clip
 
 from harness.cli.main import main
-from harness.identity.seal import write_seal
+from harness.spec.seal import write_seal
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -9,10 +9,10 @@ from support import ROOT
 
 from harness.cli.flags.common import given
 from harness.cli.parser import build_parser
-from harness.inputs.options import Options
-from harness.inputs.values import convert
-from harness.planning.devices import find_device
-from harness.planning.plan import Planner
+from harness.spec.devices import find_device
+from harness.spec.options import Options
+from harness.spec.plan import Planner
+from harness.spec.values import convert
 
 PAGE = (ROOT / "docs/from-pilot.md").read_text()
 ROWS = {row[0]: row[1:] for row in re.findall(r"^\| `(\w+)` \| `(.*?pilot .*?)` \| (?:`(.*?)`)?", PAGE, re.MULTILINE)}

@@ -25,8 +25,20 @@ def test_imports_go_one_way(package):
         assert {name.split(".")[0] for name in imports_of(path)} & PACKAGES <= {package}, path
 
 
-LAYERS = "terminal errors inputs identity records published planning engine estimating measuring grids reports tuning"
-LAYERS = [*LAYERS.split(), "packs", "finished", "checking", "api", "cli"]
+LAYERS = [
+    "terminal",
+    "errors",
+    "children",
+    "spec",
+    "records",
+    "engine",
+    "sweep",
+    "reports",
+    "use",
+    "checking",
+    "api",
+    "cli",
+]
 
 
 def test_inside_the_harness_each_layer_imports_only_earlier_ones():

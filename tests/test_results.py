@@ -9,8 +9,8 @@ import pytest
 from support import ROOT
 
 import harness
-from harness.packs.verifying import run_problems
-from harness.published import method_files
+from harness.reports.packs.verifying import run_problems
+from harness.spec.published import method_files
 from results.scripts import refresh
 from results.scripts.evidence import evidence_page
 from results.scripts.parity import parities

@@ -13,14 +13,15 @@ from support import ROOT, flags, result_of, write_method
 from test_package import imports_of
 
 import harness
-from harness.identity import seal
-from harness.planning.settings import edits_of, find_method
+from harness.spec import seal
+from harness.spec.settings import edits_of, find_method
 from methods.core.registry import registered_names
 
 # The public faces, and the drawing of `harness tsne`, which no run calls.
-FACES = ("harness/__init__.py", "harness/__main__.py", "harness/api", "harness/finished/embedding.py")
+FACES = ("harness/__init__.py", "harness/__main__.py", "harness/api", "harness/use/embedding.py")
 
 
+@pytest.mark.slow
 def test_the_seal_is_current():
     assert json.loads(seal.SEAL.read_bytes()) == seal.current_digests(), "run `make seal` before you land"
 

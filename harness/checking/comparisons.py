@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from harness.checking import baselines
 from harness.checking.contract import finish, restore, save
 from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.monitor import RunMonitor
-from harness.estimating import workloads
-from harness.estimating.miniature import miniature_learner, small_settings
-from harness.measuring import baselines
-from harness.planning.devices import DTYPES
-from harness.planning.settings import find_method
+from harness.spec.devices import DTYPES
+from harness.spec.settings import find_method
+from harness.sweep.estimating import workloads
+from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods import Backbone
 
 # Relative. The device's crops differ from the host's by one grey level, and bf16 has 8 bits.

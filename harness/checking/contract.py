@@ -19,7 +19,7 @@ from harness.engine.history import History
 from harness.engine.learner import Learner, StateChanged
 from harness.engine.monitor import unwatched
 from harness.errors import RunError
-from harness.estimating.miniature import IMAGE_SIZE, tiny_vit
+from harness.sweep.estimating.miniature import IMAGE_SIZE, tiny_vit
 from methods import Backbone
 from methods.core.errors import NonFiniteError, SetupError
 from methods.vit.backbone import ALTERED, Encoder

@@ -18,14 +18,14 @@ import torch
 
 from benchmarks.files import write_atomically
 from harness.checking.comparisons import compare_backbone, compare_graphs, compare_method
+from harness.checking.speed import SpeedOptions, measure_speed
 from harness.engine import machine
 from harness.errors import UsageError
-from harness.estimating.workloads import vit_like
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides, overrides_from
-from harness.grids.launch import Launch, Launcher
-from harness.measuring.benchmark import SpeedOptions, measure_speed
-from harness.planning.devices import find_device
+from harness.spec.devices import find_device
+from harness.sweep.definition import load_grid
+from harness.sweep.estimating.workloads import vit_like
+from harness.sweep.file import Overrides, overrides_from
+from harness.sweep.launch import Launch, Launcher
 from harness.terminal import say, silence
 from methods.core.registry import registered_names
 

@@ -11,12 +11,12 @@ from typing import Any
 import msgspec
 import torch
 
+from harness import children
 from harness.checking.contract import Skipped, finish, restore, save
 from harness.checking.stand_in import GPU, Misplaced, StandIn
 from harness.engine.monitor import unwatched
-from harness.estimating.miniature import miniature_learner, small_settings
-from harness.planning import children
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings
 
 _KNOWN_TO_BE_RIGHT = "ssiat"
 _NOT_THE_CAUSE = (str(Path(torch.__file__).parent), str(Path(__file__).with_name("stand_in.py")))

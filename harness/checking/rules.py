@@ -9,8 +9,8 @@ from benchmarks.dataset import Dataset, Sample
 from harness.checking.contract import NOT_CHECKED, SCORES, check_contract
 from harness.checking.placement import try_placement
 from harness.engine.learner import Learner
-from harness.estimating.miniature import miniature_learner, small_settings
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods import Method
 from methods.weights.text_loading import require_text_tower
 

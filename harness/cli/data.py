@@ -12,7 +12,7 @@ from benchmarks.scenarios import untested_classes
 from benchmarks.splits import Split, parse_split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
-from harness.inputs.benches import Bench, find_bench
+from harness.spec.benches import Bench, find_bench
 from harness.terminal import say, some
 
 _TINY_CLASS = 5

@@ -11,9 +11,9 @@ from typing import Any
 import harness
 from harness.cli.flags.common import given
 from harness.cli.runs import train_and_print
-from harness.inputs.values import convert
 from harness.records import read_record, run_folder
 from harness.reports.formats import Table, one_line, print_table
+from harness.spec.values import convert
 from harness.terminal import size
 
 _LONGEST_LIST = 10
@@ -32,7 +32,7 @@ def predict(arguments: Namespace) -> None:
 
 
 def extend(arguments: Namespace) -> None:
-    from harness.finished import extending
+    from harness.use import extending
 
     options = convert(given(arguments, extending.ExtendOptions.__struct_fields__), extending.ExtendOptions, "")
     train_and_print(arguments, partial(extending.extend, run_folder(arguments.run, arguments.out), options))
@@ -52,9 +52,9 @@ def export(arguments: Namespace) -> None:
 
 
 def tsne(arguments: Namespace) -> None:
-    from harness.finished.embedding import draw_tsne
-    from harness.finished.restoring import find_run
-    from harness.planning.devices import find_device
+    from harness.spec.devices import find_device
+    from harness.use.embedding import draw_tsne
+    from harness.use.restoring import find_run
 
     run = find_run(arguments.run, **given(arguments, ("backbone", "data_dir", "out")))
     for path in draw_tsne(run, arguments.bench, arguments.classes, find_device(arguments.device)):

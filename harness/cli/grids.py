@@ -9,12 +9,12 @@ from harness.cli.flags.common import given
 from harness.cli.reports import check_report_flags, conclude, overrides_of
 from harness.engine.machine import keep_freed_memory
 from harness.errors import RunError, UsageError
-from harness.grids.definition import load_grid
-from harness.grids.launch import Launch, Launcher, failure_message
-from harness.grids.slurm import Slurm
-from harness.grids.survey import State, Surveyed
-from harness.inputs.values import convert
 from harness.reports.formats import Table, print_table
+from harness.spec.values import convert
+from harness.sweep.definition import load_grid
+from harness.sweep.launch import Launch, Launcher, failure_message
+from harness.sweep.slurm import Slurm
+from harness.sweep.survey import State, Surveyed
 from harness.terminal import counted, duration
 
 

@@ -4,15 +4,15 @@ from argparse import Namespace
 
 import msgspec
 
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides, shipped_grids
-from harness.inputs.benches import shipped_specs
-from harness.inputs.options import PROFILES
-from harness.planning.devices import choose_precision, find_device
-from harness.planning.resources import Resources
-from harness.planning.settings import build_settings, find_method, recipes_of
-from harness.published import FAMILIES
 from harness.reports.formats import UNTUNED, Table, print_table
+from harness.spec.benches import shipped_specs
+from harness.spec.devices import choose_precision, find_device
+from harness.spec.options import PROFILES
+from harness.spec.published import FAMILIES
+from harness.spec.resources import Resources
+from harness.spec.settings import build_settings, find_method, recipes_of
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Overrides, shipped_grids
 from harness.terminal import say
 from methods.core.registry import Entry, registered_names
 

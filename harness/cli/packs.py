@@ -5,10 +5,10 @@ from pathlib import Path
 
 from harness.cli.flags.common import given
 from harness.cli.reports import overrides_of
-from harness.packs.packing import pack_grid
-from harness.packs.pooling import pool_sources
-from harness.packs.verifying import Request, verify_file
 from harness.reports.formats import one_line, print_table
+from harness.reports.packs.packing import pack_grid
+from harness.reports.packs.pooling import pool_sources
+from harness.reports.packs.verifying import Request, verify_file
 from harness.reports.report import write_report
 from harness.terminal import counted, say, size
 

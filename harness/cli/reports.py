@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from harness.cli.flags.common import given
-from harness.grids.definition import Grid
-from harness.grids.file import Overrides, overrides_from
-from harness.inputs.names import choose
-from harness.inputs.options import Options
-from harness.published import quoted_tables
 from harness.reports.formats import print_table
 from harness.reports.quoted import quoted_table
+from harness.spec.matching import choose
+from harness.spec.options import Options
+from harness.spec.published import quoted_tables
+from harness.sweep.definition import Grid
+from harness.sweep.file import Overrides, overrides_from
 from harness.terminal import say
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ from typing import Any
 
 from harness.cli.flags.common import given
 from harness.errors import UsageError
-from harness.inputs.options import Options, Places
-from harness.inputs.values import convert
 from harness.records import Description, Record
 from harness.reports.formats import Table, print_table
 from harness.reports.notes import templates_of
+from harness.spec.options import Options, Places
+from harness.spec.values import convert
 from harness.terminal import counted, duration, listed, some
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import harness
 from benchmarks.files import write_atomically
+from harness.checking.speed import SpeedOptions
 from harness.cli.flags.common import given
 from harness.engine.machine import keep_freed_memory
-from harness.measuring.benchmark import SpeedOptions
 from harness.reports.formats import Table, print_table
 from harness.terminal import size
 

@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from harness.cli.grids import estimate_notes, interruptible, launch_of
 from harness.cli.reports import check_report_flags, conclude, overrides_of
-from harness.grids.recipe_folder import TRIALS_FILE
-from harness.grids.survey import State
 from harness.reports.formats import Table, print_table
+from harness.sweep.recipe_folder import TRIALS_FILE
+from harness.sweep.survey import State
+from harness.sweep.tuning.contests import Contest
+from harness.sweep.tuning.tuner import Estimates, Tuner
+from harness.sweep.tuning.winners import tuning_of
 from harness.terminal import counted, duration, listed
-from harness.tuning.contests import Contest
-from harness.tuning.tuner import Estimates, Tuner
-from harness.tuning.winners import tuning_of
 
 
 def tune(arguments: Namespace) -> None:

@@ -11,7 +11,7 @@ from benchmarks.files import remove_unfinished
 from benchmarks.locks import holding
 from harness import records
 from harness.errors import RunError, writing
-from harness.planning.plan import Plan
+from harness.spec.plan import Plan
 from methods.core.errors import NonFiniteError
 
 _OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "_STATUS_ALLOC_FAILED")

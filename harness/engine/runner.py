@@ -25,15 +25,15 @@ from harness.engine.predictions import Predictions
 from harness.engine.run_log import RunLog
 from harness.engine.trackers import trackers
 from harness.errors import Problems
-from harness.identity.method_copies import write_copy
-from harness.identity.names import Runs
-from harness.inputs.options import Options, Places
-from harness.planning.devices import DTYPES, find_device
-from harness.planning.job import Job, make_job
-from harness.planning.plan import Planner
-from harness.planning.receipts import definition_of, leave_receipt, receipt_for, source_digest
-from harness.planning.resources import Resources
 from harness.records import Record
+from harness.spec.devices import DTYPES, find_device
+from harness.spec.folders import Runs
+from harness.spec.job import Job, make_job
+from harness.spec.method_copies import write_copy
+from harness.spec.options import Options, Places
+from harness.spec.plan import Planner
+from harness.spec.receipts import definition_of, leave_receipt, receipt_for, source_digest
+from harness.spec.resources import Resources
 from harness.terminal import say, silence
 from methods import Backbone, TextTower
 from methods.weights.loading import load_vit

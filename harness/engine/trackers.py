@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.engine.listening import Listener, RunInfo
 from harness.errors import UsageError
-from harness.inputs.names import choose
+from harness.spec.matching import choose
 
 _SENT = "sent"
 """An empty file in a tracker's subfolder, once it has the whole run."""

@@ -8,12 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks.spec import spelling
-from harness.grids.quoted_rows import Quoted, by_cell
 from harness.reports import notes
 from harness.reports.collect import Pool, Results
 from harness.reports.formats import BEST, DASH, SECOND, TICK, Cell, Table
 from harness.reports.marks import Marks
 from harness.reports.statistics import MEASURES, Estimate, mean_of, units, what_varied
+from harness.sweep.quoted_rows import Quoted, by_cell
 from harness.terminal import listed, size
 
 _Column = tuple[str, str, list[Cell]]

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from harness import records
 from harness.engine.predictions import Predictions
-from harness.grids.definition import Place
-from harness.grids.manifest import Manifest
-from harness.grids.presentation import GridLook
-from harness.planning.receipts import Receipt
 from harness.records import Description, Identity, Record, Standing
+from harness.spec.receipts import Receipt
+from harness.sweep.definition import Place
+from harness.sweep.manifest import Manifest
+from harness.sweep.presentation import GridLook
 from harness.terminal import listed
 
 

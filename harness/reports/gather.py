@@ -10,11 +10,11 @@ import msgspec
 
 from harness import records
 from harness.errors import UsageError
-from harness.grids.definition import Cell, load_grid
-from harness.grids.file import Overrides, grid_path
-from harness.grids.manifest import Manifest, manifest_of, manifest_path, read_manifest
-from harness.planning.receipts import Receipt, receipts_in, source_digest, their_files
 from harness.reports.collect import Results, collect, differences
+from harness.spec.receipts import Receipt, receipts_in, source_digest, their_files
+from harness.sweep.definition import Cell, load_grid
+from harness.sweep.file import Overrides, grid_path
+from harness.sweep.manifest import Manifest, manifest_of, manifest_path, read_manifest
 
 _MACHINE = {"device", "precision"}
 _MOST_DIFFERENCES = 2

@@ -1,9 +1,9 @@
 """Published tables, marked as quoted."""
 
-from harness.inputs.benches import shipped_specs
-from harness.inputs.options import PROFILES
-from harness.published import Figure, Selection, method_files, quoted_tables
 from harness.reports.formats import DASH, Cell, Table
+from harness.spec.benches import shipped_specs
+from harness.spec.options import PROFILES
+from harness.spec.published import Figure, Selection, method_files, quoted_tables
 
 _CONDITIONS = ("bench", "split", "source", "weights", "views", "order", "scenario", "note")
 

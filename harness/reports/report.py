@@ -8,7 +8,6 @@ import msgspec
 
 from benchmarks.files import digest_of, write_atomically
 from harness.errors import writing
-from harness.grids.presentation import Topic
 from harness.reports import notes
 from harness.reports.accuracy import AccuracyTables
 from harness.reports.breakdown import BREAKDOWNS, breakdown_tables, classes_table, confusions_table
@@ -19,6 +18,7 @@ from harness.reports.latex import Latex, label_of
 from harness.reports.marks import Marks
 from harness.reports.quoted import quoted_table
 from harness.reports.tables import cost_table, gap_table, paired_table
+from harness.sweep.presentation import Topic
 
 _OPTIONAL_TABLES = ("gap", "paired", "paired_images", "quoted", *BREAKDOWNS)
 _WIDEST_JOINT_TABLE = 2

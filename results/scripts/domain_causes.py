@@ -12,14 +12,14 @@ import numpy as np
 import torch
 
 from harness.engine.images import ImageSet, Lease
-from harness.finished.restoring import open_run
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides
-from harness.grids.survey import Surveyor
-from harness.planning.job import Job
-from harness.planning.plan import Planner
-from harness.planning.resources import Resources
+from harness.spec.job import Job
+from harness.spec.plan import Planner
+from harness.spec.resources import Resources
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Overrides
+from harness.sweep.survey import Surveyor
 from harness.terminal import silence
+from harness.use.restoring import open_run
 from methods import class_means, cosines
 from methods.s_iprompts import SiPrompts
 

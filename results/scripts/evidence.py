@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from harness.inputs.benches import shipped_specs
-from harness.inputs.recipes import read_recipes
-from harness.published import Evidence, MethodFile, method_files
 from harness.records import Record
 from harness.reports.formats import markdown_text
 from harness.reports.tables import signed
+from harness.spec.benches import shipped_specs
+from harness.spec.published import Evidence, MethodFile, method_files
+from harness.spec.recipes import read_recipes
 from harness.terminal import counted
 from results.scripts.parity import DETERMINISTIC, Parity, parities
 from results.scripts.reproduced import reproduced
@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 _INTRODUCTION = """\
 # Evidence
 
-`make reports` generates this page from `harness/published/`, the recipes and the records in `results/`.
+`make reports` generates this page from `harness/spec/published/`, the recipes and the records in `results/`.
 
 | Column | Meaning |
 |:--|:--|

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.views import evaluation_view
-from harness.inputs.options import PROFILES
-from harness.measuring.baselines import adapted_copy, same_adapter
+from harness.checking.baselines import adapted_copy, same_adapter
+from harness.spec.options import PROFILES
 from methods import Backbone, CosineHead
 from methods.weights.loading import load_vit
 from methods.weights.sources import locate

@@ -16,9 +16,9 @@ from harness.engine.history import History
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.engine.monitor import RunMonitor
-from harness.estimating.miniature import SyntheticImages, synthetic_sequence
-from harness.estimating.workloads import random_vit
-from harness.planning.settings import build_settings, find_method
+from harness.spec.settings import build_settings, find_method
+from harness.sweep.estimating.miniature import SyntheticImages, synthetic_sequence
+from harness.sweep.estimating.workloads import random_vit
 from methods import Backbone
 
 BATCH_SIZE, STEPS = 8, 4

@@ -72,8 +72,8 @@ def _ridge(plain: bool) -> None:
 def _tasks(name: str, tasks: int) -> None:
     from harness.checking.contract import finish
     from harness.engine.checkpoint import state_bytes
-    from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
-    from harness.planning.settings import find_method
+    from harness.spec.settings import find_method
+    from harness.sweep.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 
     entry = find_method(name)
     finish(miniature_learner(entry, small_settings(entry, {}), synthetic_sequence([2, 2])))

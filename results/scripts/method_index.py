@@ -4,8 +4,8 @@ import ast
 import re
 from pathlib import Path
 
-from harness.planning.settings import find_method
-from harness.published import method_files
+from harness.spec.published import method_files
+from harness.spec.settings import find_method
 
 PAGE = Path(__file__).parents[2] / "docs/methods/README.md"
 

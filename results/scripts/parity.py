@@ -5,13 +5,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from harness.grids.file import Overrides
-from harness.inputs.yamlfile import read_yaml
 from harness.reports.collect import Pool
 from harness.reports.formats import Table, print_table
 from harness.reports.gather import gather
 from harness.reports.notes import setting_notes
 from harness.reports.tables import signed
+from harness.spec.yamlfile import read_yaml
+from harness.sweep.file import Overrides
 
 HERE = Path(__file__).parents[1]
 BAND_POINTS = 3

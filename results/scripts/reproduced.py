@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from harness.published import method_files
 from harness.records import RECORD, Record, read_record
 from harness.reports.formats import Table
 from harness.reports.tables import signed
+from harness.spec.published import method_files
 
 MOST_POINTS = 0.5
 

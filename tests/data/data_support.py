@@ -7,8 +7,8 @@ import pytest
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
 from benchmarks.spec import Spec
-from harness.inputs.benches import find_bench
-from harness.inputs.values import convert
+from harness.spec.benches import find_bench
+from harness.spec.values import convert
 
 
 def read(path="data", **choices):

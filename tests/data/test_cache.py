@@ -16,8 +16,8 @@ from benchmarks import store as store_module
 from benchmarks.dataset import read_dataset
 from benchmarks.decode import decode
 from benchmarks.store import PixelStore
-from harness.inputs.benches import find_bench
-from harness.planning.resources import Resources
+from harness.spec.benches import find_bench
+from harness.spec.resources import Resources
 
 CACHE = Path("data-dir/cache")
 ONE_IMAGE = 36 * 44 * 3 + 4

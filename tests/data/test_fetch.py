@@ -24,7 +24,7 @@ from benchmarks.errors import DataError
 from benchmarks.library import Library
 from benchmarks.spec import Counts, Download
 from benchmarks.store import PixelStore
-from harness.inputs.benches import find_bench, shipped_specs
+from harness.spec.benches import find_bench, shipped_specs
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -10,7 +10,7 @@ from support import picture, write_images
 
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
-from harness.inputs.benches import shipped_specs
+from harness.spec.benches import shipped_specs
 
 NAMES = ["ant", "big cat", "dog"]
 

@@ -24,8 +24,8 @@ from benchmarks.layout import read_table
 from benchmarks.library import Library
 from benchmarks.sources.base import Source
 from benchmarks.store import PixelStore
-from harness.inputs.benches import find_bench, shipped_specs
-from harness.planning.resources import Resources
+from harness.spec.benches import find_bench, shipped_specs
+from harness.spec.resources import Resources
 
 
 def save(path):

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from watched_task import WatchedTask
 
 from harness.engine.monitor import unwatched
-from harness.estimating.miniature import miniature_learner
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner
 from methods import cosines
 from methods.min import MiN, MiNSettings, NoiseLayers
 

@@ -9,8 +9,8 @@ from support import result_of, saved_tensors
 
 import harness
 from harness.checking.contract import finish
-from harness.estimating.miniature import miniature_learner, small_settings, tiny_vit
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, tiny_vit
 from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ranpac, ssiat
 from methods.rsiat import Projector, RSIATSettings, alignment_loss, orthogonality_loss, steering_loss
 

@@ -7,8 +7,8 @@ import timm
 import torch
 from safetensors.torch import save_file
 
-from harness.estimating.miniature import tiny_vit
-from harness.measuring.baselines import adapted_copy, same_adapter
+from harness.checking.baselines import adapted_copy, same_adapter
+from harness.sweep.estimating.miniature import tiny_vit
 from methods import Adapter, Attachment, Backbone, Hooks, SetupError
 from methods.weights.loading import load_vit
 from methods.weights.sources import WeightsAbsent, canonical_name, locate

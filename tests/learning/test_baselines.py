@@ -10,8 +10,8 @@ from harness.checking.contract import finish
 from harness.engine.features import FeatureCache
 from harness.engine.loader import Loader
 from harness.engine.monitor import unwatched
-from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from methods import Adapter, class_means
 from methods.aper import APER
 from methods.core.errors import SetupError

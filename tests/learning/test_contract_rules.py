@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, write_method
 
+from harness import children
 from harness.checking import contract, rules
-from harness.planning import children
 from methods.core.registry import registered_names
 
 SHIFT = """

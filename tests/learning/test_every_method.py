@@ -14,10 +14,10 @@ from harness.checking.contract import finish
 from harness.engine import runner
 from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache
-from harness.estimating.miniature import miniature_learner, small_settings
-from harness.inputs.benches import shipped_specs
-from harness.inputs.recipes import recipes_beside
-from harness.planning.settings import build_settings, find_method, recipes_of
+from harness.spec.benches import shipped_specs
+from harness.spec.recipes import recipes_beside
+from harness.spec.settings import build_settings, find_method, recipes_of
+from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods.core.registry import registered_names
 
 every_method = pytest.mark.parametrize("method", registered_names())

@@ -9,8 +9,8 @@ from support import ROOT
 import harness
 import methods
 from harness.checking.contract import finish
-from harness.estimating.miniature import miniature_learner, small_settings
-from harness.planning.settings import find_method, recipes_of
+from harness.spec.settings import find_method, recipes_of
+from harness.sweep.estimating.miniature import miniature_learner, small_settings
 
 EXAMPLES = ROOT / "examples"
 GUIDE, REFERENCE = ((ROOT / f"docs/{page}.md").read_text() for page in ("add-a-method", "method-reference"))

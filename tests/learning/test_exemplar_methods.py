@@ -6,8 +6,8 @@ import torch
 from scipy.special import log_softmax, softmax
 
 from harness.checking.contract import finish
-from harness.estimating.miniature import miniature_learner, small_settings, tiny_vit
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, tiny_vit
 from methods import Backbone, foster, herd, tagfex
 
 LABELS = np.array([0, 3, 2, 4])

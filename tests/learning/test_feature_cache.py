@@ -15,7 +15,7 @@ import torch
 from harness.engine.features import FeatureCache
 from harness.engine.images import Lease, TrainingSet
 from harness.engine.loader import Loader
-from harness.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
+from harness.sweep.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from methods import Attachment, Backbone, Hooks, QueriedAttachment
 
 GLOBAL = {"size": 1}

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
-from harness.estimating.miniature import tiny_vit
+from harness.sweep.estimating.miniature import tiny_vit
 from methods import Adapter, Attachment, Backbone, Hooks, QueriedAttachment, SetupError
 from methods.vit import linear
 from methods.vit.blocks import FrozenBlock

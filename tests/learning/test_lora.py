@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from harness.estimating.miniature import tiny_vit
+from harness.sweep.estimating.miniature import tiny_vit
 from methods import Backbone, LoRA
 
 PIXELS = torch.rand(3, 3, 32, 32, generator=torch.Generator().manual_seed(0))

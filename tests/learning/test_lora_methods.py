@@ -9,8 +9,8 @@ from torch.nn import functional as F
 
 from harness.engine.loader import Loader
 from harness.engine.monitor import unwatched
-from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
-from harness.planning.settings import find_method, recipes_of
+from harness.spec.settings import find_method, recipes_of
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from methods import ClassGaussians, macil, slca
 from methods.inflora import InfLoRASettings, Spectrum, directions_needed, free_spectrum, late_quarter_cosine
 from methods.parts.gaussians import _Replay, scales_by_age

@@ -3,8 +3,8 @@
 import pytest
 
 from harness.engine.monitor import unwatched
-from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
-from harness.planning.settings import find_method, recipes_of
+from harness.spec.settings import find_method, recipes_of
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 
 
 @pytest.mark.parametrize(

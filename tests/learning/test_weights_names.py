@@ -12,10 +12,10 @@ from safetensors.torch import load_file, save_file
 
 import harness
 from benchmarks.files import digest_of
-from harness.grids.file import Overrides
-from harness.planning import resources
-from harness.planning.weights_digest import weights_digests
 from harness.reports.gather import gather
+from harness.spec import resources
+from harness.spec.weights_digest import weights_digests
+from harness.sweep.file import Overrides
 from methods.weights.sources import canonical_name, locate
 
 SMALL = {"embed_dim": 64, "depth": 1, "num_heads": 1}

@@ -6,7 +6,7 @@ import pytest
 from support import write_method
 
 import harness
-from harness.grids import launch, worker
+from harness.sweep import launch, worker
 
 NOISY = """
 def score(self, images):

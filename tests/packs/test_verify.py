@@ -13,9 +13,9 @@ from support import ROOT, write_images, write_method
 
 import harness
 from harness.engine.predictions import Predictions, figures_again
-from harness.packs import archive
-from harness.packs.anonymity import Scrubber
 from harness.records import read_record
+from harness.reports.packs import archive
+from harness.reports.packs.anonymity import Scrubber
 
 CELL = "Mine on colours, order 1993, seed 2"
 

@@ -7,8 +7,8 @@ import pytest
 
 from harness.engine.history import History
 from harness.engine.monitor import RunMonitor
-from harness.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
-from harness.planning.settings import find_method
+from harness.spec.settings import find_method
+from harness.sweep.estimating.miniature import miniature_learner, small_settings, synthetic_sequence
 from methods.core.registry import registered_names
 
 PINS = Path(__file__).with_name("pins.json")

@@ -15,9 +15,9 @@ from support import ROOT, result_of, write_backbone, write_images
 import harness
 from harness import records
 from harness.engine.learner import Learner
-from harness.identity import seal
-from harness.identity.code import code_digest
-from harness.identity.names import Runs
+from harness.spec import seal
+from harness.spec.code import code_digest
+from harness.spec.folders import Runs
 
 COMMITS = {"0.1": "28624c8", "0.2": "fddac53"}
 COMMON = {"backbone": "./weights", "image_size": 32, "epochs": 1, "precision": "fp32"}

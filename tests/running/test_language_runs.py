@@ -15,8 +15,8 @@ import harness
 from benchmarks.views import evaluation_view
 from harness.engine.features import FeatureCache
 from harness.errors import UsageError
-from harness.inputs.benches import shipped_specs
-from harness.planning.wording import readable_names, templates_from
+from harness.spec.benches import shipped_specs
+from harness.spec.wording import readable_names, templates_from
 from methods import Backbone
 from methods.weights import text_loading
 

@@ -19,7 +19,7 @@ from harness import terminal
 from harness.engine import compiling
 from harness.engine.checkpoint import load_checkpoint
 from harness.engine.guards import locked
-from harness.planning import devices
+from harness.spec import devices
 
 
 @pytest.mark.parametrize(

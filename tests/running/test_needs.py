@@ -11,13 +11,13 @@ from support import flags, write_method
 import harness
 from harness.checking.contract import finish
 from harness.engine import run_log
-from harness.estimating.estimate import Estimator, TaskSize, total_work
-from harness.estimating.miniature import miniature_learner, synthetic_sequence
-from harness.estimating.rehearsal import rehearse
-from harness.estimating.workloads import vit_like
-from harness.inputs.options import Options
-from harness.planning.plan import Planner
-from harness.planning.settings import find_method, recipes_of
+from harness.spec.options import Options
+from harness.spec.plan import Planner
+from harness.spec.settings import find_method, recipes_of
+from harness.sweep.estimating.estimate import Estimator, TaskSize, total_work
+from harness.sweep.estimating.miniature import miniature_learner, synthetic_sequence
+from harness.sweep.estimating.rehearsal import rehearse
+from harness.sweep.estimating.workloads import vit_like
 from methods import Adapter, Backbone
 from methods.core.registry import registered_names
 

@@ -11,8 +11,8 @@ from support import ROOT, write_method
 import harness
 from harness.engine import machine
 from harness.engine.predictions import Predictions, figures_again
-from harness.packs.verifying import run_problems
 from harness.records import read_record
+from harness.reports.packs.verifying import run_problems
 
 STOPS_ONCE = """
 def learn(self, task):

@@ -7,8 +7,8 @@ import torch
 from support import flags, write_method
 
 import harness
-from harness.inputs.options import Options
-from harness.planning.plan import Planner
+from harness.spec.options import Options
+from harness.spec.plan import Planner
 
 MINE = "recipes: {CUB200: {settings: {lr: 0.5}}, colours: {settings: {lr: 0.25}}}"
 

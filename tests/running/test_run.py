@@ -12,10 +12,10 @@ from support import flags, picture, result_of, start, write_backbone, write_meth
 
 import harness
 from harness.cli.main import main
-from harness.finished.comparison import compare_records
-from harness.inputs.options import Options
-from harness.planning.plan import Planner
 from harness.records import Identity, read_record
+from harness.spec.options import Options
+from harness.spec.plan import Planner
+from harness.use.comparison import compare_records
 
 
 def test_progress_summary_and_record(cli, small):

@@ -10,12 +10,12 @@ import torch
 from support import flags, result_of, saved_tensors, write_images, write_method
 
 import harness
-from harness.identity.names import Runs
-from harness.inputs.class_order import read_class_order
-from harness.inputs.options import Options
-from harness.planning.job import make_job
-from harness.planning.plan import Planner
-from harness.planning.resources import Resources
+from harness.spec.class_order import read_class_order
+from harness.spec.folders import Runs
+from harness.spec.job import make_job
+from harness.spec.options import Options
+from harness.spec.plan import Planner
+from harness.spec.resources import Resources
 
 NAMES = ["Red apple", "café", "hen's egg", "tench, Tinca (fish)"]
 LINES = "café\ntench, Tinca (fish)\nRed apple\nhen's egg\n"
@@ -219,7 +219,7 @@ def test_weights_that_state_their_statistics_get_them_by_default(cli, small):
 def test_the_papers_weights_get_raw_pixels_by_default(small, monkeypatch):
     weights = shutil.copytree(small["backbone"], Path("weights"))
     (weights / "preprocessor_config.json").write_text('{"image_mean": 0.5, "image_std": 0.5}')
-    monkeypatch.setattr("harness.planning.job.published_name", lambda files: "vit_base_patch16_224.augreg_in21k")
+    monkeypatch.setattr("harness.spec.job.published_name", lambda files: "vit_base_patch16_224.augreg_in21k")
     assert job_of(small, backbone=str(weights)).normalise is None
 
 

@@ -12,11 +12,11 @@ from safetensors.torch import save_file
 
 import harness
 from benchmarks.views import Crop
-from harness.checking import comparisons, gpu_check
+from harness.checking import baselines, comparisons, gpu_check
+from harness.checking import speed as benchmark
 from harness.engine.loader import Draw, Loader
-from harness.estimating import workloads
-from harness.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
-from harness.measuring import baselines, benchmark
+from harness.sweep.estimating import workloads
+from harness.sweep.estimating.miniature import IMAGE_SIZE, SyntheticImages, synthetic_sequence, tiny_vit
 from methods.core.registry import registered_names
 from methods.core.step import Step
 from methods.vit import blocks

@@ -14,7 +14,7 @@ from support import flags, result_of, write_method
 import harness
 from harness.engine import runner
 from harness.engine.listening import Listener
-from harness.inputs.options import Options, Places
+from harness.spec.options import Options, Places
 
 STOPS_IN_TASK_TWO = """
 def learn(self, task):

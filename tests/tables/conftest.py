@@ -1,7 +1,7 @@
 import pytest
 from report_support import write_grid
 
-from harness.grids import worker
+from harness.sweep import worker
 
 
 @pytest.fixture
@@ -21,5 +21,5 @@ def started(monkeypatch):
             assignment.clear_failure()
             ended(assignment, worker.fulfil(assignment))
 
-    monkeypatch.setattr("harness.grids.launch.run_locally", run_here)
+    monkeypatch.setattr("harness.sweep.launch.run_locally", run_here)
     return assignments

@@ -10,11 +10,11 @@ import numpy as np
 
 import harness
 from harness import records
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides
-from harness.grids.manifest import update_manifest
-from harness.inputs.yamlfile import read_plain
-from harness.planning.receipts import Receipt, source_digest, their_files
+from harness.spec.receipts import Receipt, source_digest, their_files
+from harness.spec.yamlfile import read_plain
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Overrides
+from harness.sweep.manifest import update_manifest
 
 NAMES = ["a_b & 50%", "x|y", "=1+1", "[1] $\\x^{2}$ #~", "*λ* <b>", "_hidden"]
 SIX_BENCHES = ["cifar100", "imagenet-r", "imagenet-a", "omnibenchmark", "cub", "vtab"]

@@ -13,11 +13,11 @@ from matplotlib.text import Text
 from report_support import NAMES, SIX_BENCHES, field_rows, plausible, rows
 
 import harness
-from harness.grids.file import Overrides
 from harness.reports import figures
 from harness.reports.figures.scene import Scene
 from harness.reports.gather import gather
 from harness.reports.style import METHOD_COLOURS, styled
+from harness.sweep.file import Overrides
 
 
 def scene():

@@ -12,10 +12,10 @@ from report_support import data
 from support import ROOT, write_method
 
 import harness
-from harness.grids import launch
-from harness.grids.manifest import read_manifest
 from harness.reports import gather
 from harness.reports.collect import collect
+from harness.sweep import launch
+from harness.sweep.manifest import read_manifest
 
 
 @pytest.fixture

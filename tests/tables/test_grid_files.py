@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from harness import UsageError
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides, overrides_from, shipped_grids
-from harness.grids.survey import plan_cell
-from harness.planning.plan import Planner
+from harness.spec.plan import Planner
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Overrides, overrides_from, shipped_grids
+from harness.sweep.survey import plan_cell
 
 CLEAN = (
     "benches: [cub]\nseeds: [1, 2]\ncommon: {method: ssiat, validation: 0.001}\nrows:\n  no: {}\n  007: {epochs: 3}\n"

@@ -11,9 +11,9 @@ import pytest
 from support import start, wait_for, write_images, write_method
 
 import harness
-from harness.grids import launch
-from harness.grids.file import shipped_grids
-from harness.inputs.benches import shipped_specs
+from harness.spec.benches import shipped_specs
+from harness.sweep import launch
+from harness.sweep.file import shipped_grids
 
 
 def rows_of(path):

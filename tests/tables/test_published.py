@@ -7,16 +7,16 @@ import torch
 from support import ROOT
 
 from benchmarks.splits import Split
-from harness import published
-from harness.grids.definition import load_grid
-from harness.grids.file import Overrides
-from harness.inputs.benches import shipped_specs
-from harness.planning.plan import Planner
-from harness.planning.settings import find_method, recipes_of
-from harness.published import comparable_figure, method_files
 from harness.records import Standing
 from harness.reports.quoted import quoted_table
 from harness.reports.style import METHOD_COLOURS
+from harness.spec import published
+from harness.spec.benches import shipped_specs
+from harness.spec.plan import Planner
+from harness.spec.published import comparable_figure, method_files
+from harness.spec.settings import find_method, recipes_of
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Overrides
 from methods.core.registry import registered_names
 from results.scripts import method_index
 

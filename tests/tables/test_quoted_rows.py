@@ -6,7 +6,7 @@ import pytest
 from report_support import data, rows, table
 
 import harness
-from harness.grids.quoted_rows import read_quoted_rows
+from harness.sweep.quoted_rows import read_quoted_rows
 
 CLEAN = "row,bench,source,average,last\nL2P,cub,Wang et al. é,99.5,90\nL2P,vtab,Wang et al. é,80.5,\n"
 YAML = """

@@ -8,10 +8,10 @@ from report_support import data, rows, table
 from support import picture
 
 import harness
-from harness.grids.file import Overrides
 from harness.reports.figures import FIGURES
 from harness.reports.figures.scene import Scene
 from harness.reports.gather import gather
+from harness.sweep.file import Overrides
 
 
 def over_domains(cell):

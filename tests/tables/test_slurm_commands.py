@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from harness import RunError, UsageError
-from harness.grids import slurm
-from harness.grids.slurm import Slurm
-from harness.grids.worker import Assignment
-from harness.inputs.options import Options, Places
+from harness.spec.options import Options, Places
+from harness.sweep import slurm
+from harness.sweep.slurm import Slurm
+from harness.sweep.worker import Assignment
 
 pytest.importorskip("submitit")
 

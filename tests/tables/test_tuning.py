@@ -15,16 +15,16 @@ from msgspec.structs import asdict
 from support import picture, start, wait_for, write_method
 
 import harness
-from harness.grids.definition import load_grid
-from harness.grids.file import Budget, Overrides
-from harness.grids.recipe_folder import RecipeFolder
-from harness.inputs.search import Range
-from harness.planning.plan import Planner
-from harness.planning.settings import build_settings
+from harness.spec.plan import Planner
+from harness.spec.search import Range
+from harness.spec.settings import build_settings
+from harness.sweep.definition import load_grid
+from harness.sweep.file import Budget, Overrides
+from harness.sweep.recipe_folder import RecipeFolder
+from harness.sweep.tuning.contests import contests_of
+from harness.sweep.tuning.sampling import draws
+from harness.sweep.tuning.winners import write_recipes
 from harness.terminal import listed
-from harness.tuning.contests import contests_of
-from harness.tuning.sampling import draws
-from harness.tuning.winners import write_recipes
 from methods.core.registry import load_registered, registered_names
 from methods.core.settings import deciding_values
 

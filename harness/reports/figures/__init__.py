@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.grids.presentation import FigureLook, FigureName
 from harness.reports.collect import Results
 from harness.reports.figures import curves, panels, points
 from harness.reports.figures.scene import COLUMN_WIDTH, Drawing, Scene
 from harness.reports.style import save_figure, styled
+from harness.sweep.presentation import FigureLook, FigureName
 
 FIGURES: dict[FigureName, Callable[[Scene], Drawing | None]] = {
     "accuracy_by_task": curves.accuracy_by_task,

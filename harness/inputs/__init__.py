@@ -1,1 +1,0 @@
-"""What users type and write: options, names and YAML files. Nothing here imports torch."""

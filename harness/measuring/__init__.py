@@ -1,1 +1,0 @@
-"""`harness speed`: our path, timed against a plain baseline."""

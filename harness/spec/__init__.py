@@ -1,0 +1,1 @@
+"""What a run is: its options, recipes, scenario and identity."""

@@ -1,0 +1,140 @@
+"""The trials of one row on one benchmark."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from benchmarks.files import digest_of
+from benchmarks.spec import spelling
+from harness.errors import Problems, UsageError
+from harness.records import Record
+from harness.spec.matching import choose
+from harness.spec.plan import Plan, Planner
+from harness.spec.receipts import Receipt
+from harness.spec.recipes import Values
+from harness.spec.search import Space
+from harness.spec.settings import build_settings, every_epoch_setting
+from harness.sweep.definition import Cell, Grid
+from harness.sweep.file import Budget
+from harness.sweep.survey import plan_cell
+from harness.sweep.tuning.sampling import draws
+from methods import Settings
+from methods.core.settings import deciding_values
+
+
+@dataclass
+class Trial:
+    number: int
+    settings: Settings
+    cell: Cell
+    receipt: Receipt | None = None
+    """Once it has finished or diverged."""
+    accuracy: float | None = None
+    """Ā on the validation images, if it finished."""
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Contest:
+    row: str
+    column: str
+    plan: Plan
+    """Of the row as the grid has it, which is the first trial."""
+    searched: list[str]
+    trials: list[Trial]
+
+    @property
+    def winner(self) -> Trial:
+        """A tie goes to the earlier trial."""
+        return max(self.trials, key=lambda trial: -1 if trial.accuracy is None else trial.accuracy)
+
+    def values(self, trial: Trial) -> dict[str, Any]:
+        return {name: getattr(trial.settings, name) for name in self.searched}
+
+
+def contests_of(
+    grid: Grid, cells: list[Cell], budget: Budget, planner: Planner, finished: Iterable[Record] = ()
+) -> list[Contest]:
+    """On the grid's first class order and first seed."""
+    problems, contests = Problems(), {}
+    tried = {_key(run.identity.method, run.identity.settings) for run in finished if run.identity.scored_on != "test"}
+    for cell in cells:
+        if (cell.row, cell.column) not in contests and grid.rows[cell.row].tune:
+            with problems.noting(f"{cell.row} on {cell.column}"):
+                contests[cell.row, cell.column] = _contest(grid, cell, budget, planner, tried)
+    problems.raise_if_any()
+    return [contest for contest in contests.values() if contest]
+
+
+def _contest(grid: Grid, cell: Cell, budget: Budget, planner: Planner, tried: set[str]) -> Contest | None:
+    if cell.options.validation:
+        raise UsageError("a tuned grid ends on the test images; move `validation` under `tune`")
+    plan = plan_cell(planner, cell)
+    if not plan.settings.__struct_fields__:
+        return None
+    space = _space(grid, cell, plan)
+    # Tuning that began with the released sequence goes on with it, so that its trials still count.
+    candidates = max(
+        (_candidates(plan, draws(space, type(plan.settings), released), budget) for released in (False, True)),
+        key=lambda each: sum(_key(plan.entry.name, deciding_values(settings)) in tried for settings, _ in each),
+    )
+    trials = [
+        Trial(number, settings, _trial_cell(cell, number, values, budget))
+        for number, (settings, values) in enumerate(candidates, 1)
+    ]
+    return Contest(cell.row, cell.column, plan, sorted(space), trials)
+
+
+def _key(method: str, settings: dict[str, Any]) -> str:
+    return digest_of([method, msgspec.to_builtins(settings)])
+
+
+def _candidates(plan: Plan, drawn: Iterable[Values], budget: Budget) -> list[tuple[Settings, Values]]:
+    candidates = [(plan.settings, Values())]
+    for values in drawn:
+        if len(candidates) == budget.trials:
+            break
+        settings = build_settings(plan.entry, asdict(plan.settings), values)
+        if all(settings != earlier for earlier, _ in candidates):
+            candidates.append((settings, values))
+    return candidates
+
+
+def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
+    """What the row fixes is not searched, so an ablation stays one."""
+    entry, own = plan.entry, grid.rows[cell.row].search
+    typed = own or grid.file.search or plan.layers.search
+    space = {choose(f"setting of {entry.name} to search", k, plan.settings.__struct_fields__): typed[k] for k in typed}
+    fixed = {
+        *map(spelling, [*plan.layers.given, *plan.layers.preset, *every_epoch_setting(entry, cell.options.epochs)])
+    }
+    free = {name: span for name, span in space.items() if spelling(name) not in fixed}
+    if own and free != space:
+        raise UsageError(f"{min(space.keys() - free.keys())} is both set and searched; keep one")
+    if not free:
+        cause = "all that it would search is set" if space else "it has settings and no search space"
+        raise UsageError(
+            f"{entry.title} cannot be tuned: {cause}. Give the row a `search`, such as "
+            "{lr: {low: 1e-3, high: 0.1, scale: log}}, or `tune: false`"
+        )
+    for name, span in free.items():
+        for value in span.choices or [span.low, span.high]:
+            build_settings(entry, asdict(plan.settings), {name: value})
+    return free
+
+
+def _trial_cell(cell: Cell, number: int, values: dict[str, Any], budget: Budget) -> Cell:
+    first_tasks = budget.first_tasks or cell.options.first_tasks
+    return replace(
+        cell,
+        slot=f"{cell.slot}, trial {number}",
+        row=f"{cell.row}, trial {number}",
+        options=replace(
+            cell.options, set=cell.options.set | values, validation=budget.validation, first_tasks=first_tasks
+        ),
+        definition=digest_of([cell.definition, values, budget.validation, first_tasks])[:16],
+        is_trial=True,
+    )
