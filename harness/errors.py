@@ -18,6 +18,10 @@ class UsageError(ValueError):
         super().__init__(problems[0] if len(problems) == 1 else f"{len(problems)} problems:{listed}")
 
 
+class DamagedFile(UsageError):
+    """A file of ours that cannot be read."""
+
+
 class RunError(RuntimeError):
     """A run that started and could not finish."""
 

@@ -1,22 +1,25 @@
-"""The files in a run's folder. The parts of its record can be imported from here too."""
+"""A finished run's record: the facts that it stores, and what is derived from them."""
 
-# ruff: noqa: F401
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from benchmarks.files import write_atomically
-from harness.errors import UsageError
-from harness.spec.description import Description, Origin, Published, Scenario, Standing
+from benchmarks.findings import Finding, Kind
+from harness import metrics, migrate
+from harness.errors import DamagedFile, UsageError
+from harness.predictions import Predictions
+from harness.spec.description import Description, Origin
 from harness.spec.folders import RECORD
-from harness.spec.identity import PROTOCOL_VERSION, Identity, Normalisation, Wording
-from harness.spec.method_copies import METHOD_COPY
+from harness.spec.identity import Identity
 
-T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 CHECKPOINT = "checkpoint.safetensors"
-PREDICTIONS = "predictions.npz"
 LOG = "log.txt"
 FAILURE = "failure.txt"
 DIVERGED = "diverged"
@@ -34,6 +37,8 @@ class LossCurve(msgspec.Struct):
 
 
 class Measurements(msgspec.Struct, kw_only=True):
+    """The accuracies here are for readers of the file. Reports compute them anew wherever there are predictions."""
+
     accuracy: list[float]
     average_accuracy: float
     last_accuracy: float
@@ -75,50 +80,118 @@ class Context(msgspec.Struct, kw_only=True):
     train_images: int
     test_images: int
     data_notes: list[str]
+    """How the data was read. What bears on the result is in `data_findings`."""
+    data_findings: list[Finding]
     versions: dict[str, str]
     source_digest: str
     hardware: str
     commit: str | None = None
     predictions: str | None = None
-    """Their digest."""
+    """The digest of the predictions."""
     predicted_tasks: int = 0
-    """How many tasks have them. Release 0.2 kept none."""
+    """How many tasks have predictions."""
     task_classes: list[list[int]] = []
-    """Over domains: for each task, the classes of its labels, as positions in `class_names`."""
+    """Over domains, the classes of each task's labels, as positions in `class_names`."""
     pixel_bits: int = 16
     """How many bits of 16- and 32-bit images span black to white."""
 
 
-class Record(msgspec.Struct):
-    """On disk and in the Python interface, the four parts' fields lie side by side in one object."""
+@dataclass(frozen=True)
+class Record:
+    """On disk and in the Python interface, the fields of the four parts lie side by side in one object."""
 
     context: Context
     description: Description
     identity: Identity
     measured: Measurements
+    folder: Path
+
+    @cached_property
+    def predictions(self) -> Predictions | None:
+        """Return the predictions that the record names, or None if they are not in its folder."""
+        with suppress(DamagedFile):
+            if self.context.predictions and (found := Predictions.read(self.folder)).digest == self.context.predictions:
+                return found
+        return None
+
+    def outcome(self, index: int) -> metrics.Outcome | None:
+        """Return what was predicted after a task, if that was kept."""
+        if self.predictions is None or index not in self.predictions.kept:
+            return None
+        return self.predictions.after(index, self.identity.task_sizes, bool(self.identity.domains))
+
+    @cached_property
+    def figures(self) -> dict[str, Any]:
+        """Return every metric. A task with no predictions has the figures that the record stored for it."""
+        tasks, by_domain = len(self.measured.accuracy), bool(self.identity.domains)
+        figures: dict[str, Any] = {}
+        for name in (*metrics.METRICS, "accuracy_matrix"):
+            stored = getattr(self.measured, name, [])
+            figures[name] = [None] * (tasks - len(stored)) + stored
+        for index in range(tasks):
+            if outcome := self.outcome(index):
+                for name, figure in metrics.task_figures(outcome).items():
+                    figures[name][index] = figure
+        if last := self.outcome(tasks - 1):
+            classes = len(self.context.class_names) if by_domain else sum(self.identity.task_sizes)
+            figures |= metrics.class_figures(last, classes)
+        if self.predictions:
+            figures |= metrics.run_figures(figures["accuracy"], figures["accuracy_matrix"], by_domain)
+        return figures
+
+    def value(self, name: str) -> Any:
+        """Return a metric or another measurement by its name."""
+        return self.figures[name] if name in self.figures else getattr(self.measured, name)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Return all that bears on the result. Every place that shows the result shows these."""
+        findings = [*self.context.data_findings, *(Finding(Kind.METHOD, note) for note in self.measured.notes)]
+        tuning, shots = self.description.origin.tuning, self.identity.shots
+        if tuning and shots and tuning.first_tasks != 1:
+            text = f"tuning held out validation images of each new class, on top of the {shots}-shot training images"
+            findings.append(Finding(Kind.TUNING, text))
+        return findings
+
+    def asked_for(self, origin: Origin) -> "Record":
+        """Return the run as a command with this origin of settings sees it."""
+        return replace(self, description=msgspec.structs.replace(self.description, origin=origin))
 
     def to_dict(self) -> dict[str, Any]:
-        parts = map(msgspec.structs.asdict, msgspec.structs.astuple(self))
-        return {name: msgspec.to_builtins(value) for part in parts for name, value in part.items()}
+        fields = msgspec.structs.asdict(self.context) | self.description.to_dict()
+        fields |= msgspec.structs.asdict(self.identity) | msgspec.structs.asdict(self.measured)
+        return msgspec.to_builtins(fields | self.figures | {"findings": self.findings})
 
     def to_json(self) -> bytes:
-        """A field a line."""
-        encode = msgspec.json.encode
-        return b"{\n" + b",\n".join(b" %s: %s" % (encode(k), encode(v)) for k, v in self.to_dict().items()) + b"\n}\n"
+        return json_by_lines(self.to_dict())
 
 
-class DamagedFile(UsageError):
-    """A JSON file of ours that does not parse."""
+def json_by_lines(fields: dict[str, Any]) -> bytes:
+    """Return JSON with a field on each line, which people can read and compare."""
+    lines = [b" %s: %s" % (msgspec.json.encode(name), msgspec.json.encode(value)) for name, value in fields.items()]
+    return b"{\n" + b",\n".join(lines) + b"\n}\n"
 
 
-def read_json(path: Path, kind: type[T], newest_format: int, nest: bool = False) -> T:
+def read_stored(path: Path, newest_format: int, convert: Callable[[dict[str, Any]], Any]) -> Any:
+    """Return what `convert` makes of one of our JSON files."""
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         if fields["format"] > newest_format:
             raise UsageError(f"{path} has format {fields['format']}, from a newer release; upgrade cil-harness")
-        return msgspec.convert(dict.fromkeys(Record.__struct_fields__, fields) if nest else fields, kind)
-    except (msgspec.MsgspecError, UnicodeDecodeError, KeyError, TypeError) as error:
+        return convert(fields)
+    except (msgspec.MsgspecError, UnicodeDecodeError, LookupError, TypeError, AttributeError) as error:
         raise DamagedFile(f"{path} is damaged ({error})") from None
+
+
+def record_from(fields: dict[str, Any], folder: Path) -> Record:
+    fields = migrate.upgraded_record(fields)
+    return Record(
+        msgspec.convert(fields, Context),
+        msgspec.convert(fields, Description),
+        msgspec.convert(fields, Identity),
+        msgspec.convert(fields, Measurements),
+        folder,
+    )
 
 
 def read_record(folder: Path) -> Record:
@@ -126,18 +199,26 @@ def read_record(folder: Path) -> Record:
         started = (folder / LOG).exists()
         hint = "it has not finished; run its command again" if started else "give a run's folder, as under runs/"
         raise UsageError(f"{folder} has no {RECORD}: {hint}")
-    return read_json(folder / RECORD, Record, FORMAT, nest=True)
+    return read_stored(folder / RECORD, FORMAT, lambda fields: record_from(fields, folder))
 
 
-def write_record(folder: Path, record: Record) -> None:
-    write_atomically(folder / RECORD, record.to_json())
+def write_record(record: Record) -> None:
+    write_atomically(record.folder / RECORD, record.to_json())
 
 
-def run_folder(reference: str | Path, out: str | Path = "runs") -> Path:
-    """A run's folder, given as itself, as its record, or by its name under `out`."""
-    path = Path(reference).expanduser()
-    if not path.exists() and (Path(out) / path).exists():
-        path = Path(out) / path
+def readable_records(out: Path, pattern: str = "*") -> Iterator[Record]:
+    """Yield the record of each finished run whose folder's name fits the pattern, passing over damaged ones."""
+    for path in sorted(out.glob(f"{pattern}/{RECORD}")):
+        with suppress(UsageError):
+            yield read_record(path.parent)
+
+
+def run_folder(reference: str | Path | dict[str, Any], out: str | Path = "runs") -> Path:
+    """Return a run's folder, given as itself, as its record's file or dict, or by its name under `out`."""
+    name = reference["run"] if isinstance(reference, dict) else reference
+    path = Path(name).expanduser()
     if not path.exists():
-        raise UsageError(f"the run {reference} does not exist")
+        path = Path(out).expanduser() / path
+    if not path.exists():
+        raise UsageError(f"the run {name} does not exist, here or under {out}")
     return path.parent if path.is_file() else path

@@ -1,11 +1,8 @@
 """What has been measured so far in a run. It travels in the checkpoint."""
 
 import msgspec
-import numpy as np
 
-from benchmarks.scenarios import TaskSequence
-from harness.engine import metrics
-from harness.engine.learner import Scored
+from harness import metrics
 from harness.records import LossCurve, Measurements
 
 
@@ -26,30 +23,29 @@ class History(msgspec.Struct):
     old_accuracy: list[float | None] = []
     new_accuracy: list[float | None] = []
     task_accuracy: list[float | None] = []
+    base_accuracy: list[float | None] = []
+    harmonic_accuracy: list[float | None] = []
+    domain_mean_accuracy: list[float | None] = []
     class_accuracy: list[float | None] = []
     confusions: list[tuple[int, int, int]] = []
     by_domain: bool = False
     runs_on_device: int = 1
     cached_features: int = 0
 
-    def add_scores(self, scored: Scored, sequence: TaskSequence) -> metrics.Outcome:
-        scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain
-        task = np.array(sequence.task_of_test)[scored.rows]
-        outcome = metrics.Outcome(scores.argmax(1), true, task, metrics.in_top(scores, true, 5))
-        sizes = sequence.sizes[: len(self.accuracy) + 1]
-        for name, figure in metrics.task_figures(outcome, sizes, self.by_domain).items():
-            getattr(self, name).append(figure)
-        for name, figure in metrics.class_figures(outcome, scores.shape[1]).items():
+    def add_outcome(self, outcome: metrics.Outcome, classes: int) -> None:
+        """Keep the figures of a task. They stand in for its predictions in a run that extends this one."""
+        earlier_tasks, self.by_domain = len(self.accuracy), outcome.by_domain
+        for name, figure in metrics.task_figures(outcome).items():
+            if name in self.__struct_fields__:
+                series = getattr(self, name)
+                unknown = [None] * (earlier_tasks - len(series))  # a checkpoint may be older than the metric
+                series += [*unknown, figure]
+        for name, figure in metrics.class_figures(outcome, classes).items():
             setattr(self, name, figure)
-        self.passes_per_test_image = scored.passes_per_image
-        return outcome
 
     def measurements(self, exemplars_per_class: int) -> Measurements:
         fields = msgspec.structs.asdict(self)
-        # An older checkpoint lacks these for the tasks that it covers.
-        for name in ("old_accuracy", "new_accuracy", "task_accuracy"):
-            fields[name] = [None] * (len(self.accuracy) - len(fields[name])) + fields[name]
-        fields |= metrics.run_figures(self.accuracy, self.accuracy_matrix, fields["new_accuracy"], self.by_domain)
+        fields |= metrics.run_figures(self.accuracy, self.accuracy_matrix, self.by_domain)
         fields |= {
             "seconds": round(sum(self.seconds_by_phase.values()), 3),
             "seconds_by_phase": {phase: round(seconds, 3) for phase, seconds in self.seconds_by_phase.items()},

@@ -16,7 +16,7 @@ from harness.engine.images import ImageSet, Lease, RuleError
 from harness.engine.loader import Loader
 from harness.engine.randomness import seed_globals, stream_seed
 from harness.engine.task import RunningTask
-from harness.records import Wording
+from harness.spec.identity import Wording
 from methods import Backbone, Method, Settings
 from methods.core.errors import NonFiniteError, SetupError
 from methods.core.interface import Monitor

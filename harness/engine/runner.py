@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from msgspec import to_builtins
-from msgspec.structs import replace
 
 from benchmarks.feature_files import FeatureFiles
 from benchmarks.files import write_atomically
@@ -21,19 +21,21 @@ from harness.engine.learner import Learner
 from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
 from harness.engine.monitor import RunMonitor
-from harness.engine.predictions import Predictions
 from harness.engine.run_log import RunLog
 from harness.engine.trackers import trackers
-from harness.errors import Problems
+from harness.errors import DamagedFile, Problems
+from harness.predictions import Predictions, outcome_of
 from harness.records import Record
+from harness.scored_images import write_scored_images
 from harness.spec.devices import DTYPES, find_device
 from harness.spec.folders import Runs
+from harness.spec.identity import PROTOCOL_VERSION
 from harness.spec.job import Job, make_job
 from harness.spec.method_copies import write_copy
 from harness.spec.options import Options, Places
 from harness.spec.plan import Planner
-from harness.spec.receipts import definition_of, leave_receipt, receipt_for, source_digest
 from harness.spec.resources import Resources
+from harness.spec.seal import source_digest
 from harness.terminal import say, silence
 from methods import Backbone, TextTower
 from methods.weights.loading import load_vit
@@ -42,7 +44,7 @@ from methods.weights.text_loading import load_text_tower
 
 def run(
     options: Options, places: Places, quiet: bool = False, fresh: bool = False, listeners: Sequence[Listener] = ()
-) -> tuple[Record, Path]:
+) -> Record:
     problems, device, tell = Problems(), find_device("cpu"), silence if quiet else say
     with problems.noting():
         device = find_device(places.device)
@@ -53,14 +55,12 @@ def run(
     problems.raise_if_any()
     resources = Resources(places.data_dir, tell)
     job = make_job(plan, resources, Runs(places.out))
-    receipt = receipt_for(job, definition_of(options))
     if not fresh and (record := finished_record(job, job.folder)):
         tell("This run had finished, so nothing was trained. To train it again, add --fresh.")
         tell_again(job, record, [*tracking, *listeners], tell)
-    else:
-        record = run_job(job, resources, job.folder, quiet, fresh, listeners)
-    leave_receipt(receipt, job.runs.out)
-    return record, job.folder
+        write_scored_images(job.folder, job.scored_images())
+        return record
+    return run_job(job, resources, job.folder, quiet, fresh, listeners)
 
 
 def run_job(
@@ -92,7 +92,7 @@ def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Cal
 
 
 def _info(job: Job, folder: Path, tasks_done: int) -> RunInfo:
-    return RunInfo(folder.name, folder, to_builtins(job.description) | to_builtins(job.identity), tasks_done)
+    return RunInfo(folder.name, folder, job.description.to_dict() | to_builtins(job.identity), tasks_done)
 
 
 def _backbone(job: Job, vit: Any, text: TextTower | None) -> Backbone:
@@ -103,7 +103,7 @@ def _backbone(job: Job, vit: Any, text: TextTower | None) -> Backbone:
 
 def _kept(job: Job, resources: Resources) -> FeatureFiles:
     computer = [machine.versions(), machine.hardware(job.plan.device), job.plan.options.compile]
-    facts = [job.weights.digest, job.data.dataset.decoding, records.PROTOCOL_VERSION, job.plan.edits, *computer]
+    facts = [job.weights.digest, job.data.dataset.decoding, PROTOCOL_VERSION, job.plan.edits, *computer]
     return FeatureFiles(resources.library.cache_dir, facts)
 
 
@@ -115,7 +115,7 @@ def start_over(folder: Path) -> None:
 
 def finished_record(job: Job, folder: Path) -> Record | None:
     """A damaged record counts as absent: the last checkpoint holds all that is needed to write it again."""
-    with suppress(records.DamagedFile):
+    with suppress(DamagedFile):
         if (folder / records.RECORD).exists() and (record := records.read_record(folder)).context.hash == job.hash:
             return replace(record, description=job.description)
     return None
@@ -142,6 +142,7 @@ def _learn(
     predictions = Predictions.resumed(folder, sequence, learner.tasks_done)
     with saving(folder):
         write_copy(folder, job.name.method_text)
+        write_scored_images(folder, job.scored_images())
         if (trained := job.training_side()) is not None:
             write_atomically(folder / records.TRAINING_SIDE, "\n".join(sorted(trained)).encode())
 
@@ -157,21 +158,25 @@ def _learn(
             history.reported.append(learner.learn_next_task(monitor))
             monitor.time_as("score")
             scored = learner.score_seen_classes()
-            outcome = history.add_scores(scored, sequence)
+            outcome, scores = outcome_of(scored.scores[scored.rows.argsort()].numpy(), sequence, index)
+            history.add_outcome(outcome, classes=scored.scores.shape[1])
+            history.passes_per_test_image = scored.passes_per_image
             history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
             history.cached_features = kept.rows_read
             monitor.time_as("save")
             with saving(folder):
-                predictions.add(index, scored.rows, outcome, folder)
+                predictions.add(index, outcome)
+                predictions.write(folder)
+                scores.write(folder, index)
                 _save(learner, history, checkpoint, job.hash)
             monitor.end_task(history.measurements(learner.budget), index)
             reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
             log.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
         monitor.time_as("save")
         context = _context(job, folder, predictions)
-        record = Record(context, job.description, job.name.identity, history.measurements(learner.budget))
+        record = Record(context, job.description, job.name.identity, history.measurements(learner.budget), folder)
         with saving(folder):
-            records.write_record(folder, record)
+            records.write_record(record)
     return record
 
 
@@ -186,6 +191,7 @@ def _context(job: Job, folder: Path, predictions: Predictions) -> records.Contex
         train_images=len(sequence.train),
         test_images=len(sequence.test),
         data_notes=job.data_notes(),
+        data_findings=job.data_findings(),
         pixel_bits=job.data.dataset.pixel_bits,
         versions=machine.versions(),
         source_digest=source_digest(),
@@ -204,6 +210,8 @@ def _announce(job: Job, folder: Path, log: RunLog) -> None:
     )
     for note in job.data_notes():
         log.say(f"Data: {note}")
+    for finding in job.data_findings():
+        log.say(f"Warning: {finding.text}")
     if plan.edits:
         log.say(f"Edited since their release, so this is a run of its own: {', '.join(plan.edits)}")
 

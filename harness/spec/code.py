@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
@@ -16,28 +15,21 @@ Sources = dict[str, bytes]
 
 @cache
 def code_digest(source: bytes) -> str:
-    """It is the same under every version of Python. What does not parse counts by its bytes."""
+    """Return a digest that is the same under every version of Python. What does not parse counts by its bytes."""
     try:
         body = [statement for statement in ast.parse(source).body if not _does_nothing(statement)]
     except (SyntaxError, ValueError):
         return hashlib.sha256(source).hexdigest()[:16]
-    runs = groupby(body, _is_import)
-    return digest_of([dict(_bindings(run)) if are_imports else _plain(list(run)) for are_imports, run in runs])[:16]
+    runs = groupby(body, is_import)
+    return digest_of([dict(bindings(run)) if are_imports else plain_tree(list(run)) for are_imports, run in runs])[:16]
 
 
-def former_code_digest(source: bytes) -> str:
-    """Up to release 0.2, it missed where an import stands and which module of `methods` it names."""
-    body = ast.parse(source).body
-    imported = {name: re.sub(r"^methods\..*\.", "methods.", origin) for name, origin in _bindings(body)}
-    return digest_of([imported, _plain([statement for statement in body if not _is_import(statement)])])[:16]
+def is_import(statement: ast.stmt) -> bool:
+    return any(bindings([statement]))
 
 
-def _is_import(statement: ast.stmt) -> bool:
-    return any(_bindings([statement]))
-
-
-def _bindings(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
-    """The names that imports make, and what each stands for."""
+def bindings(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
+    """Yield the names that imports make, and what each stands for."""
     for statement in statements:
         if isinstance(statement, ast.Import):
             yield from ((alias.asname or alias.name, alias.name) for alias in statement.names)
@@ -46,16 +38,16 @@ def _bindings(statements: Iterable[ast.stmt]) -> Iterator[tuple[str, str]]:
             yield from ((alias.asname or alias.name, f"{module}.{alias.name}") for alias in statement.names)
 
 
-def _plain(node: Any) -> Any:
+def plain_tree(node: Any) -> Any:
     """Empty fields are left out, since each version of Python adds some."""
     if isinstance(node, list):
-        return [_plain(item) for item in node if not _does_nothing(item)]
+        return [plain_tree(item) for item in node if not _does_nothing(item)]
     if isinstance(node, ast.Constant):
         return repr(node.value).encode("ascii", "backslashreplace").decode()
     if isinstance(node, ast.JoinedStr):
-        return ["f", _plain([part for part in node.values if getattr(part, "value", None) != ""])]
+        return ["f", plain_tree([part for part in node.values if getattr(part, "value", None) != ""])]
     if isinstance(node, ast.AST):
-        fields = ((name, _plain(value)) for name, value in ast.iter_fields(node))
+        fields = ((name, plain_tree(value)) for name, value in ast.iter_fields(node))
         return [type(node).__name__, {name: value for name, value in fields if value not in (None, [])}]
     return node
 

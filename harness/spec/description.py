@@ -1,4 +1,4 @@
-"""How a run is described to its readers."""
+"""How a run is described to its readers. Nothing here is part of its hash."""
 
 from enum import StrEnum
 from typing import Any, Literal
@@ -15,38 +15,59 @@ class Published(msgspec.Struct, frozen=True):
     caveats: list[str] = []
 
 
-class Origin(msgspec.Struct, frozen=True, kw_only=True):
-    """Where a run's settings came from."""
-
-    base: str
-    """Such as "the cub recipe" or "default settings"."""
-    nearest: str | None = None
-    """Why the recipe is only the nearest to the one behind the published figure."""
-    profile: str | None = None
-    """What the profile changes for this method."""
-    changed: dict[str, Any] = {}
-    """What a preset, `--epochs` or `--set` made of the rest."""
-
-
 class Standing(StrEnum):
     """What a run's settings rest on."""
 
     PUBLISHED = "published"
     NEAREST = "nearest"
-    """The nearest that we have to the recipe behind the published figure."""
+    """The recipe is the nearest that we have to the one behind the published figure."""
     TUNED = "tuned"
-    """By `harness tune`."""
+    """`harness tune` chose them, under the conditions of this run."""
     OWN = "own"
-    """A recipe for this benchmark that is neither published nor from `harness tune`."""
+    """The recipe is for this benchmark, and is neither published nor from `harness tune`."""
     BORROWED = "borrowed"
-    """The recipe of another benchmark or another method."""
+    """The recipe is of another benchmark or another method, or was tuned under other conditions."""
     UNTUNED = "untuned"
-    """The defaults, or a recipe that is only a suggestion."""
+    """They are the defaults, or from a recipe that is only a suggestion."""
     NO_SETTINGS = "no settings"
 
 
-class Scenario(msgspec.Struct, frozen=True, kw_only=True):
-    """How the stream departs from the usual one, apart from its split."""
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """Where a run's settings came from. Two commands can ask for one run and differ in this."""
+
+    standing: Standing
+    base: str
+    """The source in words, such as "the cub recipe" or "default settings"."""
+    recipe: str | None = None
+    nearest: str | None = None
+    """Why the recipe is only the nearest to the one behind the published figure."""
+    profile: str | None = None
+    """What the profile changes for this method."""
+    preset: str | None = None
+    changed: dict[str, Any] = {}
+    """The settings that a preset, `--epochs` or `--set` changed."""
+    tuning: Tuning | None = None
+    fixed: dict[str, Any] = {}
+    """The settings that the row set itself while the others were tuned."""
+
+    @property
+    def untuned(self) -> bool:
+        return self.standing in (Standing.UNTUNED, Standing.BORROWED)
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.untuned:
+            notes.append(self.base)
+        if self.nearest:
+            notes.append(f"nearest recipe: {self.nearest}")
+        if self.profile:
+            notes.append(self.profile)
+        return notes
+
+
+class ScenarioSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """How the tasks depart from the usual ones, apart from their split."""
 
     order_file: str | None = None
     shots: int | None = None
@@ -73,7 +94,7 @@ class Scenario(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Description(msgspec.Struct, frozen=True, kw_only=True):
-    """How a run is described. Commands that differ only in these share one run."""
+    """The names under which a run was asked for. Commands that differ only in these share one run."""
 
     method_title: str
     caveat: str | None
@@ -82,47 +103,19 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     split: str
     order_seed: int
     backbone: str
-    recipe: str | None
-    untuned: bool
-    recipe_notes: list[str]
+    origin: Origin
     published_split: Literal["checksum", "counts"] | None
     published: Published | None
-    origin: Origin | None = None
-    standing: Standing | None = None
-    tuning: Tuning | None = None
-    scenario: Scenario = Scenario()
+    scenario: ScenarioSummary = ScenarioSummary()
     family: str | None = None
     bound: bool = False
     all_at_once: bool = False
     unnormalised: bool = False
     """Raw pixels, as in the papers, went into other weights than theirs."""
     known_as: str | None = None
-    """The published weights that local ones equal."""
+    """The name of the published weights that local ones equal."""
     view: str = "papers"
-    """The test view, which goes with the weights."""
-
-    @property
-    def settings_standing(self) -> Standing:
-        """Records of release 0.1 do not state it."""
-        if self.standing:
-            return self.standing
-        if self.untuned:
-            return Standing.BORROWED if self.recipe else Standing.UNTUNED
-        if not self.recipe:
-            return Standing.NO_SETTINGS
-        if self.settings_origin.nearest:
-            return Standing.NEAREST
-        return Standing.PUBLISHED if self.published_split else Standing.OWN
-
-    @property
-    def settings_origin(self) -> Origin:
-        """Records of release 0.1 have it only in words."""
-        if self.origin:
-            return self.origin
-        nearest = [note.removeprefix("nearest recipe: ") for note in self.recipe_notes if note.startswith("nearest")]
-        profile = [note for note in self.recipe_notes if " profile: " in note]
-        base = f"the {self.recipe} recipe" if self.recipe else "default settings"
-        return Origin(base=base, nearest=next(iter(nearest), None), profile=next(iter(profile), None))
+    """The test view that the run used."""
 
     @property
     def full_title(self) -> str:
@@ -131,3 +124,15 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def headline(self) -> str:
         return f"{self.full_title} on {self.bench_title} {self.split}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return its fields, with the marks that follow from `origin` beside them."""
+        origin = self.origin
+        marks = {
+            "recipe": origin.recipe,
+            "standing": origin.standing,
+            "untuned": origin.untuned,
+            "recipe_notes": origin.notes,
+            "tuning": origin.tuning,
+        }
+        return msgspec.to_builtins(msgspec.structs.asdict(self) | marks)

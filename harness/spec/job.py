@@ -3,26 +3,29 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from msgspec import structs, to_builtins
+from msgspec import structs
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset
 from benchmarks.files import digest_of
+from benchmarks.findings import Finding, Kind
 from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
-from benchmarks.spec import spelling
 from benchmarks.store import Pixels
+from harness import migrate
 from harness.errors import Problems, UsageError
-from harness.records import PROTOCOL_VERSION, Description, Identity, Normalisation
-from harness.spec.folders import Name, Runs
+from harness.scored_images import ScoredImages
+from harness.spec.benches import Bench
+from harness.spec.description import Description, Origin
+from harness.spec.folders import Runs, StoredName
+from harness.spec.identity import AFTER_TUNING, PROTOCOL_VERSION, Identity, Normalisation, compared_values
 from harness.spec.method_copies import method_digest
 from harness.spec.options import PAPERS_BACKBONES
+from harness.spec.origin import tuned_elsewhere
 from harness.spec.plan import Plan
 from harness.spec.resources import Data, Resources, Weights
-from harness.spec.standing import if_tuned_alike
 from harness.spec.stream import ClassStream
 from harness.spec.wording import wording_of
 from methods.core.settings import deciding_values
@@ -38,7 +41,7 @@ class Job:
 
     @cached_property
     def table(self) -> Dataset:
-        """The images that every order of tasks starts from."""
+        """Return the images that every order of tasks starts from."""
         dataset, options = self.data.dataset, self.plan.options
         if dataset.sessions and not (options.shots or options.random_shots):
             dataset = scenarios.as_listed(dataset)
@@ -59,7 +62,7 @@ class Job:
         return resources.pixels(self.data.dataset)
 
     def training_side(self) -> set[str] | None:
-        """The images that an extension of this run must not be scored on, if they are known."""
+        """Return the images that an extension of this run must not be scored on, if they are known."""
         return scenarios.training_side(self.data.dataset)
 
     @cached_property
@@ -94,61 +97,75 @@ class Job:
             cuda_graphs=options.cuda_graphs,
             edits=plan.edits,
             normalise=self.normalise,
+            chosen_view=None if options.view == self.weights.files.view else options.view,
             wording=wording_of(plan, self.weights, self.table.class_names),
-            **self._scenario_fields(),
+            options=options.hashed_as_given,
+            **plan.stream.hashed_fields(self.table),
         )
-
-    def _scenario_fields(self) -> dict[str, Any]:
-        table, stream = self.table, self.plan.stream
-        if isinstance(stream, ClassStream):
-            return {
-                "data_digest": table.digest,
-                "shots": stream.shots,
-                "random_shots": stream.shot_seed is not None,
-                "base_classes": stream.base_classes(len(table.class_names)),
-                "imbalance": stream.imbalance,
-            }
-        domains = [sample.domain for sample in (*table.train, *table.test)]
-        return {
-            "data_digest": digest_of([table.digest, domains]),
-            "domains": stream.order(table),
-            "domain_labels": stream.form,
-        }
 
     @cached_property
     def description(self) -> Description:
         name = published_name(self.weights.files)
         known_as = None if name == self.plan.backbone else name
         description = self.plan.description(len(self.table.class_names), self.data.match, known_as)
-        unnormalised, found = not self.normalise and name not in PAPERS_BACKBONES, self.plan.layers.deciding
-        description = structs.replace(description, view=self.weights.files.view, unnormalised=unnormalised)
-        return if_tuned_alike(description, found.recipe.tuned_under, self.conditions) if found else description
+        return structs.replace(
+            description,
+            view=self.plan.options.view or self.weights.files.view,
+            unnormalised=not self.normalise and name not in PAPERS_BACKBONES,
+            origin=self._checked(description.origin),
+        )
+
+    def _checked(self, origin: Origin) -> Origin:
+        """Return the origin of the settings, which count as tuned only under the conditions of their trials."""
+        found = self.plan.layers.deciding
+        if not (found and origin.tuning and found.recipe.tuned_under):
+            return origin
+        differing = migrate.former_tuning_differences(found.recipe.tuned_under, self)
+        if differing is None:
+            then, now = found.recipe.tuned_under, self.tuning_conditions
+            differing = [name for name in then | now if then.get(name) != now.get(name)]
+        return tuned_elsewhere(origin, differing) if differing else origin
 
     @property
-    def conditions(self) -> dict[str, str]:
-        """What a tuning trial shares with the test runs that its settings are for, as short digests."""
-        run, stream = self.identity, replace(self.plan.stream, first_tasks=None)
-        classes, domains = len(self.table.class_names), sorted(map(spelling, self.plan.bench.spec.domains))
-        parts = {
-            "code": [run.method_digest, run.method_version, run.protocol_version, run.edits],
-            "weights or pixels": [run.weights_digest, run.image_size, run.normalise],
-            "tasks": [stream.split(classes), domains, run.domain_labels, run.shots, run.imbalance],
-            "settings": run.settings,
-            "names or templates": run.wording,
-        }
-        return {name: digest_of(to_builtins(part))[:12] for name, part in parts.items()}
+    def tuning_conditions(self) -> dict[str, str]:
+        """Return short digests of all that a trial shares with the test runs that its settings are for."""
+        plan, data = self.plan, self.data.whole
+        options, stream = structs.replace(plan.options, validation=None), replace(plan.stream, first_tasks=None)
+        test_run = replace(self, plan=replace(plan, options=options, stream=stream)).identity
+        # Tuning never sees a test image, and may be done on a part of the others to save time.
+        training_images = digest_of([data.class_names, [(s.label, s.digest, s.domain) for s in data.train]])
+        values = compared_values(structs.replace(test_run, data_digest=training_images), AFTER_TUNING)
+        return {name: digest_of(value)[:8] for name, value in values.items()}
 
     def data_notes(self) -> list[str]:
-        notes, spec = list(dict.fromkeys(self._thinned.notes)), self.plan.bench.spec
-        notes += [finding.text for finding in self._thinned.findings]
+        return list(dict.fromkeys(self._thinned.notes))
+
+    def data_findings(self) -> list[Finding]:
+        findings, spec = list(self._thinned.findings), self.plan.bench.spec
         if spec.counts and not self.data.match and self.plan.options.max_per_class is None:
-            notes.append(f"not the published split: it has {counts_of(self.data.dataset)}, against {spec.counts}")
+            text = f"not the published split: it has {counts_of(self.data.whole)}, against {spec.counts}"
+            findings.append(Finding(Kind.OTHER_SPLIT, text))
         if untested := scenarios.untested_classes(self.table):
-            notes.append(f"classes with no image to score: {', '.join(untested)}")
-        return notes
+            findings.append(Finding(Kind.FEW_IMAGES, f"classes with no image to score: {', '.join(untested)}"))
+        return findings
+
+    @property
+    def benches(self) -> list[Bench]:
+        """Return the data that the test images are in."""
+        return [self.plan.bench]
+
+    def scored_images(self) -> ScoredImages:
+        test = self.sequence.test
+        return ScoredImages(
+            benches=[_from_anywhere(bench) for bench in self.benches],
+            read_by_domains=list(self.plan.options.domain_names),
+            paths=[sample.name for sample in test],
+            digests=[sample.digest for sample in test],
+            domains=[sample.domain for sample in test],
+        )
 
     @cached_property
-    def name(self) -> Name:
+    def name(self) -> StoredName:
         described = self.description
         order = "ofile" if described.scenario.order_file else f"o{described.order_seed}"
         words = (described.bench, described.split, order, f"s{self.identity.seed}")
@@ -161,6 +178,10 @@ class Job:
     @property
     def folder(self) -> Path:
         return self.name.folder
+
+
+def _from_anywhere(bench: Bench) -> str:
+    return bench.reference if bench.kind == "shipped" else str(Path(bench.reference).expanduser().resolve())
 
 
 def make_job(plan: Plan, resources: Resources, runs: Runs) -> Job:

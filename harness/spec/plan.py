@@ -10,14 +10,14 @@ import torch
 from benchmarks.files import as_text
 from benchmarks.library import Match
 from harness.errors import Problems, UsageError
-from harness.records import Description, Published, Scenario, Standing
 from harness.spec.benches import Bench, find_bench
+from harness.spec.description import Description, Origin, Published, ScenarioSummary, Standing
 from harness.spec.devices import choose_precision
 from harness.spec.options import PROFILES, PUBLISHED_ORDER_SEED, Options
 from harness.spec.published import comparable_figure
 from harness.spec.recipes import Layers, RecipeFile, layers_for, read_recipes
 from harness.spec.settings import build_settings, edits_of, find_method, recipes_of, resolve_settings
-from harness.spec.standing import origin_of, standing_of
+from harness.spec.origin import origin_of
 from harness.spec.stream import Stream, stream_of
 from methods import Settings
 from methods.core.registry import Entry
@@ -40,35 +40,23 @@ class Plan:
     precision: str
 
     @property
-    def standing(self) -> Standing:
-        return standing_of(self.entry, self.bench, self.layers)
-
-    @property
-    def untuned(self) -> bool:
-        return self.standing in (Standing.UNTUNED, Standing.BORROWED)
+    def origin(self) -> Origin:
+        return origin_of(self.entry, self.bench, self.options, self.layers)
 
     def description(self, classes: int, match: Match | None, known_as: str | None = None) -> Description:
-        """`known_as` names the published weights that the backbone's files were found to equal."""
-        split, standing, found = self.stream.split(classes), self.standing, self.layers.deciding
-        origin = origin_of(self.entry, self.options, self.layers, standing)
-        notes = [origin.base] if self.untuned else [f"nearest recipe: {origin.nearest}"] if origin.nearest else []
+        """Describe the run. `known_as` names the published weights that the backbone's files were found to equal."""
         return Description(
             method_title=self.entry.title,
             caveat=self.entry.method.caveat(self.settings),
             bench=self.bench.spec.name,
             bench_title=self.bench.title,
-            split=split,
+            split=self.stream.split(classes),
             order_seed=self.options.order_seed,
             backbone=self.backbone,
-            recipe=found.name if found else None,
-            untuned=self.untuned,
-            recipe_notes=[*notes, origin.profile] if origin.profile else notes,
             published_split=match if self.bench.kind == "shipped" else None,
             published=self.published(classes, known_as) if match else None,
-            origin=origin,
-            standing=standing,
-            tuning=found.recipe.tuned if found and standing == Standing.TUNED else None,
-            scenario=self.stream.scenario(classes),
+            origin=self.origin,
+            scenario=self.stream.summary(classes),
             family=self.entry.method.family,
             bound=self.entry.method.bound,
             all_at_once=self.stream.all_at_once,
@@ -76,25 +64,36 @@ class Plan:
         )
 
     def published(self, classes: int, known_as: str | None = None) -> Published | None:
-        """The figure that this run may be set against, provided that the data is the published split."""
-        options, found, paper = self.options, self.layers.methods, PROFILES["paper"]
-        comparable = (
-            found is not None
-            and found.is_for_this_bench
-            and self.standing in (Standing.PUBLISHED, Standing.NEAREST, Standing.NO_SETTINGS)
-            and self.settings == build_settings(self.entry, found.recipe.settings)
-            and self.bench.kind == "shipped"
-            and not (self.entry.files or self.edits)
-            and (known_as or self.backbone, options.image_side) == (paper.backbone, paper.image_size)
-            and self.stream.order_seed in (PUBLISHED_ORDER_SEED, None)
-            and self.stream.scenario(classes) == Scenario()
-            and (options.validation, options.max_per_class) == (None, None)
-            and options.normalise in ("auto", "none")
-        )
+        """Return the figure that this run may be set against, provided that the data is the published split."""
+        if not (self._has_published_recipe() and self._has_published_protocol(classes, known_as)):
+            return None
         figure = comparable_figure(self.entry.name, self.bench.spec.name, self.stream.split(classes))
-        if not comparable or figure is None or figure.average is None:
+        if figure is None or figure.average is None:
             return None
         return Published(figure.average, figure.last, figure.source, figure.caveats)
+
+    def _has_published_recipe(self) -> bool:
+        found = self.layers.methods
+        return (
+            found is not None
+            and found.is_for_this_bench
+            and self.origin.standing in (Standing.PUBLISHED, Standing.NEAREST, Standing.NO_SETTINGS)
+            and self.settings == build_settings(self.entry, found.recipe.settings)
+            and not (self.entry.files or self.edits)
+        )
+
+    def _has_published_protocol(self, classes: int, known_as: str | None) -> bool:
+        options, paper = self.options, PROFILES["paper"]
+        return (
+            self.bench.kind == "shipped"
+            and (known_as or self.backbone, options.image_side) == (paper.backbone, paper.image_size)
+            and self.stream.order_seed in (PUBLISHED_ORDER_SEED, None)
+            and self.stream.summary(classes) == ScenarioSummary()
+            and (options.validation, options.max_per_class) == (None, None)
+            and options.normalise in ("auto", "none")
+            and options.view in (None, "papers")
+            and not options.hashed_as_given
+        )
 
 
 class Planner:
@@ -106,31 +105,35 @@ class Planner:
         self._method, self._users_recipes = cache(_method_with_recipes), cache(_users_recipes)
 
     def plan(self, options: Options) -> Plan:
+        """Return the plan, or raise one error with all that is wrong."""
         problems, entry, bench = Problems(), None, None
         with problems.noting():
             entry, edits, recipes = self._method(options.method)
         with problems.noting():
             bench = self.bench(options.bench).over(options.domain_names)
-        with problems.noting():
-            if entry and bench:
+        if entry and bench:
+            with problems.noting():
                 layers = layers_for(options, bench, entry.name, recipes, self._users_recipes(options.recipe_file))
                 settings = resolve_settings(entry, options, layers)
-        with problems.noting():
-            if bench:
-                stream = stream_of(options, bench.spec, entry.method) if entry else None
+            with problems.noting():
+                stream = stream_of(options, bench.spec, entry.method)
         with problems.noting():
             backbone = self.backbone(options.backbone_name, options.image_side)
             if entry and entry.method.reads_text:
                 require_text_tower(backbone, timm_config(backbone))
         with problems.noting():
-            if options.cuda_graphs and self.device.type != "cuda":
-                raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
-            if options.cuda_graphs and options.save_memory:
-                raise UsageError("--cuda-graphs and --save-memory do not work together; leave one out")
+            _check_speed_switches(options, self.device)
         problems.raise_if_any()
-        assert entry and bench and stream
+        assert entry and bench
         precision = choose_precision(options.precision, self.device)
         return Plan(options, entry, edits, layers, settings, bench, stream, backbone, self.device, precision)
+
+
+def _check_speed_switches(options: Options, device: torch.device) -> None:
+    if options.cuda_graphs and device.type != "cuda":
+        raise UsageError("--cuda-graphs needs a CUDA GPU; leave it out")
+    if options.cuda_graphs and options.save_memory:
+        raise UsageError("--cuda-graphs and --save-memory do not work together; leave one out")
 
 
 def _method_with_recipes(reference: str) -> tuple[Entry, dict[str, str], RecipeFile]:

@@ -39,6 +39,8 @@ class Weights:
 class Data(NamedTuple):
     dataset: Dataset
     match: Match | None
+    whole: Dataset
+    """The data before `--max-per-class`."""
 
 
 class Disk(NamedTuple):
@@ -103,10 +105,10 @@ class Resources:
 
     def _data(self, bench: Bench, max_per_class: int | None, untrained_ok: bool = False) -> Data:
         whole = self._whole(bench, untrained_ok)
-        return whole if max_per_class is None else Data(whole.dataset.capped(max_per_class), None)
+        return whole if max_per_class is None else Data(whole.dataset.capped(max_per_class), None, whole.dataset)
 
     def _read(self, bench: Bench, untrained_ok: bool) -> Data:
         own = bench.kind == "images"
         location = str(bench.spec.path) if own else self.library.obtain(bench.spec, bench.reference, self._say)
         dataset = read_dataset(location, self.library.cache_dir, bench.spec, untrained_ok)
-        return Data(dataset, self.library.match(bench.spec, dataset))
+        return Data(dataset, self.library.match(bench.spec, dataset), dataset)

@@ -1,6 +1,7 @@
 """Tells our own code from an edit of it. `make seal` runs this module, once the tests pass."""
 
 import ast
+import hashlib
 import json
 import os
 import sys
@@ -11,19 +12,19 @@ from pathlib import Path
 
 from harness import IMPORTED_AT
 from harness.errors import UsageError
-from harness.spec.code import Sources, code_digest, former_code_digest
+from harness.spec.code import Sources, code_digest
 
 ROOT = Path(__file__).resolve().parents[2]
 SEAL = ROOT / "methods/sealed.json"
-DECIDING_NOTHING = ("checking", "cli", "reports", "sweep")
-"""Folders of `harness` that ask for runs or read their records. Every other file of ours counts."""
+DECIDING_NOTHING = ("checking/", "cli/", "reports/", "sweep/", "metrics.py")
+"""The parts of `harness` that only ask for runs or read their records. Every other file of ours counts."""
 _as_imported: Sources = {}
 
 
 def our_sources() -> Sources:
     paths = [path for package in ("benchmarks", "harness", "methods") for path in (ROOT / package).rglob("[!.]*.py")]
     names = sorted(path.relative_to(ROOT).as_posix() for path in paths)
-    left_out = tuple(f"harness/{folder}/" for folder in DECIDING_NOTHING)
+    left_out = tuple(f"harness/{part}" for part in DECIDING_NOTHING)
     return {name: (ROOT / name).read_bytes() for name in names if not name.startswith(left_out)}
 
 
@@ -32,9 +33,9 @@ def current_digests() -> dict[str, str]:
 
 
 def edits_behind(method: Iterable[bytes]) -> dict[str, str]:
-    """Of the files that all methods share or that this code imports, the digests that are not the sealed ones."""
+    """Return the digests that are not the sealed ones, among the shared files and those that this code imports."""
     ours = our_sources()
-    used, pending = [name for name in ours if not _is_a_method(name)], list(method)
+    used, pending = [name for name in ours if not is_a_method(name)], list(method)
     while pending:
         imported = [name for name in _imported_methods(pending.pop()) if name in ours and name not in used]
         used += imported
@@ -45,12 +46,7 @@ def edits_behind(method: Iterable[bytes]) -> dict[str, str]:
     return {name: digest for name in sorted(used) if (digest := code_digest(ours[name])) != sealed.get(name)}
 
 
-def former_edits(edits: dict[str, str]) -> dict[str, str]:
-    """As release 0.2 stated them. Only a method's file can be the same as it was then."""
-    return edits | {name: former_code_digest((ROOT / name).read_bytes()) for name in edits if _is_a_method(name)}
-
-
-def _is_a_method(name: str) -> bool:
+def is_a_method(name: str) -> bool:
     return Path(name).parent == Path("methods") and name != "methods/__init__.py"
 
 
@@ -78,6 +74,17 @@ def _refuse_if_outdated(name: str, source: bytes) -> None:
     is_unknown = name not in _as_imported and IMPORTED_AT < (ROOT / name).stat().st_mtime < time.time()
     if is_unknown or code_digest(_as_imported.setdefault(name, source)) != code_digest(source):
         raise UsageError(f"{ROOT / name} was edited after this process imported it; start Python again")
+
+
+@cache
+def source_digest() -> str:
+    """Return a digest that any change to the installed harness changes, even in a comment or a recipe."""
+    digest = hashlib.sha256()
+    for package in ("benchmarks", "methods", "harness"):
+        for path in sorted((ROOT / package).rglob("[!.]*")):
+            if path.suffix in (".py", ".yaml"):
+                digest.update(path.relative_to(ROOT).as_posix().encode() + b"\0" + path.read_bytes())
+    return digest.hexdigest()
 
 
 def write_seal(path: Path) -> None:

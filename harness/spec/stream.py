@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset
-from benchmarks.files import as_text
+from benchmarks.files import as_text, digest_of
 from benchmarks.scenarios import DomainLabels, TaskSequence
 from benchmarks.spec import Spec
 from benchmarks.splits import Split, Uneven, class_order, parse_split, ranges_of
 from harness.errors import UsageError
-from harness.records import Scenario
 from harness.spec.class_order import read_class_order
+from harness.spec.description import ScenarioSummary
 from harness.spec.matching import choose
 from harness.spec.options import PUBLISHED_ORDER_SEED, Options
 from harness.terminal import counted
@@ -43,8 +44,8 @@ class ClassStream:
     def split(self, classes: int) -> str:
         return str(Split(0, len(self.tasks(classes)[0])) if self.all_at_once else self._usual_split(classes))
 
-    def scenario(self, classes: int) -> Scenario:
-        return Scenario(
+    def summary(self, classes: int) -> ScenarioSummary:
+        return ScenarioSummary(
             order_file=as_text(self.order_file.name) if self.order_file else None,
             shots=self.shots,
             random_shots=self.shot_seed is not None,
@@ -52,13 +53,23 @@ class ClassStream:
             first_tasks=self.first_tasks if self.tasks(classes)[-1].stop < classes else None,
         )
 
+    def hashed_fields(self, table: Dataset) -> dict[str, Any]:
+        """Return the fields of a run's identity that this scenario decides."""
+        return {
+            "data_digest": table.digest,
+            "shots": self.shots,
+            "random_shots": self.shot_seed is not None,
+            "base_classes": self.base_classes(len(table.class_names)),
+            "imbalance": self.imbalance,
+        }
+
     def class_order(self, names: Sequence[str]) -> list[int]:
         if self.order_file:
             return read_class_order(self.order_file, names)
         return list(self.listed_order) or class_order(len(names), self.order_seed)
 
     def base_classes(self, classes: int) -> int | None:
-        """Those that keep all their images. A method that learns all at once gets the images that the others get."""
+        """Return how many classes keep all their images. It is the same for a method that learns all at once."""
         if not self.shots:
             return None
         first, *later = self._usual_split(classes).tasks(classes)
@@ -107,16 +118,25 @@ class DomainStream:
     all_at_once: bool
 
     def tasks(self, classes: int) -> list[range]:
-        """Supposing that no domain lacks a class."""
+        """Return each task's labels, supposing that no domain lacks a class."""
         count = 1 if self.all_at_once else len(self.domains[: self.first_tasks])
         return ranges_of([classes] * count) if self.form == "pairs" else [range(classes)] * count
 
     def split(self, classes: int) -> str:
         return counted(len(self.domains), "domain")
 
-    def scenario(self, classes: int) -> Scenario:
+    def summary(self, classes: int) -> ScenarioSummary:
         stops = self.first_tasks and self.first_tasks < len(self.domains)
-        return Scenario(domain_labels=self.form, first_tasks=self.first_tasks if stops else None)
+        return ScenarioSummary(domain_labels=self.form, first_tasks=self.first_tasks if stops else None)
+
+    def hashed_fields(self, table: Dataset) -> dict[str, Any]:
+        """Return the fields of a run's identity that this scenario decides."""
+        domain_of_image = [sample.domain for sample in (*table.train, *table.test)]
+        return {
+            "data_digest": digest_of([table.digest, domain_of_image]),
+            "domains": self.order(table),
+            "domain_labels": self.form,
+        }
 
     def order(self, dataset: Dataset) -> list[str]:
         """The usual seed keeps the given order, seeds from 1 take the published ones, and any other seed shuffles."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from timm.data import ImageNetInfo
 
 from harness.errors import UsageError
-from harness.records import Wording
+from harness.spec.identity import Wording
 from harness.spec.plan import Plan
 from harness.spec.resources import Weights
 from harness.spec.text import read_text

@@ -11,7 +11,7 @@ from benchmarks.spec import Spec
 from harness.errors import UsageError
 from harness.spec.benches import shipped_spec
 from harness.spec.matching import choose
-from harness.spec.options import WITHOUT_EFFECT, Name, Options, Positive, Seed, Share
+from harness.spec.options import Name, Options, Positive, Seed, Share, without_speed_options
 from harness.spec.search import Space
 from harness.spec.values import convert
 from harness.spec.yamlfile import SUFFIXES, read_yaml
@@ -43,7 +43,7 @@ class GridFile(GridLook, frozen=True):
 
 
 class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
-    """From the command line. `options` win over the file, in every cell."""
+    """What flags change in a grid. `options` win over the file, in every cell."""
 
     benches: list[str] = []
     order_seeds: list[Seed] = []
@@ -64,7 +64,7 @@ class Overrides(msgspec.Struct, frozen=True, omit_defaults=True):
         return listed(given | options)
 
     def with_effect(self) -> "Overrides":
-        return replace(self, options={key: value for key, value in self.options.items() if key not in WITHOUT_EFFECT})
+        return replace(self, options=without_speed_options(self.options))
 
 
 class Row(ShownRow, frozen=True):
@@ -81,10 +81,12 @@ _ROW_KEYS = [*RowLook.__struct_fields__, "tune", "search"]
 class Column:
     title: str
     layer: Layer
+    titled_by_file: bool = False
+    """Its title comes from a benchmark file of the user's."""
 
 
 def overrides_from(given: dict[str, Any]) -> Overrides:
-    """From flags or keyword arguments, of which None is absent."""
+    """Return the overrides that flags or keyword arguments give. A value of None counts as absent."""
     given = {key: value for key, value in given.items() if value is not None}
     lists = {key: given.pop(key) for key in ("benches", "order_seeds", "seeds", "recipe_folder") if key in given}
     named = known_keys(given, [key for key in OPTION_KEYS if key != "method"])
@@ -125,11 +127,19 @@ def read_column(given: Any, folder: Path) -> Column:
     reference = options.get("bench")
     if not isinstance(reference, str):
         raise UsageError("each entry is a name, a path, or a mapping with a `bench`")
-    spec, path = shipped_spec(reference), folder / Path(reference).expanduser()
+    spec, own_title = shipped_spec(reference), options.pop("title", None)
+    is_file = not spec and reference.lower().endswith(SUFFIXES)
     if spec:
         options["bench"] = spec.name
-    elif path.suffix.lower() in SUFFIXES and path.is_file():
+    elif is_file and (path := folder / Path(reference).expanduser()).is_file():
         spec = read_yaml(path, Spec)
-    title = spec.title or spec.name if spec else Path(reference).stem or reference
-    own_title, layer = options.pop("title", None), Layer.of(options)
-    return Column(str(own_title or f"{title} {layer.plain().get('split') or ''}".strip()), layer)
+    layer = Layer.of(options)
+    if own_title:
+        return Column(str(own_title), layer)
+    return Column(f"{_title_of(spec, reference)} {layer.plain().get('split') or ''}".strip(), layer, is_file)
+
+
+def _title_of(spec: Spec | None, reference: str) -> str:
+    if spec:
+        return spec.title or spec.name
+    return Path(reference).stem or reference

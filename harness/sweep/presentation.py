@@ -10,6 +10,7 @@ import msgspec
 from harness.errors import UsageError
 from harness.spec.benches import shipped_spec
 from harness.spec.matching import choose, unknown
+from harness.sweep.measure_names import check_measures
 from harness.sweep.quoted_rows import Quoted, by_cell, read_quoted_rows
 
 FigureName = Literal["accuracy_by_task", "ablation", "sweep", "accuracy_against_cost", "accuracy_matrix", "loss_curves"]
@@ -40,6 +41,8 @@ class GridLook(msgspec.Struct, frozen=True):
     caption: list[Topic] | None = None
     """The notes that go into LaTeX's captions. Those on other topics are then left out of it."""
     maths: bool = False
+    measures: list[str] = []
+    """What gets a table and a curve: a metric, a number that a method reports, or `FILE.py:function`."""
 
     def formulas(self, rows: Iterable["ShownRow"], columns: Iterable[str]) -> list[str]:
         """With `maths`, what the grid itself writes between dollar signs. A class's name is never maths."""
@@ -60,6 +63,7 @@ class GridLook(msgspec.Struct, frozen=True):
     def check(self, folder: Path, rows: Mapping[str, "ShownRow"], columns: Collection[str] | None) -> None:
         """Raises before any compute what the report would raise after it. No columns, if flags replace the file's."""
         self.naming(rows)
+        check_measures(self.measures, folder)
         for formula in self.formulas(rows.values(), columns or ()):
             _check_formula(formula)
         figures = self.quoted_figures(folder)

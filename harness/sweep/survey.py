@@ -60,7 +60,7 @@ class Surveyed:
     @property
     def key(self) -> str:
         """Equal for cells that share a run."""
-        return self.job.hash if self.job else self.cell.definition
+        return self.job.hash if self.job else self.cell.request
 
     def sizes(self) -> list[TaskSize]:
         """By the data if it is here, and else by the counts in the benchmark's spec, if it has any."""
@@ -72,7 +72,7 @@ class Surveyed:
         cap = plan.options.max_per_class or counts.train + counts.test
         groups = counts.classes * (len(spec.domains) or 1)
         train, test = (min(cap, images / groups) for images in (counts.train, counts.test))
-        later = min(train, plan.stream.scenario(counts.classes).shots or train)
+        later = min(train, plan.stream.summary(counts.classes).shots or train)
         tasks = plan.stream.tasks(counts.classes)
         return [TaskSize(task, (later if task.start else train) * len(task), test * len(task)) for task in tasks]
 

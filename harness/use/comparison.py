@@ -2,34 +2,38 @@
 
 from typing import Any
 
-from harness.records import Identity, Record
+from harness.records import Record
+from harness.spec.identity import Identity
 
 _SECTIONS = {
     "method": ["method", "method_version", "method_digest", "edits", "recipe", "standing"],
     "settings": ["settings"],
     "data": ["bench", "train_images", "test_images", "published_split", "data_notes", "split", "order_seed"],
-    "weights": ["backbone", "weights_digest", "image_size", "view", "normalise"],
+    "weights": ["backbone", "weights_digest", "image_size", "view", "chosen_view", "normalise"],
     "text": ["wording"],
     "run": ["seed", "precision", "device", "compile", "cuda_graphs", "hardware"],
     "versions": ["protocol_version", "source_digest", "versions"],
     "results": [
         *("average_accuracy", "last_accuracy", "forgetting", "accuracy", "seconds", "peak_memory_bytes"),
-        *("trained_parameters", "kept_bytes", "exemplars", "passes_per_test_image"),
+        *("trained_parameters", "kept_bytes", "exemplars", "passes_per_test_image", "findings"),
     ],
 }
-# So that no field that names a run is ever left out.
-_SECTIONS["data"] += [name for name in Identity.__struct_fields__ if all(name not in s for s in _SECTIONS.values())]
+"""Where each field is shown. A field of the identity that is not named here is shown under `data`."""
 
 
 def compare_records(first: Record, second: Record) -> dict[str, dict[str, tuple[Any, Any]]]:
-    differences, records = {}, (first.to_dict(), second.to_dict())
-    for section, fields in _SECTIONS.items():
-        left, right = (_flattened(record, fields) for record in records)
-        if changed := {key: (left.get(key), right.get(key)) for key in left | right if left.get(key) != right.get(key)}:
-            differences[section] = changed
+    placed = [field for fields in _SECTIONS.values() for field in fields]
+    others = [field for field in Identity.__struct_fields__ if field not in placed]
+    differences = {}
+    for section, fields in (_SECTIONS | {"data": _SECTIONS["data"] + others}).items():
+        left, right = _flattened(first, fields), _flattened(second, fields)
+        if changed := [key for key in left | right if left.get(key) != right.get(key)]:
+            differences[section] = {key: (left.get(key), right.get(key)) for key in changed}
     return differences
 
 
-def _flattened(record: dict[str, Any], fields: list[str]) -> dict[str, Any]:
-    parts = (record[field] if isinstance(record[field], dict) else {field: record[field]} for field in fields)
-    return {key: value for part in parts for key, value in part.items()}
+def _flattened(record: Record, fields: list[str]) -> dict[str, Any]:
+    whole, flat = record.to_dict() | {"findings": [finding.text for finding in record.findings]}, {}
+    for field in fields:
+        flat |= whole[field] if isinstance(whole[field], dict) else {field: whole[field]}
+    return flat

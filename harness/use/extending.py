@@ -17,6 +17,7 @@ from harness.records import Record
 from harness.spec.benches import find_bench, shipped_spec
 from harness.spec.devices import find_device
 from harness.spec.folders import Runs
+from harness.spec.identity import PROTOCOL_VERSION
 from harness.spec.options import Name, Options, Places, Positive, Seed
 from harness.spec.plan import Plan
 from harness.spec.recipes import RecipeFile, layers_for
@@ -45,7 +46,7 @@ class ExtendOptions(msgspec.Struct, frozen=True, kw_only=True):
 
 def extend(
     folder: Path, options: ExtendOptions, places: Places, quiet: bool = False, fresh: bool = False
-) -> tuple[Record, Path]:
+) -> Record:
     tell = silence if quiet else say
     resources = Resources(places.data_dir, tell)
     run = open_run(folder, resources, options.backbone)
@@ -53,7 +54,7 @@ def extend(
     job = _job(run, _plan(run, options, places), options, resources, Path(places.out).expanduser())
     if not fresh and (record := runner.finished_record(job, job.folder)):
         tell("This extension had finished, so nothing was trained. To train it again, add --fresh.")
-        return record, job.folder
+        return record
     checkpoint = job.folder / records.CHECKPOINT
     if fresh or not checkpoint.exists():
         earlier = run.checkpoint()
@@ -63,7 +64,7 @@ def extend(
             if not checkpoint.exists():
                 save_checkpoint(checkpoint, earlier._replace(run_hash=job.hash))
     try:
-        return runner.run_job(job, resources, job.folder, quiet), job.folder
+        return runner.run_job(job, resources, job.folder, quiet)
     except RuntimeError as error:
         # This is how load_state_dict tells of a layer whose size depends on the total.
         if "size mismatch for" not in str(error):
@@ -86,7 +87,7 @@ def _check_extensible(run: FinishedRun) -> None:
         "its long tail was drawn over all its classes": identity.imbalance,
         "it was scored on held-out training images": identity.scored_on != "test",
         "it was made by another version of its method or of the protocol": (
-            (identity.method_version, identity.protocol_version) != (run.entry.version, records.PROTOCOL_VERSION)
+            (identity.method_version, identity.protocol_version) != (run.entry.version, PROTOCOL_VERSION)
         ),
     }
     if found := [obstacle for obstacle, applies in obstacles.items() if applies]:
@@ -111,6 +112,7 @@ def _plan(run: FinishedRun, given: ExtendOptions, places: Places) -> Plan:
         cuda_graphs=identity.cuda_graphs and device.type == "cuda",
         save_memory=given.save_memory,
         track=given.track,
+        **identity.options,
     )
     stream = class_stream(options, bench.spec, run.entry.method)
     if stream.imbalance or stream.shots not in (None, identity.shots) or bench.spec.domains:
@@ -144,8 +146,9 @@ def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resour
                 "Give the run's own data, or a folder that has them in test/<class>/"
             )
     assert isinstance(plan.stream, ClassStream)
-    data = Data(with_classes(arrived, sorted(new)), None)
-    job = Extension(plan, data, run.weights, Runs(out), run, old_test, plan.stream)
+    table = with_classes(arrived, sorted(new))
+    old_benches = [find_bench(reference) for reference in ([earlier] if is_at_hand else options.old_test)]
+    job = Extension(plan, Data(table, None, table), run.weights, Runs(out), run, old_test, old_benches, plan.stream)
     if not any(task.test for task in job.sequence.tasks[: len(run.tasks) + 1]):
         raise UsageError("neither the old classes nor those of the first new task have an image to score; add some")
     return job

@@ -8,10 +8,13 @@ from msgspec.structs import replace
 
 from benchmarks import scenarios
 from benchmarks.dataset import Dataset, Sample
+from benchmarks.findings import Finding, Kind
 from benchmarks.scenarios import TaskSequence
 from benchmarks.splits import ranges_of
 from benchmarks.store import Pixels
-from harness.records import Description, Identity
+from harness.spec.benches import Bench
+from harness.spec.description import Description
+from harness.spec.identity import Identity
 from harness.spec.job import Job
 from harness.spec.resources import Resources
 from harness.spec.stream import ClassStream
@@ -35,6 +38,7 @@ class Extension(Job):
 
     parent: FinishedRun
     old_test: list[Dataset]
+    old_benches: list[Bench]
     stream: ClassStream
 
     @cached_property
@@ -104,19 +108,30 @@ class Extension(Job):
             scenario=replace(earlier.scenario, first_tasks=None),
         )
 
+    @property
+    def benches(self) -> list[Bench]:
+        return [self.plan.bench, *self.old_benches]
+
     def data_notes(self) -> list[str]:
-        context, old_count = self.parent.record.context, sum(len(part.test) for part in self.old_test)
-        notes = [*self.table.notes, f"{context.run} was extended with {some(self.new_names)}"]
+        return [*self.table.notes, f"{self.parent.record.context.run} was extended with {some(self.new_names)}"]
+
+    def data_findings(self) -> list[Finding]:
+        findings, context = list(self.table.findings), self.parent.record.context
+        old_count = sum(len(part.test) for part in self.old_test)
         if self._unscored:
-            notes.append(
+            text = (
                 f"the test images of {some(self._unscored)} are absent, so the new tasks' accuracies leave out these "
                 "old classes and do not show their forgetting. Give them in test/<class>/ folders, as --old-test"
             )
+            findings.append(Finding(Kind.FEW_IMAGES, text))
         elif old_count != context.test_images:
-            notes.append(f"the old classes have {old_count:,} test images here, and had {context.test_images:,}")
+            text = f"the old classes have {old_count:,} test images here, and had {context.test_images:,}"
+            findings.append(Finding(Kind.OTHER_SPLIT, text))
         if untested := [name for name in scenarios.untested_classes(self.table) if name not in self._unscored]:
-            notes.append(f"classes with no image to score: {', '.join(untested)}")
-        return notes
+            findings.append(Finding(Kind.FEW_IMAGES, f"classes with no image to score: {', '.join(untested)}"))
+        # The accuracies of the earlier tasks are the first run's, so its findings still bear on them.
+        earlier = [Finding(each.kind, f"before the extension, {each.text}") for each in context.data_findings]
+        return [*earlier, *findings]
 
     @property
     def _was_partial(self) -> bool:

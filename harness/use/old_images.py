@@ -24,6 +24,8 @@ def _never_trained_on(run: FinishedRun, dataset: Dataset) -> Dataset:
     if trained is not None:
         offered = dataset.test + dataset.train if dataset.split_here else dataset.test
         test = [sample for sample in offered if sample.digest not in trained]
-        return replace(dataset, train=[], test=test, notes=() if dataset.split_here else dataset.notes)
+        if dataset.split_here:
+            return replace(dataset, train=[], test=test, notes=(), findings=())
+        return replace(dataset, train=[], test=test)
     is_its_own = with_classes(dataset, sorted(run.record.context.class_names)).digest == run.record.identity.data_digest
     return replace(dataset, train=[], test=dataset.test if is_its_own or not dataset.split_here else [])

@@ -14,16 +14,16 @@ from benchmarks.limits import MAX_IMAGE_BYTES
 from benchmarks.scenarios import TaskData, TaskSequence
 from benchmarks.splits import ranges_of
 from benchmarks.store import Pixels
-from harness import records
+from harness import migrate, records
 from harness.engine import machine
 from harness.engine.checkpoint import Checkpoint, load_checkpoint
 from harness.engine.learner import Learner
 from harness.engine.loader import Loader
 from harness.errors import UsageError
 from harness.spec.devices import DTYPES
-from harness.spec.method_copies import is_made_of
+from harness.spec.identity import Identity, Wording
+from harness.spec.method_copies import METHOD_COPY
 from harness.spec.resources import Resources, Weights
-from harness.spec.seal import former_edits
 from harness.spec.settings import build_settings, edits_of, find_method
 from harness.terminal import say
 from methods import Backbone, Method, Settings
@@ -61,7 +61,7 @@ class FinishedRun:
         return self.record.context.class_names[: None if self.record.identity.domains else self.tasks[-1].labels.stop]
 
     @property
-    def wording(self) -> records.Wording | None:
+    def wording(self) -> Wording | None:
         """Of the classes that it learned."""
         if wording := self.record.identity.wording:
             return replace(wording, names={name: wording.names[name] for name in self.class_names})
@@ -144,16 +144,17 @@ def open_run(folder: Path, resources: Resources, backbone: str | None) -> Finish
     entry = _method_of(folder, identity)
     if entry.version != identity.method_version:
         say(f"The run is of version {identity.method_version} of {entry.name}, and this is {entry.version}.")
-    if identity.edits not in (now := edits_of(entry), former_edits(now)):
+    if identity.edits not in (now := edits_of(entry), migrate.former_edits(now)):
         differing = [name for name in now | identity.edits if now.get(name) != identity.edits.get(name)]
         raise UsageError(f"{', '.join(differing)} had other code when this run was made; put that code back to use it")
     return FinishedRun(folder, record, weights, entry, resources)
 
 
-def _method_of(folder: Path, identity: records.Identity) -> Entry:
+def _method_of(folder: Path, identity: Identity) -> Entry:
     if identity.method_digest is None:
         return find_method(identity.method)
-    entry = load_file(folder / records.METHOD_COPY / f"{identity.method}.py", is_copy=True)
-    if not is_made_of(identity, entry.sources):
-        raise UsageError(f"the copy of the method in {folder / records.METHOD_COPY} was edited; put the original back")
+    with migrate.names_for_stored_methods():
+        entry = load_file(folder / METHOD_COPY / f"{identity.method}.py", is_copy=True)
+    if not migrate.is_made_of(identity, entry.sources):
+        raise UsageError(f"the copy of the method in {folder / METHOD_COPY} was edited; put the original back")
     return entry

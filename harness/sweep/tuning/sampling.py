@@ -5,26 +5,35 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import inspect as types
-from scipy.stats import qmc
 
+from harness import migrate
 from harness.spec.search import Range, Space
 
 _POINTS_LOG2 = 12
 _DIGITS = 3
 
 
-def draws(space: Space, settings: type, as_released: bool = False) -> Iterator[dict[str, Any]]:
-    """A larger budget begins with the trials of a smaller one. Release 0.2 took a Sobol sequence's axes by name."""
+Axes = list[list[float]]
+"""For each searched setting, in the order of their names, the shares of its range that the trials take."""
+
+
+def choices_of_axes(space: Space) -> list[Axes]:
+    """Return today's axes, followed by those that earlier releases used."""
+    return [[_shares(name) for name in sorted(space)], migrate.former_search_axes(len(space), _POINTS_LOG2)]
+
+
+def draws(space: Space, settings: type, axes: Axes | None = None) -> Iterator[dict[str, Any]]:
+    """Yield the values of each trial. A larger budget begins with the trials of a smaller one."""
     info, names = types.type_info(settings), sorted(space)
     assert isinstance(info, types.StructType)
     whole = {field.name for field in info.fields if _is_whole(field.type)}
-    axes = qmc.Sobol(len(names), seed=0).random_base2(_POINTS_LOG2).T.tolist() if as_released else map(_shares, names)
+    axes = axes or choices_of_axes(space)[0]
     for point in zip(*axes, strict=True):
         yield {name: _value(space[name], share, name in whole) for name, share in zip(names, point, strict=True)}
 
 
 def _shares(name: str) -> list[float]:
-    """They follow from the setting's name alone. The first 2, 4, 8 and so on are evenly spaced, in a shuffled order."""
+    """Return shares that follow from the name alone. The first 2, 4, 8 and so on are evenly spaced, but shuffled."""
     chance = random.Random(name)
     shares = [chance.random()]
     while len(shares) < 2**_POINTS_LOG2:

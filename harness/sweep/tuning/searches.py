@@ -11,16 +11,16 @@ from benchmarks.files import digest_of
 from benchmarks.spec import spelling
 from harness.errors import Problems, UsageError
 from harness.records import Record
+from harness.spec.job import Job
 from harness.spec.matching import choose
 from harness.spec.plan import Plan, Planner
-from harness.spec.receipts import Receipt
 from harness.spec.recipes import Values
 from harness.spec.search import Space
 from harness.spec.settings import build_settings, every_epoch_setting
 from harness.sweep.definition import Cell, Grid
 from harness.sweep.file import Budget
 from harness.sweep.survey import plan_cell
-from harness.sweep.tuning.sampling import draws
+from harness.sweep.tuning.sampling import choices_of_axes, draws
 from methods import Settings
 from methods.core.settings import deciding_values
 
@@ -30,19 +30,27 @@ class Trial:
     number: int
     settings: Settings
     cell: Cell
-    receipt: Receipt | None = None
-    """Once it has finished or diverged."""
-    accuracy: float | None = None
-    """Ā on the validation images, if it finished."""
-    seconds: float = 0
+    job: Job | None = None
+    """It is set once the trial has finished or diverged."""
+    record: Record | None = None
+    """It is set once the trial has finished."""
+
+    @property
+    def accuracy(self) -> float | None:
+        """Return Ā on the validation images."""
+        return self.record.value("average_accuracy") if self.record else None
+
+    @property
+    def seconds(self) -> float:
+        return self.record.measured.seconds if self.record else 0
 
 
 @dataclass(frozen=True)
-class Contest:
+class Search:
     row: str
     column: str
     plan: Plan
-    """Of the row as the grid has it, which is the first trial."""
+    """The plan of the row with its own settings, which are the first trial."""
     searched: list[str]
     trials: list[Trial]
 
@@ -55,37 +63,37 @@ class Contest:
         return {name: getattr(trial.settings, name) for name in self.searched}
 
 
-def contests_of(
+def searches_of(
     grid: Grid, cells: list[Cell], budget: Budget, planner: Planner, finished: Iterable[Record] = ()
-) -> list[Contest]:
-    """On the grid's first class order and first seed."""
-    problems, contests = Problems(), {}
+) -> list[Search]:
+    """Return a search for each row and benchmark, on the grid's first order and first seed."""
+    problems, searches = Problems(), {}
     tried = {_key(run.identity.method, run.identity.settings) for run in finished if run.identity.scored_on != "test"}
     for cell in cells:
-        if (cell.row, cell.column) not in contests and grid.rows[cell.row].tune:
+        if (cell.row, cell.column) not in searches and grid.rows[cell.row].tune:
             with problems.noting(f"{cell.row} on {cell.column}"):
-                contests[cell.row, cell.column] = _contest(grid, cell, budget, planner, tried)
+                searches[cell.row, cell.column] = _search(grid, cell, budget, planner, tried)
     problems.raise_if_any()
-    return [contest for contest in contests.values() if contest]
+    return [search for search in searches.values() if search]
 
 
-def _contest(grid: Grid, cell: Cell, budget: Budget, planner: Planner, tried: set[str]) -> Contest | None:
+def _search(grid: Grid, cell: Cell, budget: Budget, planner: Planner, tried: set[str]) -> Search | None:
     if cell.options.validation:
         raise UsageError("a tuned grid ends on the test images; move `validation` under `tune`")
     plan = plan_cell(planner, cell)
     if not plan.settings.__struct_fields__:
         return None
     space = _space(grid, cell, plan)
-    # Tuning that began with the released sequence goes on with it, so that its trials still count.
+    # Tuning that an earlier release began goes on with that release's values, so that its trials still count.
     candidates = max(
-        (_candidates(plan, draws(space, type(plan.settings), released), budget) for released in (False, True)),
+        (_candidates(plan, draws(space, type(plan.settings), axes), budget) for axes in choices_of_axes(space)),
         key=lambda each: sum(_key(plan.entry.name, deciding_values(settings)) in tried for settings, _ in each),
     )
     trials = [
         Trial(number, settings, _trial_cell(cell, number, values, budget))
         for number, (settings, values) in enumerate(candidates, 1)
     ]
-    return Contest(cell.row, cell.column, plan, sorted(space), trials)
+    return Search(cell.row, cell.column, plan, sorted(space), trials)
 
 
 def _key(method: str, settings: dict[str, Any]) -> str:
@@ -104,14 +112,12 @@ def _candidates(plan: Plan, drawn: Iterable[Values], budget: Budget) -> list[tup
 
 
 def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
-    """What the row fixes is not searched, so an ablation stays one."""
+    """Return what is searched. What the row fixes is not, so an ablation stays one."""
     entry, own = plan.entry, grid.rows[cell.row].search
     typed = own or grid.file.search or plan.layers.search
     space = {choose(f"setting of {entry.name} to search", k, plan.settings.__struct_fields__): typed[k] for k in typed}
-    fixed = {
-        *map(spelling, [*plan.layers.given, *plan.layers.preset, *every_epoch_setting(entry, cell.options.epochs)])
-    }
-    free = {name: span for name, span in space.items() if spelling(name) not in fixed}
+    fixed = [*plan.layers.given, *plan.layers.preset, *every_epoch_setting(entry, cell.options.epochs)]
+    free = {name: span for name, span in space.items() if spelling(name) not in map(spelling, fixed)}
     if own and free != space:
         raise UsageError(f"{min(space.keys() - free.keys())} is both set and searched; keep one")
     if not free:
@@ -120,21 +126,22 @@ def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
             f"{entry.title} cannot be tuned: {cause}. Give the row a `search`, such as "
             "{lr: {low: 1e-3, high: 0.1, scale: log}}, or `tune: false`"
         )
-    for name, span in free.items():
-        for value in span.choices or [span.low, span.high]:
-            build_settings(entry, asdict(plan.settings), {name: value})
+    _check_bounds(free, plan)
     return free
 
 
+def _check_bounds(space: Space, plan: Plan) -> None:
+    for name, span in space.items():
+        for value in span.choices or [span.low, span.high]:
+            build_settings(plan.entry, asdict(plan.settings), {name: value})
+
+
 def _trial_cell(cell: Cell, number: int, values: dict[str, Any], budget: Budget) -> Cell:
-    first_tasks = budget.first_tasks or cell.options.first_tasks
-    return replace(
-        cell,
-        slot=f"{cell.slot}, trial {number}",
-        row=f"{cell.row}, trial {number}",
-        options=replace(
-            cell.options, set=cell.options.set | values, validation=budget.validation, first_tasks=first_tasks
-        ),
-        definition=digest_of([cell.definition, values, budget.validation, first_tasks])[:16],
-        is_trial=True,
-    )
+    changes: dict[str, Any] = {
+        "set": cell.options.set | values,
+        "validation": budget.validation,
+        "first_tasks": budget.first_tasks or cell.options.first_tasks,
+    }
+    typed, options = replace(cell.typed, **changes), replace(cell.options, **changes)
+    row = f"{cell.row}, trial {number}"
+    return replace(cell, row=row, typed=typed, options=options, request=typed.digest, is_trial=True)

@@ -1,0 +1,45 @@
+"""Digests of the user's files behind a cell. With them a report sees an edit, though it cannot plan a run."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from benchmarks.files import digest_of
+from harness.errors import UsageError
+from harness.spec.benches import find_bench
+from harness.spec.code import code_digest
+from harness.spec.options import Options, is_method_file
+from harness.spec.yamlfile import SUFFIXES, read_plain
+
+
+def users_files_digest(options: Options, method_files: list[str]) -> str | None:
+    """Return a digest of what the files say, or None if one that the options name is not on this machine.
+
+    `method_files` are the helpers and recipes of a user's method, from its folder.
+    """
+    names = [options.method] if is_method_file(options.method) else []
+    if is_bench_file := options.bench.lower().endswith(SUFFIXES):
+        names.append(options.bench)
+    paths = [Path(name).expanduser() for name in (*names, *options.files.values())]
+    if not all(path.is_file() for path in paths):
+        return None
+    if is_method_file(options.method):
+        paths += [paths[0].resolve().parent / name for name in method_files]
+    if is_bench_file:
+        paths += _files_named_by(options.bench)
+    return digest_of([_meaning(path) for path in paths])[:16]
+
+
+def _files_named_by(bench_file: str) -> list[Path]:
+    with suppress(UsageError):
+        spec = find_bench(bench_file).spec
+        return [Path(name) for name in (spec.class_order, spec.names) if isinstance(name, str)]
+    return []
+
+
+def _meaning(path: Path) -> str | None:
+    """Return what a file says, without its comments and layout."""
+    with suppress(OSError, UsageError):
+        if path.suffix.lower() in SUFFIXES:
+            return repr(read_plain(path))
+        return code_digest(path.read_bytes()) if path.suffix == ".py" else repr(path.read_bytes().split())
+    return None
