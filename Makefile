@@ -33,7 +33,7 @@ TORCH_INSTALLED := $(if $(TORCH_INDEX),$(VENV)/.torch-$(firstword $(shell echo $
 GRIDS := demo table1 table2 ablation fidelity long field domains
 RESULT_GRIDS := $(wildcard results/grids/*.yaml)
 
-.PHONY: help install $(GRIDS) language fair published test test-slow test-install test-slurm test-lowest seal pins lint \
+.PHONY: help install $(GRIDS) few-shot language fair published test test-slow test-install test-slurm test-lowest seal pins lint \
 	parity results reports wheels gpu-check
 
 help:
@@ -42,6 +42,7 @@ help:
 	@echo 'make field       every family of methods in one table'
 	@echo 'make language    the methods that read class names, and others on the same CLIP'
 	@echo 'make domains     domain-incremental learning on Office-Home, DomainNet and CORe50'
+	@echo 'make few-shot    five-shot learning on the official session lists (LISTS=FOLDER), or on BENCHES'
 	@echo 'make fair        the main table, with every method tuned at the same budget (TRIALS=N)'
 	@echo 'make published   the published tables, quoted'
 	@echo 'make install     set up $(BIN)/harness; TORCH_INDEX=URL takes another build of torch'
@@ -67,6 +68,14 @@ $(DEV_INSTALLED): setup.cfg $(TORCH_INSTALLED) | $(BIN)/python
 
 $(GRIDS): $(INSTALLED)
 	$(HARNESS) grid $@ $(GRID_FLAGS)
+
+# The link keeps the session lists, so LISTS is needed only once.
+few-shot: LINK = examples/few-shot/index_list
+few-shot: $(INSTALLED)
+	$(if $(call typed,LISTS),lists=$$(cd $(call quote,$(call typed,LISTS)) && pwd) && ln -sfn "$$lists" $(LINK))
+	@$(if $(call typed,BENCHES),true,test -d $(LINK)) || { \
+		echo 'make few-shot needs LISTS=FOLDER, the folder data/index_list of github.com/icoz69/CEC-CVPR2021'; exit 2; }
+	$(HARNESS) grid examples/few-shot/official-lists.yaml $(GRID_FLAGS)
 
 language: $(VENV)/.language-installed
 	$(HARNESS) grid $@ $(GRID_FLAGS)

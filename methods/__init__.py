@@ -8,6 +8,7 @@ from methods.core.settings import Count, Fraction, NonNegative, Positive, Positi
 from methods.core.step import Terms
 from methods.core.training import train
 from methods.parts.adapters import AdapterSettings, merged, tune_adapter
+from methods.parts.clusters import k_means
 from methods.parts.drift import drift_features, estimate_drift, follow_drift
 from methods.parts.gaussians import ClassGaussians, covariance, retrain_head, scales_by_age
 from methods.parts.heads import (
@@ -38,9 +39,6 @@ from methods.vit.adapter import Adapter, Attachment, Hooks, QueriedAttachment
 from methods.vit.backbone import Backbone, TunedViT
 from methods.vit.lora import LoRA
 from methods.vit.text import TextTower
-
-# Stored runs keep copies of method files that import these, for a `work` that is no longer called.
-Work = prompt_work = object
 
 __all__ = [
     "Adapter",
@@ -75,7 +73,6 @@ __all__ = [
     "TextTower",
     "TrainingImages",
     "TunedViT",
-    "Work",
     "adam",
     "adamw",
     "add_to_sums",
@@ -94,12 +91,12 @@ __all__ = [
     "herd",
     "initial_head",
     "initial_prompts",
+    "k_means",
     "key_loss",
     "margin_loss",
     "merged",
     "momentum_sgd",
     "pick",
-    "prompt_work",
     "random_features",
     "require_blocks",
     "retrain_head",

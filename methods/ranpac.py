@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import msgspec
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -14,7 +15,6 @@ from methods import (
     Method,
     NonFiniteError,
     Positive,
-    ProjectionDim,
     ScaledCosineHead,
     Task,
     add_to_sums,
@@ -29,7 +29,8 @@ RIDGE_CANDIDATES = tuple(float(f"1e{power}") for power in range(-8, 9))
 
 
 class RanPACSettings(AdapterSettings, frozen=True):
-    projection_dim: ProjectionDim = 10_000
+    projection_dim: Annotated[int, msgspec.Meta(ge=0, le=50_000)] = 10_000
+    """With 0 there is no projection, and the regression reads the features themselves."""
     scoring: Literal["linear", "cosine"] = "linear"
     ridge: Annotated[Positive | None, added(None)] = None
 
@@ -81,9 +82,9 @@ class RanPAC(Method):
 
     def __init__(self, settings: RanPACSettings, backbone: Backbone, total_classes: int) -> None:
         super().__init__(settings, backbone, total_classes)
-        size = settings.projection_dim
+        size = settings.projection_dim or backbone.width
         self.adapter = Adapter(backbone, settings.bottleneck, settings.dropout)
-        self.register_buffer("projection", torch.randn(backbone.width, size))
+        self.register_buffer("projection", torch.randn(backbone.width, settings.projection_dim))
         self.register_buffer("gram", torch.zeros(size, size, dtype=torch.float64))
         self.register_buffer("correlations", torch.zeros(size, total_classes, dtype=torch.float64))
         self.register_buffer("output_weight", torch.empty(0, size))
@@ -121,4 +122,4 @@ class RanPAC(Method):
         return images.features(self.adapter if self.settings.epochs else None)
 
     def _project(self, features: Tensor) -> Tensor:
-        return random_features(features, self.projection)
+        return random_features(features, self.projection) if self.settings.projection_dim else features

@@ -12,13 +12,13 @@ from methods import (
     Hooks,
     Images,
     Method,
-    NonFiniteError,
     NonNegative,
     Positive,
     PositiveCount,
     Settings,
     Task,
     Terms,
+    k_means,
     train,
     uniform,
 )
@@ -52,18 +52,9 @@ class Prompt(Attachment):
 
 
 def cluster_centres(rows: Tensor, count: int) -> Tensor:
-    """By Euclidean k-means. With fewer distinct rows than `count`, some centres repeat."""
-    # Importing these takes a second, which listing the methods should not cost.
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
-    if not rows.isfinite().all():
-        raise NonFiniteError("the features to be clustered are not finite")
-    clusters = min(count, len(rows.unique(dim=0)))
-    # Several threads would add up their sums in an order that differs from run to run.
-    with threadpool_limits(1, "openmp"):
-        centres = KMeans(clusters, n_init=10, random_state=0).fit(rows.cpu().numpy()).cluster_centers_
-    return torch.from_numpy(centres)[torch.arange(count) % clusters].to(rows)
+    """Return `count` centres of k-means. With fewer distinct rows than that, some centres repeat."""
+    centres, _ = k_means(rows, count)
+    return centres[torch.arange(count) % len(centres)]
 
 
 class SiPrompts(Method):

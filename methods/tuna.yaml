@@ -35,6 +35,8 @@ recipes:
   digits:
     source: "the scale chosen with --validation for DINOv2-small at 56 px, from 3 and 6; at 20, training oscillates"
     settings: {scale: 6, batch_size: 8}
+# The released scaling of class means assumes tasks of one size, so it is kept only where a published figure rests on it.
+quirk_splits: {imagenet-r: B0I20, imagenet-a: B0I20}
 profiles:
   cpu:
     source: "the learning rate chosen for DINOv2-small with --validation on grocery40, from 0.003, 0.01 and 0.03"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from benchmarks.files import as_text
 from benchmarks.spec import spelling
+from benchmarks.splits import parse_split
 from harness.errors import UsageError
 from harness.spec.benches import Bench, shipped_spec
 from harness.spec.matching import choose
@@ -45,6 +46,8 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True):
     search: Space = {}
     check: Values = {}
     inherit: bool = True
+    quirk_splits: dict[str, str] = {}
+    """If any is given, settings that are marked `elsewhere` keep their quirk only on these benchmarks' splits."""
 
     def over(self, parent: "RecipeFile", title: str, applies: Callable[[str], bool]) -> "RecipeFile":
         """This file, laid over that of the method that it builds on."""
@@ -71,6 +74,7 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True):
             presets={name: merged(values, {}) for name, values in parent.presets.items()} | self.presets,
             search=merged(parent.search, self.search),
             check=merged(parent.check, self.check),
+            quirk_splits=self.quirk_splits or parent.quirk_splits,
         )
 
 
@@ -92,6 +96,7 @@ class Layers(NamedTuple):
     users_file: str | None
     search: Space
     is_papers_benchmark: bool
+    is_off_quirk_splits: bool
 
     @property
     def deciding(self) -> Found | None:
@@ -139,7 +144,16 @@ def layers_for(options: Options, bench: Bench, method: str, file: RecipeFile, us
         as_text(Path(options.recipe_file).name) if options.recipe_file else None,
         users.search or file.search,
         bench.kind == "shipped" and bench.spec.name in PAPERS_BENCHMARKS,
+        _is_off_quirk_splits(options, bench, file),
     )
+
+
+def _is_off_quirk_splits(options: Options, bench: Bench, file: RecipeFile) -> bool:
+    """Return whether this is one of the papers' benchmarks, in a split on which the method's quirks do not hold."""
+    if not file.quirk_splits or bench.kind != "shipped" or bench.spec.name not in PAPERS_BENCHMARKS:
+        return False
+    published, split = file.quirk_splits.get(bench.spec.name), options.split or bench.spec.split
+    return not (published and split and parse_split(split) == parse_split(published))
 
 
 def _users_recipe(file: RecipeFile, bench: Bench, borrowed: str | None, method: str) -> Found | None:

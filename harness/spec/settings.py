@@ -67,8 +67,9 @@ def every_epoch_setting(entry: registry.Entry, epochs: int | None) -> dict[str, 
 
 def resolve_settings(entry: registry.Entry, options: Options, layers: Layers) -> Settings:
     recipe = layers.methods.recipe.settings if layers.methods else {}
-    mended = {} if layers.is_papers_benchmark else marked(entry.method.Settings, "elsewhere")
-    is_own = layers.methods and layers.methods.is_for_this_bench
+    keeps_quirks = layers.is_papers_benchmark and not layers.is_off_quirk_splits
+    mended = {} if keeps_quirks else marked(entry.method.Settings, "elsewhere")
+    is_own = layers.methods and layers.methods.is_for_this_bench and not layers.is_off_quirk_splits
     return build_settings(
         entry,
         # A borrowed recipe does not bring its authors' quirks along.

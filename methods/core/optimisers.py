@@ -18,6 +18,8 @@ class Group:
     module: nn.Module | Tensor | Iterable[Tensor]
     lr: float
     weight_decay: float = 0.0
+    final_lr: float = 0.0
+    """The schedule moves the rate from `lr`, at a factor of 1, to this, at a factor of 0."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.module, nn.Module):

@@ -56,10 +56,11 @@ class Step:
 
     def set_rates(self, factor: float) -> None:
         for group, rates in zip(self._groups, self._updater.param_groups, strict=True):
+            rate = group.final_lr + (group.lr - group.final_lr) * factor
             if isinstance(rates["lr"], Tensor):
-                rates["lr"].fill_(group.lr * factor)
+                rates["lr"].fill_(rate)
             else:
-                rates["lr"] = group.lr * factor
+                rates["lr"] = rate
 
     def __call__(self, inputs: Tensor, labels: Tensor, epoch: int) -> StepResult:
         if not self._task.cuda_graphs:

@@ -6,6 +6,8 @@ from domain_task import DomainTask, held_out
 from golden_support import assert_adapter, assert_close, backbone, golden
 
 from methods import ScaledCosineHead, Settings
+from methods.fecam import FeCAM, FeCAMSettings
+from methods.loranpac import LoRanPAC, LoRanPACSettings
 from methods.ranpac import RanPAC, RanPACSettings
 from methods.simplecil import SimpleCIL
 
@@ -53,7 +55,15 @@ def test_simplecil():
         assert torch.equal(method.score(test).argmax(1), numbers[f"nearest_mean.task{t}.test.predictions"])
 
 
-@pytest.mark.parametrize(("kind", "settings"), [(SimpleCIL, Settings()), (RanPAC, SETTINGS)])
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        (SimpleCIL, Settings()),
+        (RanPAC, SETTINGS),
+        (FeCAM, FeCAMSettings()),
+        (LoRanPAC, LoRanPACSettings(projection_dim=400)),
+    ],
+)
 def test_a_class_may_first_appear_in_a_later_domain(kind, settings):
     torch.manual_seed(0)
     method, found = kind(settings, backbone(), 4), []

@@ -78,12 +78,6 @@ def test_the_dry_run_names_a_method_that_it_cannot_size_and_the_cause(cli, small
     assert (status, "Estimate:" in out, "Mine could not be sized: RuntimeError" in out) == (0, True, True)
 
 
-def test_a_method_with_the_first_releases_formula_still_runs(small):
-    formula = "@classmethod\ndef work(cls, settings, task_index) -> Work: return prompt_work(settings)"
-    method = write_method("mine.py", formula, top="from methods import Work, prompt_work")
-    assert harness.run(method, **small)["accuracy"] == harness.run("simplecil", **small)["accuracy"]
-
-
 def test_the_time_left_follows_the_latest_pace(monkeypatch):
     clock = SimpleNamespace(now=100)
     monkeypatch.setattr(run_log, "time", SimpleNamespace(perf_counter=lambda: clock.now))

@@ -232,6 +232,24 @@ def test_class_means_keep_their_size_off_the_papers_benchmarks(method, images):
     ]
 
 
+@pytest.mark.parametrize("method", ["tuna", "care"])
+@pytest.mark.parametrize(
+    ("bench", "split", "given", "scaling"),
+    [
+        ("imagenet-r", None, {}, "released"),
+        ("imagenet-r", "b20 inc20", {}, "released"),
+        ("imagenet-r", "B100I1", {}, "unscaled"),
+        ("imagenet-r", "B0I5", {}, "unscaled"),
+        ("imagenet-a", [150, 49, 1], {}, "unscaled"),
+        ("cub", None, {}, "unscaled"),
+        ("imagenet-r", "B100I1", {"mean_scaling": "released"}, "released"),
+    ],
+)
+def test_class_means_are_scaled_as_released_only_on_the_published_splits(method, bench, split, given, scaling):
+    plan = Planner(torch.device("cpu")).plan(Options(method=method, bench=bench, split=split, set=given))
+    assert plan.settings.mean_scaling == scaling
+
+
 @pytest.mark.parametrize("method", ["ssiat", "rsiat", "macil"])
 def test_drift_is_paired_off_the_papers_benchmarks_whichever_recipe_is_borrowed(method, images):
     def paired(bench, **options):

@@ -34,20 +34,22 @@ class Figure(msgspec.Struct, frozen=True, kw_only=True):
     order: str
     bench: str
     split: str
-    """Over domains, the name of the protocol, so that a column holds only one."""
+    """Over domains it names the protocol, so that a column holds only one."""
     average: Percent | None = None
     last: Percent | None = None
     accuracy: list[Percent] = []
     kind: Kind = "paper"
     variant: str = ""
     """The row of an ablation."""
+    settings: dict[str, Any] | None = None
+    """For a row that we can run, the settings in which it differs from the benchmark's recipe."""
     scenario: str = OUR_SCENARIO
     exemplars: int = 0
     note: str = ""
 
     @property
     def caveats(self) -> list[str]:
-        """How it differs from a run of ours on the same weights and split."""
+        """List how the figure's setup differs from a run of ours on the same weights and split."""
         usual = {"views": OUR_VIEWS, "order": str(PUBLISHED_ORDER_SEED), "scenario": OUR_SCENARIO}
         names = {} if self.scenario.startswith("domain") else {"order": "class order"}
         differences = [
@@ -62,7 +64,7 @@ class Evidence(msgspec.Struct, frozen=True):
     reference: str = ""
     steps: str = ""
     whole_runs: str = ""
-    """Apart from the parity protocol, whose outcome the records give."""
+    """This names comparisons besides the parity protocol, whose outcome the records give."""
     paper_read: Literal["whole", "part", "no"] = "no"
     differences: list[str] = []
 
@@ -76,7 +78,7 @@ class MethodFile(msgspec.Struct, frozen=True):
 
     @property
     def figures(self) -> list[Figure]:
-        """Each takes from its source what it does not say itself."""
+        """Return every figure, with the fields that it leaves out taken from its source."""
         shared = [{key: value for key, value in source.items() if key != "figures"} for source in self.sources]
         return [
             convert(common | own, Figure, f"a published figure of {self.title}")
@@ -93,18 +95,18 @@ class Selection(msgspec.Struct, frozen=True):
     methods: list[str] = []
     kinds: tuple[Kind, ...] = ("paper", "log")
     split: str | None = None
-    """In place of each benchmark's own."""
+    """This split is shown in place of each benchmark's own."""
     any_split: bool = False
     """Where that split has no figure, another's is shown."""
     exemplar_free: bool = False
     clip: str | None = None
-    """Only figures on these weights of CLIP. Without it, none on CLIP is shown."""
+    """The table shows only figures on these weights of CLIP, or no figure on CLIP if none are named."""
     notes: list[str] = []
 
 
 @cache
 def method_files() -> dict[str, MethodFile]:
-    """By the method's name, in the order of families and years."""
+    """Return each method's file by its name, in the order of families and years."""
     files = {path.stem: read_yaml(path, MethodFile) for path in sorted(FOLDER.glob("[!._]*.yaml"))}
     return dict(sorted(files.items(), key=lambda item: (FAMILIES.index(item[1].family), item[1].year or 0)))
 
@@ -116,7 +118,7 @@ def quoted_tables() -> dict[str, Selection]:
 
 @cache
 def comparable_figure(method: str, bench: str, split: str) -> Figure | None:
-    """The figure that a run on the paper's weights may be set against, with its `caveats` beside the gap."""
+    """Return the figure that a run on the paper's weights may be set against, with its `caveats` beside the gap."""
     wanted = (bench, split, PROFILES["paper"].backbone, OUR_SCENARIO)
     for figure in method_files()[method].figures if method in method_files() else []:
         fits = (figure.bench, figure.split, figure.weights, figure.scenario) == wanted

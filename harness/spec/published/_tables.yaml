@@ -30,6 +30,14 @@ ablation:
     - Its configs are not released. The baseline equals SSIAT's published figures, so it probably used SSIAT's recipe.
     - That the last two rows differ by the warm-up is our inference.
 
+cifar100-centre:
+  title: CIFAR-100 without the crop
+  methods: [simplecil, ranpac, fecam]
+  benches: [cifar100]
+  kinds: [ablation]
+  notes:
+    - The view `centre` resizes these images to 224 px and cuts nothing.
+
 other-splits:
   title: CIFAR-100 in 20 tasks
   benches: [cifar100]

@@ -18,6 +18,17 @@ sources:
       - {bench: omnibenchmark, split: B0I30, average: 85.95}
       - {bench: cub, split: B0I10, average: 93.13}
       - {bench: vtab, split: B0I10, average: 92.56}
+  - source: RanPAC/RanPAC at 012927f, paper_tables
+    weights: vit_base_patch16_224.augreg_in21k
+    views: centre
+    order: 1993
+    bench: cifar100
+    split: B0I10
+    kind: ablation
+    figures:
+      - {last: 87.0, variant: "RanPAC, no adapter or projection", settings: {epochs: 0, projection_dim: 0}}
+      - {last: 89.0, variant: "RanPAC, no adapter", settings: {epochs: 0}}
+      - {last: 92.2, variant: RanPAC, settings: {}}
   - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
     weights: vit_base_patch16_224.augreg_in21k_ft_in1k
     views: ImageNet's statistics, crops from 8% and a bilinear resize

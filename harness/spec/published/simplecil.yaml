@@ -26,6 +26,15 @@ sources:
       - {bench: cifar100, split: B0I5, average: 87.57, last: 81.28,
          accuracy: "97.8 95.0 94.0 92.2 92.08 91.77 89.74 89.1 88.16 87.18 85.45 85.42 84.98 85.04 83.81 82.52 82.14
            81.76 81.91 81.28"}
+  - source: RanPAC/RanPAC at 012927f, paper_tables
+    weights: vit_base_patch16_224.augreg_in21k
+    views: centre
+    order: 1993
+    bench: cifar100
+    split: B0I10
+    kind: ablation
+    figures:
+      - {last: 83.4, variant: SimpleCIL, settings: {}}
   - source: DUCT's Table 1 (Zhou et al., CVPR 2025)
     weights: vit_base_patch16_224.augreg_in21k_ft_in1k
     views: ImageNet's statistics, crops from 8% and a bilinear resize

@@ -4,9 +4,13 @@ rows:
   Finetune: {method: finetune, group: Lower bound}
   SimpleCIL: {method: simplecil, group: Frozen features}
   RanPAC: {method: ranpac, group: Frozen features}
+  FeCAM: {method: fecam, group: Frozen features}
+  TEEN: {method: teen, group: Frozen features}
+  LoRanPAC: {method: loranpac, group: Frozen features}
   L2P: {method: l2p, group: Prompts}
   DualPrompt: {method: dualprompt, group: Prompts}
   CODA-Prompt: {method: coda_prompt, group: Prompts}
+  HiDe-Prompt: {method: hide_prompt, group: Prompts}
   InfLoRA: {method: inflora, group: LoRA}
   MACIL: {method: macil, group: LoRA}
   SD-LoRA: {method: sd_lora, group: LoRA}
@@ -24,3 +28,4 @@ against: SimpleCIL
 quoted: field
 notes:
   - L2P and DualPrompt choose prompts for each test image alone. Their reference code votes across a test batch.
+  - HiDe-Prompt gives each image its own prompt. Its reference code mixes the prompts of a test batch.

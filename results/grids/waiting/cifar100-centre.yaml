@@ -1,0 +1,10 @@
+# This grid has not been run. Its rows share one pass over 60,000 images, which takes about eight hours of one core.
+title: Frozen features on all of CIFAR-100, without the crop
+benches: [{bench: cifar100, split: B0I10}]
+common: {view: centre}
+rows:
+  SimpleCIL: {method: simplecil}
+  RanPAC, no adapter or projection: {method: ranpac, epochs: 0, set: {projection_dim: 0}}
+  RanPAC, no adapter: {method: ranpac, epochs: 0}
+  FeCAM: {method: fecam}
+quoted: cifar100-centre
