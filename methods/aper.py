@@ -46,5 +46,5 @@ class APER(Method):
         return cosines(self.joined_features(images), self.prototypes)
 
     def joined_features(self, images: Images) -> Tensor:
-        """Neither half is normalised, so each counts by its length."""
+        """Join the plain and the adapted features. Neither half is normalised, so each counts by its length."""
         return torch.cat([images.features(), images.features(self.adapter)], 1)

@@ -50,7 +50,7 @@ class CaRESettings(AlignedSettings, frozen=True):
     route_from: Literal["expert", "token"] = "expert"
 
     def phases(self, task_index: int) -> list[tuple[int, Schedule]]:
-        """The epochs and the schedule of each. With two, the rate falls to a half and then to 0."""
+        """Return each phase's epochs and schedule. With two phases, the rate falls to a half and then to 0."""
         if task_index == 0 or not self.two_phases:
             return [(self.epochs, cosine_schedule)]
         half = 1 if self.epochs == 1 else self.epochs // 2
@@ -66,7 +66,7 @@ class Affine(NamedTuple):
 
 
 class NormedLinear(nn.Module):
-    """A LayerNorm and a linear layer. In these modules, each tensor is stacked over the blocks."""
+    """Applies a LayerNorm and a linear layer. In these modules, each tensor is stacked over the blocks."""
 
     def __init__(self, depth: int, width: int, outputs: int) -> None:
         super().__init__()
@@ -76,13 +76,13 @@ class NormedLinear(nn.Module):
         self.bias = nn.Parameter(torch.zeros(depth, outputs))
 
     def after_standardising(self) -> Affine:
-        """The layer with the LayerNorm's gain and offset taken in, so that all experts can share one `standardised`."""
+        """Fold the LayerNorm's gain and offset into the layer, so that all experts can share one `standardised`."""
         offset = (self.weight * self.norm_bias[:, None]).sum(-1)
         return Affine(self.weight * self.norm_weight[:, None], self.bias + offset)
 
 
 class GatedAdapter(nn.Module):
-    """u ↦ gain ⊙ up(ReLU(down(u))), where `down` has its own LayerNorm and the gain starts at 0."""
+    """Maps u to gain ⊙ up(ReLU(down(u))), where `down` has its own LayerNorm and the gain starts at 0."""
 
     def __init__(self, depth: int, width: int, bottleneck: int) -> None:
         super().__init__()
@@ -96,7 +96,7 @@ class GatedAdapter(nn.Module):
 
 
 class Expert(nn.Module):
-    """One task's adapter, a probe for its classes, and a router over the experts so far."""
+    """Holds one task's adapter, a probe for its classes, and a router over the experts so far."""
 
     def __init__(self, adapter: GatedAdapter, classes: int, experts: int) -> None:
         super().__init__()
@@ -111,28 +111,28 @@ class Expert(nn.Module):
 
 
 class Bank(NamedTuple):
-    """One linear layer of every expert in a block, so that one product serves them all."""
+    """Holds one linear layer of every expert in a block, so that one product serves them all."""
 
     weight: Tensor
-    """[experts, outputs, inputs]"""
+    """The shape is [experts, outputs, inputs]."""
     bias: Tensor
 
     def on_tokens(self, tokens: Tensor) -> Tensor:
-        """All read the same input. [images, tokens, experts, outputs]"""
+        """Apply every expert's layer to the same tokens, which gives [images, tokens, experts, outputs]."""
         return F.linear(tokens, self.weight.flatten(0, 1), self.bias.flatten()).unflatten(-1, self.bias.shape)
 
     def on_own(self, inputs: Tensor) -> Tensor:
-        """Each reads its own row of [images, experts, inputs]."""
+        """Apply each expert's layer to its own row of [images, experts, inputs]."""
         return torch.einsum("bei,eoi->beo", inputs, self.weight) + self.bias
 
     def gated_sum(self, inputs: Tensor, gates: Tensor) -> Tensor:
-        """Σ gateᵢ · layerᵢ(inputᵢ) for each token, from [images, tokens, experts, inputs] and [images, experts]."""
+        """Return Σ gateᵢ · layerᵢ(inputᵢ), from inputs [images, tokens, experts, width] and gates [images, experts]."""
         gated = inputs * gates[:, None, :, None]
         return torch.einsum("btei,eoi->bto", gated, self.weight) + (gates @ self.bias)[:, None]
 
 
 def banks(layers: Sequence[Affine]) -> list[Bank]:
-    """One for each block. A probe or router with fewer outputs than the others gives the rest probability 0."""
+    """Return a bank for each block. A layer with fewer outputs than the others gives the rest probability 0."""
     outputs = max(layer.bias.shape[1] for layer in layers)
     weights = [F.pad(weight, (0, 0, 0, outputs - bias.shape[1])) for weight, bias in layers]
     biases = [F.pad(bias, (0, outputs - bias.shape[1]), value=-torch.inf) for _, bias in layers]
@@ -153,7 +153,7 @@ def standardised(tokens: Tensor) -> Tensor:
 
 
 class Mixture(Attachment):
-    """The shared adapter and these experts, under bi-level routing. A forced pass always uses the last one's router."""
+    """Routes each image over the experts in two levels. A forced pass always uses the last expert's router."""
 
     def __init__(self, shared: GatedAdapter, experts: Sequence[Expert], settings: CaRESettings, forced: bool) -> None:
         super().__init__()
@@ -178,7 +178,7 @@ class Mixture(Attachment):
         return [Hooks(beside_mlp=partial(self.block, *own)) for own in zip(blocks, self.probed, strict=True)]
 
     def block(self, layers: BlockLayers, probed: list[Tensor], tokens: Tensor) -> Tensor:
-        """Σ gateᵢ · expertᵢ(u) + shared(u). Task i's probe and router read expert i's output at the class token."""
+        """Return Σ gateᵢ · expertᵢ(u) + shared(u). Task i's probe and router read expert i's class token."""
         normed = standardised(tokens)
         hidden = self._activate(layers.down.on_tokens(normed))
         if self.settings.route_from == "expert":
@@ -193,7 +193,7 @@ class Mixture(Attachment):
         return routed + F.linear(self._activate(F.linear(normed, *layers.shared_down)), *layers.shared_up)
 
     def select_routers(self, probe_logits: Tensor) -> Tensor:
-        """The first level: for each image, the tasks whose probes have the lowest entropy."""
+        """Choose for each image the tasks whose probes have the lowest entropy. This is the first level."""
         # The entropies differ by as little as float32's resolution.
         doubt = entropy(probe_logits.detach().double().softmax(-1))
         if self.forced:
@@ -201,7 +201,7 @@ class Mixture(Attachment):
         return doubt.argsort(stable=True)[:, : self.settings.routers]
 
     def gate_experts(self, router_scores: Tensor, selected: Tensor) -> Tensor:
-        """The second level: each selected router's softmax over its best experts, summed. [images, experts]"""
+        """Sum each selected router's softmax over its best experts, as [images, experts]. This is the second level."""
         scores = router_scores.gather(1, selected[..., None].expand(-1, -1, len(self.experts)))
         best, experts = scores.topk(min(self.settings.experts_per_router, len(self.experts)))
         return torch.zeros_like(scores).scatter(-1, experts, best.softmax(-1)).sum(1)
@@ -211,13 +211,13 @@ class Mixture(Attachment):
 
 
 def pull_towards(anchor: GatedAdapter, adapter: GatedAdapter, share: float) -> None:
-    """The shared adapter's moving average, outside autograd."""
+    """Take one step of the shared adapter's moving average, outside autograd."""
     for own, start in zip(adapter.parameters(), anchor.parameters(), strict=True):
         own.data.lerp_(start.data, share)
 
 
 def distil_loss(similarities: Tensor, probe_logits: Tensor) -> Tensor:
-    """From the head's cosines to each block's probe, at temperature 1 in the first half of the blocks and then 2."""
+    """Distil the head's cosines into each block's probe, at temperature 1 in the first half of the blocks, then 2."""
     depth = len(probe_logits)
     temperatures = 1.0 + (torch.arange(depth, device=probe_logits.device) >= depth // 2)[:, None, None]
     teacher, student = ((logits / temperatures).log_softmax(-1) for logits in (similarities.detach(), probe_logits))

@@ -38,7 +38,7 @@ class CODAPromptSettings(PromptSettings, frozen=True):
 
 
 class Components(QueriedAttachment):
-    """Each part is a list with one tensor for each task: [blocks, the task's components, columns]."""
+    """Keeps each part as a list with a tensor for each task, of shape [blocks, the task's components, columns]."""
 
     def __init__(self, backbone: Backbone, settings: CODAPromptSettings, tasks: int) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class Components(QueriedAttachment):
 
     @torch.no_grad()
     def orthogonalise(self, task_index: int) -> None:
-        """Classical Gram-Schmidt against the earlier rows. Once those are trained, it leaves a remainder."""
+        """Apply classical Gram-Schmidt against the earlier rows. Once those are trained, it leaves a remainder."""
         for part in self.parts():
             rows, count = torch.cat(list(part)[: task_index + 1], 1), part[task_index].shape[1]
             for row in range(task_index * count, rows.shape[1]):
@@ -86,12 +86,12 @@ class Components(QueriedAttachment):
 
 
 def orthogonality_loss(rows: Tensor) -> Tensor:
-    """Summed over the blocks."""
+    """Return how far the rows are from orthonormal, summed over the blocks."""
     return (rows @ rows.mT - torch.eye(rows.shape[1], device=rows.device)).square().mean((1, 2)).sum()
 
 
 def lagging_quarter_wave(epoch: int, epochs: int) -> float:
-    """As released, the first two epochs both have the full rate."""
+    """Follow a quarter of a cosine wave. As released, the first two epochs both have the full rate."""
     return math.cos(0.495 * math.pi * (epoch - 1) / (epochs - 1)) if epoch else 1.0
 
 

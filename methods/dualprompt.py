@@ -52,7 +52,7 @@ class Prefixes(QueriedAttachment):
         self.task_index = 0
 
     def choose(self, query: Tensor) -> Tensor:
-        """[batch, 1]. A task trains its own expert, while the pool lasts. Only a training batch votes."""
+        """Return each image's expert as [batch, 1]. A task trains its own while the pool lasts, and then votes."""
         if self.training and self.task_index < self.settings.pool_size:
             return query.new_full((len(query), 1), self.task_index, dtype=torch.int64)
         return choose_keys(cosines(query, self.keys), 1, vote=self.training and self.settings.training_vote)

@@ -40,7 +40,7 @@ class DUCTSettings(Settings, frozen=True):
 
 
 def sinkhorn(cost: Tensor, entropy: float) -> Tensor:
-    """The transport plan between uniform marginals.
+    """Return the transport plan between uniform marginals.
 
     As in the authors' solver, which is not in the log domain, it is zero once the costs exceed 745 · `entropy`.
     """
@@ -67,7 +67,7 @@ class DUCT(Method):
     Settings = DUCTSettings
     settings: DUCTSettings
     means: Tensor
-    """Of each label, under the pre-trained backbone."""
+    """Each row is the mean feature of one label, under the pre-trained backbone."""
 
     def __init__(self, settings: DUCTSettings, backbone: Backbone, total_classes: int) -> None:
         super().__init__(settings, backbone, total_classes)
@@ -76,7 +76,7 @@ class DUCT(Method):
         self.register_buffer("means", torch.empty(0, backbone.width))
 
     def grow(self, classes: range) -> None:
-        """The head's scale starts at 1 again."""
+        """Add the new domain's rows to the head, whose scale starts at 1 again."""
         old_rows, self.head = self.head.weight.data, ScaledCosineHead(self.backbone.width, classes.stop)
         self.head.weight.data[: classes.start] = old_rows.to(self.head.weight.device)
 
@@ -90,21 +90,21 @@ class DUCT(Method):
         return self.head(images.features(self.merged))
 
     def tune(self, task: Task) -> TunedViT:
-        """Every domain starts from the pre-trained weights."""
+        """Tune a copy of the pre-trained weights on this domain."""
         s, network = self.settings, self.backbone.copy()
         self._train(task, "backbone", network, [Group(network, s.lr * s.backbone_lr_scale, s.weight_decay)], s.epochs)
         return network
 
     @torch.no_grad()
     def merge(self, tuned: TunedViT) -> None:
-        """Representation consolidation: a share of the domain's change joins the sum."""
+        """Add a share of the domain's change to the merged backbone. This is representation consolidation."""
         tensors = zip(self.merged.parameters(), tuned.parameters(), self.backbone.vit.parameters(), strict=True)
         for merged, after, before in tensors:
             merged.add_(after - before, alpha=self.settings.merge_weight)
 
     @torch.no_grad()
     def transport(self, task: Task) -> None:
-        """Classifier consolidation: each old block moves towards the new rows, as the plan matches their classes."""
+        """Move each old block towards the new rows, as the plan matches their classes (classifier consolidation)."""
         rows, masses = self.head.weight, []
         for old in self.tasks[:-1]:
             plan = sinkhorn(self.costs(old), self.settings.transport_entropy)
@@ -115,12 +115,12 @@ class DUCT(Method):
             task.report("transported_mass", sum(masses) / len(masses))
 
     def costs(self, old: range) -> Tensor:
-        """[newest domain's classes, old domain's classes]: the distances between their means."""
+        """Return the distances between class means, as [newest domain's classes, old domain's classes]."""
         means = self.means.cpu().double()
         return torch.cdist(means[self.tasks[-1].start :], means[old.start : old.stop])
 
     def _train(self, task: Task, phase: str, network: TunedViT, groups: list[Group], epochs: int) -> None:
-        """On the new block's logits alone. Old blocks get no gradient, but weight decay shrinks them, as released."""
+        """Train on the new block's logits. Old blocks get no gradient, but weight decay shrinks them, as released."""
         s, first = self.settings, task.classes.start
 
         def loss(pixels: Tensor, labels: Tensor) -> Terms:

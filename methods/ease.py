@@ -41,7 +41,7 @@ class EASE(Method):
     Settings = EASESettings
     settings: EASESettings
     prototypes: Tensor
-    """[adapters, classes, width]"""
+    """The shape is [adapters, classes, width]."""
     plain_prototypes: Tensor
 
     def __init__(self, settings: EASESettings, backbone: Backbone, total_classes: int) -> None:
@@ -75,7 +75,7 @@ class EASE(Method):
             self.plain_prototypes = torch.cat([self.plain_prototypes, means(None)])
 
     def synthesise_prototypes(self) -> None:
-        """In a later adapter's space, an old class is a mix of the classes that were measured in both spaces."""
+        """Place each old class in a later adapter's space, as a mix of the classes that were measured in both."""
         first = 1 if self.settings.resynthesise else len(self.adapters) - 1
         for later in range(first, len(self.adapters)):
             references = self.prototypes[:, self.tasks[later].start :]

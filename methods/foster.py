@@ -51,7 +51,7 @@ class Classifier(nn.Module):
 
 
 def class_weights(beta: float, old_classes: int, new_classes: int, exemplars: int) -> Tensor:
-    """Inverse effective numbers, with mean 1. As released, a new class counts as infinitely large."""
+    """Return the inverse effective numbers, with mean 1. As released, a new class counts as infinitely large."""
     old = 1 / (1 - beta**exemplars) if exemplars else 1.0
     weights = torch.tensor([old] * old_classes + [1.0] * new_classes)
     return weights / weights.mean()

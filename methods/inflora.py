@@ -38,13 +38,13 @@ class InfLoRASettings(Settings, frozen=True):
 
 
 class Spectrum(NamedTuple):
-    """Of one block's inputs, within its free directions."""
+    """Describes the energy of one block's inputs within its free directions."""
 
     directions: Tensor
-    """As rows, the strongest first."""
+    """Each row is a direction, and the strongest comes first."""
     energies: Tensor
     total_energy: Tensor
-    """That of the used directions included."""
+    """This includes the energy of the directions that are already used."""
 
 
 def free_spectrum(moment: Tensor, free: Tensor, settings: InfLoRASettings) -> Spectrum:
@@ -57,7 +57,7 @@ def free_spectrum(moment: Tensor, free: Tensor, settings: InfLoRASettings) -> Sp
 
 
 def directions_needed(spectrum: Spectrum, threshold: float, first_task: bool) -> int:
-    """The fewest that leave at most 1 - threshold of the energy. As released, the first task takes one fewer."""
+    """Count the directions that leave at most 1 - threshold of the energy. As released, task 1 takes one fewer."""
     remaining = spectrum.energies.flip(0).cumsum(0)
     count = int((remaining > (1 - threshold) * spectrum.total_energy).sum())
     return max(count - 1, 1) if first_task else count
@@ -75,7 +75,7 @@ class InfLoRA(Method):
     Settings = InfLoRASettings
     settings: InfLoRASettings
     free: Tensor
-    """For each block, the projector onto the directions that no task has used up."""
+    """Each block has the projector onto the directions that no task has used up."""
 
     def __init__(self, settings: InfLoRASettings, backbone: Backbone, total_classes: int) -> None:
         super().__init__(settings, backbone, total_classes)
@@ -101,7 +101,7 @@ class InfLoRA(Method):
 
     @torch.no_grad()
     def input_moments(self, task: Task) -> Tensor:
-        """For each block, the mean of h·hᵀ over all the tokens h that enter its attention, in the train view."""
+        """Return for each block the mean of h·hᵀ over the tokens h that enter its attention, in the train view."""
         total = torch.zeros_like(self.free, dtype=torch.float64)
         for pixels, _ in task.images.batches(self.settings.batch_size, stream="moments"):
             for block, tokens in enumerate(self.backbone.layer_inputs(pixels, self.lora)):
@@ -137,7 +137,7 @@ class InfLoRA(Method):
         )
 
     def use_up_directions(self, task: Task, moments: Tensor) -> None:
-        """The paper's DualGPM. The threshold rises from task to task, towards 1."""
+        """Mark directions as used, by the paper's DualGPM. The threshold rises from task to task, towards 1."""
         s = self.settings
         threshold = s.threshold + (1 - s.threshold) * task.index / self.total_tasks
         for moment, free in zip(moments, self.free, strict=True):

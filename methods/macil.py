@@ -60,7 +60,7 @@ class MACILSettings(Settings, frozen=True):
 
 
 def shrunk_precision(features: Tensor) -> Tensor:
-    """The inverse of the covariance, once its diagonal and its other entries have each gained 10 times their mean."""
+    """Invert the covariance, once its diagonal and its other entries have each gained 10 times their mean."""
     matrix = covariance(features.double())
     width = len(matrix)
     identity = torch.eye(width).to(matrix)
@@ -70,12 +70,12 @@ def shrunk_precision(features: Tensor) -> Tensor:
 
 
 def metric_factor(precision: Tensor) -> Tensor:
-    """R with R·Rᵀ = precision + 1e-6·I. After the map x ↦ x·R, the Mahalanobis distance is the Euclidean one."""
+    """Return R with R·Rᵀ = precision + 1e-6·I. The map x ↦ x·R turns the Mahalanobis distance into a Euclidean one."""
     return torch.linalg.cholesky(precision + 1e-6 * torch.eye(len(precision)).to(precision)).float()
 
 
 def covariance_loss(student: Tensor, teacher: Tensor, targets: Tensor, factors: Tensor) -> Tensor:
-    """L_cov: two images of a class keep their distance in its metric. The sum is divided by the number of images."""
+    """Return L_cov, under which two images of a class keep their distance. Its sum is divided by the batch's size."""
     rows = torch.arange(len(targets), device=targets.device)
 
     def distances(features: Tensor) -> Tensor:
@@ -87,7 +87,7 @@ def covariance_loss(student: Tensor, teacher: Tensor, targets: Tensor, factors: 
 
 
 def patch_loss(features: Tensor, student: Tensor, teacher: Tensor) -> Tensor:
-    """L_patch: patch tokens keep their direction, the more firmly the less they are like the class token."""
+    """Return L_patch, under which patch tokens keep their direction, most firmly those unlike the class token."""
     student, teacher = F.normalize(student, dim=2), F.normalize(teacher, dim=2)
     with torch.no_grad():
         weights = (student * F.normalize(features, dim=1)[:, None]).sum(2).clamp(-1, 1).arccos() / math.pi

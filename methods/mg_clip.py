@@ -47,7 +47,7 @@ class MGCLIPSettings(Settings, frozen=True):
 
 
 class KeyValueLoRA(LoRA):
-    """Its change is divided by the rank, and `down` starts as Xavier's rule has it."""
+    """This LoRA's change is divided by the rank, and its `down` starts as Xavier's rule has it."""
 
     @torch.no_grad()
     def reset(self) -> None:
@@ -89,7 +89,7 @@ class MGCLIP(Method):
             self.embeddings = self.backbone.text.class_embeddings(self.class_names, self.templates, self.text_lora)
 
     def choose_epochs(self, task: Task) -> int:
-        """A trial, which is then undone. It counts the epochs before the gap between images and text moves too far."""
+        """Count the epochs before the gap between images and text moves too far, in a trial that is then undone."""
         s, initial = self.settings, copy.deepcopy(self.state_dict())
         if len(task.classes) == 1:
             task.note("the first task has one class, so MG-CLIP cannot measure the modality gap, and trains one epoch")
@@ -108,7 +108,7 @@ class MGCLIP(Method):
 
     @torch.no_grad()
     def negative_mean(self, task: Task) -> float:
-        """The mean logit of the wrong classes."""
+        """Return the mean logit of the wrong classes."""
         logits = self._task_logits(task, task.images.features(self.vision_lora))
         right = logits.gather(1, task.images.labels[:, None] - task.classes.start)[:, 0]
         wrong = (logits.sum(1) - right) / (len(task.classes) - 1)
@@ -145,7 +145,7 @@ class MGCLIP(Method):
         self.head = torch.cat([self.head, new_rows.detach()])
 
     def branches(self, images: Images) -> tuple[Tensor, Tensor]:
-        """The text side's probabilities, and the head's cosines."""
+        """Return the text side's probabilities, and the head's cosines."""
         features = self.backbone.text.project(images.features(self.vision_lora))
         logits = self.backbone.text.logit_scale * cosines(features, self.embeddings)
         return logits.softmax(1), cosines(features, self.head)
@@ -161,7 +161,7 @@ class MGCLIP(Method):
         return text.logit_scale * cosines(text.project(features), embeddings)
 
     def _image_batches(self, task: Task, stream: str) -> Batches:
-        """Shuffled, and in the test view."""
+        """Return shuffled batches of the task's images in the test view."""
         size, generator = self.settings.batch_size, task.generator(stream)
 
         def epoch() -> Iterator[Batch]:

@@ -65,7 +65,7 @@ class MiNSettings(Settings, frozen=True):
 
 
 class Affine(NamedTuple):
-    """x ↦ weight·x + bias, for one block or stacked over the blocks."""
+    """Maps x to weight·x + bias, for one block or stacked over the blocks."""
 
     weight: Tensor
     bias: Tensor
@@ -82,7 +82,7 @@ def add_shift(shift: Affine, tokens: Tensor) -> Tensor:
 
 
 def add_shift_and_noise(shift: Affine, spread: Affine, up: Tensor, tokens: Tensor) -> Tensor:
-    """Q·(ε ⊙ σ(P·x)) on top, for standard normal ε."""
+    """Add the shift to the tokens x, and then Q·(ε ⊙ σ(P·x)) for standard normal ε."""
     shifted, deviation = add_shift(shift, tokens), F.linear(tokens, *spread)
     return shifted + F.linear(torch.randn_like(deviation) * deviation, up)
 
@@ -117,14 +117,14 @@ class NoiseLayers(Attachment):
             self.norms = copy.deepcopy(nn.ModuleList([*norms, backbone.vit.norm])).requires_grad_(True)
 
     def add_generators(self) -> None:
-        """A pair, for the noise's mean and its spread. They start as a no-op, whatever their share of the mixture."""
+        """Add generators for the noise's mean and its spread. They start as a no-op, whatever the mixture."""
         depth, size, _ = self.down.shape
         self.generator_weights.append(torch.zeros(2, depth, size, size))
         self.generator_biases.append(torch.zeros(2, depth, size))
         self.mixture = nn.Parameter(F.pad(self.mixture.data, (0, 1), value=1), self.settings.learn_mixture)
 
     def mixed_generators(self) -> tuple[Affine, Affine]:
-        """μ and σ. Generators are affine, so mixing their outputs is mixing their weights."""
+        """Return the mixed μ and σ. Generators are affine, so mixing their outputs is mixing their weights."""
         weights, biases = (
             torch.tensordot(self.mixture, torch.stack(list(tensors)), 1)
             for tensors in (self.generator_weights, self.generator_biases)
@@ -151,7 +151,7 @@ class NoiseLayers(Attachment):
         return Affine(self.down.new_zeros(depth, width, width), self.down.new_zeros(depth, width))
 
     def _between_projections(self, generator: Affine) -> Affine:
-        """x ↦ Q·generator(P·x), as one map."""
+        """Return x ↦ Q·generator(P·x) as one affine map."""
         return Affine(self.up @ generator.weight @ self.down, (self.up @ generator.bias[..., None])[..., 0])
 
     def _by_block(self, shift: Affine) -> list[Affine]:
@@ -206,7 +206,7 @@ class MiN(Method):
         self.solve()
 
     def absorb_train_views(self, task: Task) -> Tensor:
-        """Returns their mean feature."""
+        """Add random crops of the task's images to the regression, and return their mean feature."""
         views = [self._train_view(task, "absorb") for _ in range(self.settings.train_views)]
         features, labels = map(torch.cat, zip(*views, strict=True))
         self.absorb(features, labels)
@@ -226,7 +226,7 @@ class MiN(Method):
         self.layers.mixture.data.copy_((similarities / s.mixture_temperature).softmax(0)[s.silent_tasks :])
 
     def train_layers(self, task: Task) -> None:
-        """Through a head that is thrown away, and that adds to the ridge regression's scores after the first task."""
+        """Train the layers through a temporary head, which after the first task adds to the regression's scores."""
         s, first = self.settings, task.index == 0
         head = nn.Linear(s.projection_dim, self.seen_classes, bias=first, device=self.backbone.device)
         for parameter in head.parameters():

@@ -50,7 +50,7 @@ class MOSSettings(AdapterSettings, frozen=True):
 
 
 class Pulled(Attachment):
-    """The working adapter as a pass sees it. The released code pulls all of it towards `target` before each block."""
+    """Shows a pass the working adapter, which the released code pulls towards `target` before each block."""
 
     def __init__(self, adapter: Adapter, target: Adapter, settings: MOSSettings) -> None:
         super().__init__()
@@ -75,7 +75,7 @@ class Pulled(Attachment):
             own.lerp_(target, 1 - self.keep**times)
 
     def finish_pass(self) -> None:
-        """A pass's pulls persist."""
+        """Apply a pass's pulls to the working adapter, since they persist in the released code."""
         self.pull(self.pulls_per_pass)
 
 
@@ -83,7 +83,7 @@ class Choice(NamedTuple):
     prototype_scores: Tensor
     logits: Tensor
     path: Tensor
-    """[images, rounds]: the adapters tried, padded with -1."""
+    """Each row lists the adapters that were tried for one image, padded with -1."""
 
 
 def separation_loss(old_means: Tensor, features: Tensor) -> Tensor:
@@ -146,7 +146,7 @@ class MOS(Method):
         self.stored[-1].load_state_dict(self.adapter.state_dict())
 
     def measure_classes(self, task: Task) -> None:
-        """Class by class in batches, as released, because each batch pulls the working adapter further."""
+        """Measure the Gaussians class by class in batches, as released, since each batch pulls the adapter further."""
         pulled, labels = self._pulled(task), task.images.labels
         if pulled is None or not pulled.pulls_per_pass:
             features = task.images.features(self.adapter)

@@ -30,13 +30,13 @@ RIDGE_CANDIDATES = tuple(float(f"1e{power}") for power in range(-8, 9))
 
 class RanPACSettings(AdapterSettings, frozen=True):
     projection_dim: Annotated[int, msgspec.Meta(ge=0, le=50_000)] = 10_000
-    """With 0 there is no projection, and the regression reads the features themselves."""
+    """A value of 0 leaves the projection out, so that the regression reads the features themselves."""
     scoring: Literal["linear", "cosine"] = "linear"
     ridge: Annotated[Positive | None, added(None)] = None
 
 
 def holdout_errors(inputs: Tensor, targets: Tensor) -> Tensor:
-    """For each candidate, the mean squared error on the last 20% of rows after fitting the first 80%."""
+    """Return each candidate's mean squared error on the last 20% of the rows, after fitting the first 80%."""
     cut = len(inputs) * 4 // 5
     fit, held = inputs[:cut], inputs[cut:]
     # One eigendecomposition, of the smaller of the two Gram matrices, serves every candidate.
@@ -51,7 +51,7 @@ def holdout_errors(inputs: Tensor, targets: Tensor) -> Tensor:
 
 
 def float32_noise_floor(gram: Tensor) -> float:
-    """About the size of float32's rounding error in `gram`.
+    """Estimate the size of float32's rounding error in `gram`.
 
     A ridge below it loses a float32 search, because its solution is noise. Solved exactly it can win on one task,
     and then leave the sum over all tasks unregularised.
@@ -60,7 +60,7 @@ def float32_noise_floor(gram: Tensor) -> float:
 
 
 def best_ridge(errors: Tensor, floor: float) -> float:
-    """The candidate with the lowest finite error, at or above `floor`. A tie goes to the smaller."""
+    """Return the candidate with the lowest finite error, at or above `floor`. A tie goes to the smaller."""
     ridges = errors.new_tensor(RIDGE_CANDIDATES)
     usable = errors.isfinite() & (ridges >= min(floor, RIDGE_CANDIDATES[-1]))
     if not usable.any():

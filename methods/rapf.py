@@ -78,7 +78,7 @@ class RAPF(Method):
             self.fuse(before)
 
     def close_pairs(self, classes: range) -> Tensor:
-        """[pairs, 2]: an old class, and one of these whose name lies near its own."""
+        """Return the pairs of an old class and a new one whose names lie near each other, as [pairs, 2]."""
         distances = (self.embeddings[: classes.start, None] - self.embeddings[classes.start :]).norm(dim=2)
         pairs = (distances < self.settings.close_distance).nonzero()
         pairs[:, 1] += classes.start
@@ -109,7 +109,7 @@ class RAPF(Method):
         )
 
     def add_gaussians(self, classes: list[Tensor]) -> None:
-        """Of the features before the adapter, so they never go stale. Each covariance is kept as its factor."""
+        """Add Gaussians of the features before the adapter, which never go stale. Each keeps a Cholesky factor."""
         self.means = torch.cat([self.means, torch.stack([rows.mean(0) for rows in classes])])
         self.factors = torch.cat([self.factors, torch.stack([self._factor(rows.double()) for rows in classes])])
 
@@ -123,13 +123,13 @@ class RAPF(Method):
         return torch.linalg.cholesky(spread).float()
 
     def sample(self, classes: list[int], count: int, generator: torch.Generator) -> list[Tensor]:
-        """For each entry of `classes`, [count, width]."""
+        """Draw `count` features for each entry of `classes`."""
         noise = torch.randn(len(classes), count, self.means.shape[1], generator=generator, device=self.means.device)
         return [F.linear(rows, self.factors[c], self.means[c]) for c, rows in zip(classes, noise, strict=True)]
 
     @torch.no_grad()
     def fuse(self, before: Tensor) -> None:
-        """In the old weights' singular directions, large changes stay whole and small ones keep a share."""
+        """Keep large changes whole and a share of the small ones, measured in the old weights' singular directions."""
         basis = torch.linalg.svd(before).U
         change = basis.T @ (self.adapter.weight - before)
         sizes = change.abs() / change.abs().max().clamp(min=torch.finfo(change.dtype).tiny)

@@ -44,7 +44,7 @@ class RSIATSettings(SSIATSettings, frozen=True):
 
 
 class Projector(nn.Module):
-    """P(x) = x + AE(x)."""
+    """Maps x to P(x) = x + AE(x), where AE is an autoencoder."""
 
     def __init__(self, width: int, settings: RSIATSettings) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class Projector(nn.Module):
 
 
 def steering_loss(features: Tensor, labels: Tensor, settings: RSIATSettings) -> Tensor:
-    """L_RS: pulls a class's features together, and pushes other classes' away."""
+    """Return L_RS, which pulls a class's features together and pushes other classes' away."""
     similarity = cosines(features, features)
     different = labels[:, None] != labels
     same = ~different & ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)

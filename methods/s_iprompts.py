@@ -37,7 +37,7 @@ class SiPromptsSettings(Settings, frozen=True):
 
 
 class Prompt(Attachment):
-    """Tokens that join the first block's input after the class token, with no position embedding."""
+    """Adds tokens to the first block's input after the class token, with no position embedding."""
 
     def __init__(self, backbone: Backbone, length: int) -> None:
         super().__init__()
@@ -66,7 +66,7 @@ class SiPrompts(Method):
     Settings = SiPromptsSettings
     settings: SiPromptsSettings
     centres: Tensor
-    """[domains, centres, width]"""
+    """The shape is [domains, centres, width]."""
 
     def __init__(self, settings: SiPromptsSettings, backbone: Backbone, total_classes: int) -> None:
         super().__init__(settings, backbone, total_classes)
@@ -94,12 +94,12 @@ class SiPrompts(Method):
 
     @torch.no_grad()
     def crop_features(self, task: Task) -> Tensor:
-        """The plain features of one random crop of each image, at unit length."""
+        """Return the plain features of one random crop of each image, at unit length."""
         batches = task.images.batches(self.settings.batch_size, stream="centres")
         return F.normalize(torch.cat([self.backbone(pixels) for pixels, _ in batches]))
 
     def distances(self, images: Images) -> Tensor:
-        """[images, domains], to each domain's nearest centre. As released they are L1, unlike those of the k-means."""
+        """Return each image's distance to each domain's nearest centre. As released it is L1, unlike the k-means."""
         queries = F.normalize(images.features())
         return torch.stack([torch.cdist(queries, centres, p=1).amin(1) for centres in self.centres], 1)
 

@@ -43,7 +43,7 @@ class SDLoRASettings(Settings, frozen=True):
 
 
 class DecoupledLoRA(LoRA):
-    """The sum over the tasks of magnitude · direction. All old pairs stand side by side, as one product."""
+    """Sums magnitude · direction over the tasks. All old pairs stand side by side, as one product."""
 
     old_down: Tensor
     old_up: Tensor

@@ -97,7 +97,7 @@ class SLCA(Method):
         )
 
     def align_head(self, task: Task) -> None:
-        """Always from the raw heads, whose rows have seen only their own task."""
+        """Retrain a copy of the raw heads, whose rows have seen only their own task."""
         s, raw = self.settings, [head.state_dict() for head in self.raw_heads]
         self.aligned_head.load_state_dict({name: torch.cat([head[name] for head in raw]) for name in raw[0]})
         if task.index == 0:

@@ -45,7 +45,7 @@ class SSIATSettings(AdapterSettings, frozen=True):
 
 
 class ShiftAndAlign(ABC):
-    """SSIAT's course through a task, which MACIL takes with another attachment and head.
+    """Takes SSIAT's course through a task, which MACIL takes too, with another attachment and head.
 
     It is not a `Method`, so a method that takes it inherits neither SSIAT's version nor its recipes.
     """
@@ -119,7 +119,7 @@ class SSIAT(ShiftAndAlign, Method):
         train(task, "adapter", groups=groups, batches=task.images.batches(s.batch_size), loss=loss, epochs=epochs)
 
     def objective(self, task: Task) -> tuple[Callable[[Tensor, Tensor, int], Terms], list[Group]]:
-        """The task's loss, and what it trains besides the adapter and the head."""
+        """Return the task's loss, and what it trains besides the adapter and the head."""
 
         def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
             return {"cls": self.margin_loss(self.backbone(pixels, self.adapter), labels)}
@@ -127,7 +127,7 @@ class SSIAT(ShiftAndAlign, Method):
         return loss, []
 
     def margin_loss(self, features: Tensor, labels: Tensor) -> Tensor:
-        """Over the current task's classes only."""
+        """Return the margin loss over the current task's classes only."""
         first = self.tasks[-1].start
         return margin_loss(self.head(features)[:, first:], labels - first, self.settings.scale, self.settings.margin)
 

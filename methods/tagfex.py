@@ -51,7 +51,7 @@ class TagFexSettings(Settings, frozen=True):
 
 
 def contrastive_loss(left: Tensor, right: Tensor) -> Tensor:
-    """InfoNCE over two stacked views. A row's positive is its other view; its own view takes no part."""
+    """Return InfoNCE over two stacked views. A row's positive is its other view, and its own view takes no part."""
     rows = torch.arange(len(left), device=left.device)
     similarity = (cosines(left, right) / 0.2).masked_fill(rows[:, None] == rows, -torch.inf)
     return F.cross_entropy(similarity, rows.roll(len(rows) // 2))

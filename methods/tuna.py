@@ -36,7 +36,7 @@ from methods import (
 
 
 class AlignedSettings(AdapterSettings, frozen=True):
-    """These, the alignment and the choice by entropy are CaRE's too."""
+    """Holds the settings that TUNA shares with CaRE, which also takes its alignment and its choice by entropy."""
 
     batch_size: PositiveCount = 16
     bottleneck: PositiveCount = 16
@@ -65,7 +65,7 @@ class TUNASettings(AlignedSettings, frozen=True):
 
 
 def orth_loss(up: Tensor, stored: Sequence[Tensor], form: str) -> Tensor:
-    """Of up-projections [blocks, width, bottleneck]: a sum over the stored ones, and a mean over the blocks."""
+    """Return the overlap of an up-projection with the stored ones, summed over those and averaged over the blocks."""
     if form == "entries":
         return torch.stack([(up @ old.mT).abs().sum() for old in stored]).sum() / len(up)
     mean_rows = F.normalize(torch.stack([up, *stored]), dim=-1).mean(-2)
@@ -73,7 +73,7 @@ def orth_loss(up: Tensor, stored: Sequence[Tensor], form: str) -> Tensor:
 
 
 def farthest_with_the_mean(stack: Tensor) -> Tensor:
-    """The universal adapter's rule: the largest value where the mean is positive, and the smallest elsewhere."""
+    """Merge as the universal adapter does: take the largest value where the mean is positive, else the smallest."""
     return torch.where(stack.mean(0) > 0, stack.amax(0), stack.amin(0))
 
 
@@ -117,7 +117,7 @@ def entropy(probabilities: Tensor) -> Tensor:
 
 
 def surest(candidates: Iterable[Tensor]) -> Tensor:
-    """For each image, the row of probabilities with the lowest entropy. A tie goes to the earlier candidate."""
+    """Choose for each image the row of probabilities with the lowest entropy. A tie goes to the earlier candidate."""
     return reduce(lambda best, new: torch.where((entropy(new) < entropy(best))[:, None], new, best), candidates)
 
 

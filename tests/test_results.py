@@ -13,7 +13,7 @@ from harness.reports.packs.verifying import run_problems
 from harness.spec.published import method_files
 from results.scripts import refresh
 from results.scripts.evidence import evidence_page
-from results.scripts.parity import parities
+from results.scripts.parity import Parity, failing_methods, parities
 from results.scripts.reproduced import reproduced
 
 RUNS = ROOT / "results/runs"
@@ -70,10 +70,44 @@ def test_a_figure_counts_as_reproduced_only_while_a_record_matches_it(change, co
     assert len(reproduced(Path("runs"))) == count
 
 
+@pytest.mark.parametrize(
+    ("change", "given", "rows"),
+    [
+        ({"last_accuracy": 88.8}, {}, ["RanPAC, no adapter"]),
+        ({"last_accuracy": 87.1}, {"projection_dim": 0}, ["RanPAC, no adapter or projection"]),
+        ({"last_accuracy": 87.1}, {}, []),
+        ({"last_accuracy": 88.8}, {"ridge": 100.0}, []),
+        ({"last_accuracy": 88.8, "view": "papers"}, {}, []),
+    ],
+)
+def test_a_published_variant_counts_only_with_its_own_view_and_settings(change, given, rows):
+    record = json.loads((RUNS / "ranpac-cifar100-B0I10-o1993-s1-63382e6bc92f/record.json").read_bytes())
+    record |= {"view": "centre", "settings": record["settings"] | given} | change
+    Path("runs/one").mkdir(parents=True)
+    Path("runs/one/record.json").write_text(json.dumps(record))
+    assert [each.row for each in reproduced(Path("runs"))] == rows
+
+
 def test_every_parity_grid_finds_its_stored_runs():
-    for parity in parities(str(RUNS)):
-        assert parity.pool.runs, parity.row
-        assert not parity.pool.absent, parity.row
+    runs = {parity.method: len(parity.ours) for parity in parities(RUNS)}
+    once = dict.fromkeys(("TUNA", "MiN", "InfLoRA", "L2P"), 1)
+    thrice = dict.fromkeys(("SimpleCIL", "EASE", "SSIAT", "RSIAT"), 3)
+    assert runs == once | thrice | {"RanPAC": 24, "MOS": 6, "MACIL": 5}
+
+
+@pytest.mark.parametrize(
+    ("theirs", "gap", "verdict"),
+    [
+        ([62, 64], "−2.00 ± 1.41", "match"),
+        ([63, 65], "−3.00 ± 1.41", "miss"),
+        ([57, 59], "+3.00 ± 1.41", "miss"),
+        ([70], "−9.00", "too few runs to tell"),
+    ],
+)
+def test_parity_is_judged_by_the_standard_error_of_the_gap(theirs, gap, verdict):
+    parity = Parity("EASE", "", [[60], [62]], [[last] for last in theirs])
+    assert (str(parity.last), parity.verdict) == (gap, verdict)
+    assert bool(failing_methods([parity])) == (verdict == "miss")
 
 
 def test_links_in_the_manual_lead_somewhere():

@@ -21,7 +21,7 @@ ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 class AdapterSettings(Settings, frozen=True):
-    """What every adapter-tuning method sets."""
+    """Holds the settings that every adapter-tuning method has."""
 
     epochs: Count = 20
     batch_size: PositiveCount = 48
@@ -43,7 +43,7 @@ def tune_adapter(
 
 
 def merged(adapters: Iterable[ModuleT], combine: Callable[[Tensor], Tensor] = lambda stack: stack.mean(0)) -> ModuleT:
-    """A new adapter. `combine` makes each of its tensors from the stack of theirs."""
+    """Return a new adapter, each of whose tensors `combine` makes from the stack of the given adapters' tensors."""
     first, *others = adapters
     states = [adapter.state_dict() for adapter in (first, *others)]
     result = copy.deepcopy(first)

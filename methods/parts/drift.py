@@ -22,7 +22,7 @@ class Drift(NamedTuple):
 
 
 def estimate_drift(means: Tensor, before: Tensor, after: Tensor, sigma: float) -> Drift:
-    """For each mean, the average of `after - before`, weighted by a Gaussian kernel on the distance to `before`."""
+    """Estimate each mean's shift from `after - before`, weighted by a Gaussian kernel on its distance to `before`."""
     before, after = before.double(), after.double()
     kernel = torch.exp(-torch.cdist(means.double(), before).square() / (2 * sigma**2))
     weights = kernel + WEIGHT_FLOOR
@@ -31,7 +31,7 @@ def estimate_drift(means: Tensor, before: Tensor, after: Tensor, sigma: float) -
 
 
 def false_shift(means: Tensor, before: Tensor, sigma: float) -> float:
-    """How far unpaired images move a mean when nothing has drifted, as a share of the way to the nearest other one."""
+    """Return how far unpaired images move a mean when nothing has drifted, as a share of the way to the next mean."""
     shifts = estimate_drift(means, before, before.mean(0).expand_as(before), sigma).shift.norm(dim=1)
     nearest = torch.cdist(means.double(), means.double()).fill_diagonal_(torch.inf).amin(1)
     return (shifts / nearest).nan_to_num(0.0).mean().item()
@@ -41,7 +41,7 @@ def false_shift(means: Tensor, before: Tensor, sigma: float) -> float:
 def drift_features(
     task: Task, backbone: Backbone, attachment: Attachment, moment: str, batch_size: int, paired: bool
 ) -> Tensor:
-    """Unless paired, each moment has its own shuffle and crops, so the rows of two moments are different images."""
+    """Return the task's features at one moment. Unless paired, each moment has its own shuffle and crops."""
     if paired:
         return task.images.features(attachment)
     batches = task.images.batches(batch_size, stream=f"drift {moment}")
@@ -51,7 +51,7 @@ def drift_features(
 def follow_drift(
     task: Task, gaussians: ClassGaussians, before: Tensor, after: Tensor, sigma: float, paired: bool = True
 ) -> None:
-    """Moves the old classes' means, and warns where unpaired images misplace them."""
+    """Move the old classes' means, and warn where unpaired images misplace them."""
     if not paired and false_shift(gaussians.means, before, sigma) > HARMFUL_FALSE_SHIFT:
         task.note("on this data, estimating drift from unpaired images misplaces old classes; set paired_drift=true")
     drift = estimate_drift(gaussians.means, before, after, sigma)

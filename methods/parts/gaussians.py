@@ -16,7 +16,7 @@ from methods.core.training import train
 
 
 def covariance(rows: Tensor) -> Tensor:
-    """The unbiased one, and zero for a single row."""
+    """Return the unbiased covariance of the rows, which is zero for a single row."""
     deviations = _deviations(rows)
     return deviations.T @ deviations
 
@@ -41,7 +41,7 @@ class ClassGaussians(nn.Module):
         return len(self.means)
 
     def add_classes(self, features: Tensor, labels: Tensor, classes: range) -> None:
-        """The covariance is the unbiased one plus jitter · I. A class of one image has the jitter alone."""
+        """Measure each class, and add jitter · I to its covariance. A class of one image has the jitter alone."""
         if not features.isfinite().all():
             raise NonFiniteError(f"the features of classes {classes.start} to {classes.stop - 1} are not finite")
         means, factors = [], []
@@ -64,7 +64,7 @@ class ClassGaussians(nn.Module):
         return torch.linalg.cholesky(jittered)
 
     def sample(self, count: int, generator: torch.Generator, mean_scales: Tensor | None = None) -> Tensor:
-        """[classes, count, width]"""
+        """Draw features from every class's Gaussian, as [classes, count, width]."""
         means = self.means if mean_scales is None else self.means * mean_scales[:, None]
         noise = torch.randn(len(self), count, means.shape[1], generator=generator, device=means.device)
         spread = noise.mul_(self.factors[:, None]) if self.diagonal else noise @ self.factors.mT
@@ -102,7 +102,7 @@ def retrain_head(
     schedule: Callable[[int, int], float] = cosine_schedule,
     stream: str = "replay",
 ) -> None:
-    """Cross-entropy over all seen classes, on features drawn from their Gaussians.
+    """Train the head by cross-entropy over all seen classes, on features drawn from their Gaussians.
 
     A second call in one task repeats the first one's draws, unless it names another `stream`.
     """
@@ -115,5 +115,5 @@ def retrain_head(
 
 
 def scales_by_age(task_of_class: Tensor) -> Tensor:
-    """SLCA's `mean_scales`: 1 for the newest task's classes, and down towards 0.9 for the oldest."""
+    """Return SLCA's `mean_scales`, which are 1 for the newest task's classes and fall towards 0.9 for the oldest."""
     return 0.9 + 0.1 * (task_of_class + 1) / (int(task_of_class[-1]) + 1)

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 
 def cosines(left: Tensor, right: Tensor) -> Tensor:
-    """The cosine between each row of `left` and each row of `right`."""
+    """Return the cosine between each row of `left` and each row of `right`."""
     return F.normalize(left, dim=-1) @ F.normalize(right, dim=-1).T
 
 
@@ -15,18 +15,18 @@ def class_means(features: Tensor, labels: Tensor, classes: range) -> Tensor:
 
 
 def margin_loss(similarities: Tensor, targets: Tensor, scale: float, margin: float) -> Tensor:
-    """Cross-entropy on cosines, with a margin against the true class (CosFace; Wang et al., 2018)."""
+    """Return the cross-entropy on cosines, with a margin against the true class (CosFace; Wang et al., 2018)."""
     margins = torch.zeros_like(similarities).scatter_(1, targets[:, None], margin)
     return F.cross_entropy(scale * (similarities - margins), targets)
 
 
 def uniform(*shape: int, fan: int) -> Tensor:
-    """Initial weights, uniform in ±1/√fan."""
+    """Draw initial weights that are uniform in ±1/√fan."""
     return torch.empty(shape).uniform_(-(fan**-0.5), fan**-0.5)
 
 
 class CosineHead(nn.Module):
-    """One row a class, scored by its cosine to the feature."""
+    """Keeps a row for each class, and scores it by its cosine to the feature."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class CosineHead(nn.Module):
 
 
 class ScaledCosineHead(nn.Module):
-    """Cosines times a learned scale that starts at 1."""
+    """Multiplies the cosines by a learned scale that starts at 1."""
 
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class ScaledCosineHead(nn.Module):
 
 
 def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
-    """Weights of variance 1 / inputs, and no offset."""
+    """Return a layer with weights of variance 1 / inputs, and no offset."""
     layer = nn.Linear(inputs, outputs)
     nn.init.kaiming_uniform_(layer.weight, nonlinearity="linear")
     nn.init.zeros_(layer.bias)
@@ -62,7 +62,7 @@ def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
 
 @torch.no_grad()
 def widened(old: nn.Linear, inputs: int, outputs: int) -> nn.Linear:
-    """A fresh layer that holds `old` in its first rows and columns."""
+    """Return a fresh layer that holds `old` in its first rows and columns."""
     layer = fresh_linear(inputs, outputs)
     layer.weight[: old.out_features, : old.in_features] = old.weight
     layer.bias[: old.out_features] = old.bias

@@ -5,7 +5,7 @@ from torch import Tensor
 
 
 def herd(features: Tensor, labels: Tensor, per_class: int) -> list[int]:
-    """The chosen rows, class by class and in the order of choice. A class below the quota keeps all its rows."""
+    """Return the chosen rows, class by class in the order of choice. A class below the quota keeps all its rows."""
     features, labels = features.cpu().double(), labels.cpu()
     chosen: list[int] = []
     for label in labels.unique():

@@ -18,7 +18,7 @@ from methods.vit.adapter import QueriedAttachment
 from methods.vit.backbone import Backbone
 
 Start = Literal["wide", "small"]
-"""Initial values: `wide` as in the LAMDA-PILOT toolbox, `small` as in the JAX code of L2P and DualPrompt."""
+"""The initial values are `wide` in the LAMDA-PILOT toolbox, and `small` in the JAX code of L2P and DualPrompt."""
 
 
 class PromptSettings(Settings, frozen=True):
@@ -29,7 +29,7 @@ class PromptSettings(Settings, frozen=True):
 
 
 class KeyedSettings(PromptSettings, frozen=True):
-    """For prompts that are chosen from a pool by their keys."""
+    """Holds the settings of prompts that are chosen from a pool by their keys."""
 
     pool_size: PositiveCount = 10
     key_weight: NonNegative = 0.1
@@ -50,7 +50,7 @@ def initial_head(init: Start, width: int, classes: int) -> nn.Linear:
 
 
 def choose_keys(similarities: Tensor, count: int, vote: bool) -> Tensor:
-    """Each image's nearest keys, [batch, count]; with `vote`, the most nominated ones, the lower index on a tie."""
+    """Return each image's nearest keys, or with `vote` the batch's most nominated ones. A tie goes to the lower."""
     nominated = similarities.topk(count).indices
     if not vote:
         return nominated
@@ -59,12 +59,12 @@ def choose_keys(similarities: Tensor, count: int, vote: bool) -> Tensor:
 
 
 def key_loss(similarities: Tensor, chosen: Tensor) -> Tensor:
-    """Pulls the chosen keys towards the queries."""
+    """Return the loss that pulls the chosen keys towards the queries."""
     return -similarities.gather(1, chosen).sum(1).mean()
 
 
 def pick(pool: Tensor, chosen: Tensor) -> Tensor:
-    """`pool[chosen]`, but with a gradient that is summed in the same order in every run."""
+    """Return `pool[chosen]`, with a gradient that is summed in the same order in every run."""
     return F.embedding(chosen, pool.flatten(1)).unflatten(-1, pool.shape[1:])
 
 
@@ -91,7 +91,7 @@ def tune_prompts(
     schedule: Schedule = constant_schedule,
     drop_last: bool = False,
 ) -> None:
-    """Adam on the cross-entropy over this task's classes, which are all that `head` has, plus `penalties(query)`."""
+    """Train with Adam on the cross-entropy of `head`, which has only this task's classes, plus `penalties(query)`."""
 
     def loss(pixels: Tensor, labels: Tensor) -> Terms:
         stem = backbone.stem(pixels)

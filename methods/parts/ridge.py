@@ -17,7 +17,7 @@ def random_features(features: Tensor, projection: Tensor) -> Tensor:
 
 
 def add_to_sums(gram: Tensor, correlations: Tensor, hidden: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Adds in place, and returns the regression's inputs and targets for these rows."""
+    """Add these rows to the sums in place, and return them as the regression's inputs and targets."""
     if not hidden.isfinite().all():
         raise NonFiniteError("the features for the ridge regression are not finite")
     inputs, targets = hidden.double(), F.one_hot(labels, correlations.shape[1]).double()

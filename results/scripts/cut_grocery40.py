@@ -34,7 +34,7 @@ def shrunk(path: Path) -> bytes:
 
 
 def cut(checkout: Path, archive: Path) -> dict[str, int]:
-    """Returns the number of images in each split."""
+    """Write the archive, and return the number of images in each split."""
     dataset = checkout / "dataset"
     listed = {split: listed_images(dataset / f"{split}.txt") for split in EXPECTED_IMAGES}
     classes = sorted({path.parent.name for path in listed["train"]})[:CLASSES]

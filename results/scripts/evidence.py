@@ -1,94 +1,108 @@
-"""The page of evidence. Usage: python -m results.scripts.evidence > docs/evidence.md"""
+"""Writes the page of evidence. Usage: python -m results.scripts.evidence > docs/evidence.md"""
 
 from pathlib import Path
 
-from harness.records import Record
 from harness.reports.formats import markdown_text
-from harness.reports.tables import signed
 from harness.spec.benches import shipped_specs
 from harness.spec.published import Evidence, MethodFile, method_files
-from harness.spec.recipes import read_recipes
-from harness.terminal import counted
+from harness.spec.recipes import recipes_beside
 from results.scripts.parity import DETERMINISTIC, Parity, parities
-from results.scripts.reproduced import reproduced
+from results.scripts.reproduced import MOST_POINTS, reproduced
 
 ROOT = Path(__file__).parents[2]
-_INTRODUCTION = """\
+_PAGE = """\
 # Evidence
 
-`make reports` generates this page from `harness/spec/published/`, the recipes and the records in `results/`.
+This page says what has been checked for each method. `make reports` generates it from `harness/spec/published/`, the
+recipes and the records in `results/`.
 
-| Column | Meaning |
-|:--|:--|
-| Step by step | Our losses, weights and scores match the reference code's on a tiny model with no randomness, to this tolerance. See [Checks](checks.md). |
-| Whole runs | Our mean minus the reference code's, in points, on [real images](../results/README.md#parity-with-the-authors-code). Within 3 is a match. |
-| Published recipe | The benchmarks that have the settings behind a published figure. A "nearest" recipe is from a config for another setup. The rest are untuned. |
-| Differences from its paper | Where our default, which follows the reference code, is known to depart from the paper. The method's page names the settings. |
-| Reproduced | A full-size run whose Ā and A_B are within 0.5 points of the published ones. |
+## Published figures that we reproduce
 
-| Method | Reference code | Step by step | Whole runs | Published recipe | Differences from its paper | Reproduced |
-|:--|:--|:--|:--|:--|:--|:--|
-"""  # noqa: E501
-_HOW_MUCH_READ = {"whole": "", "part": "the paper was read only in part", "no": "the paper was not read"}
+A figure counts as reproduced when a full-size run of ours is within {most_points} points of it.
+
+{reproduced}
+
+## Checks against the reference code
+
+A method that matches *step by step* gives the reference code's losses, weights and scores on a tiny model with no
+randomness, as [Checks](checks.md) describes. *Whole runs* are compared on
+[real images](../results/README.md#parity-with-the-authors-code). Each gap there is our mean minus theirs in points,
+with its standard error, and a gap beyond two standard errors is a miss.
+
+A *published recipe* holds the settings behind a published figure, and a *nearest* one comes from a config for another
+setup. A method is untuned on every other benchmark. "All six" are CIFAR-100, ImageNet-R, ImageNet-A, OmniBenchmark, CUB
+and VTAB.
+
+| Method | Reference code | Step by step | Whole runs | Published recipe |
+|:--|:--|:--|:--|:--|
+{checks}
+
+## Where the code differs from the paper
+
+Our defaults follow the reference code, and each method's page names the settings that follow the paper instead. We did
+not read every paper in full, so there may be more differences than these.
+
+{differences}
+"""
+_HOW_MUCH_READ = {"whole": "", "part": " We read the paper only in part.", "no": " We did not read the paper."}
 
 
 def evidence_page(out: Path = ROOT / "results/runs") -> str:
-    compared = {parity.row: parity for parity in parities(str(out)) if parity.pool.runs}
-    matched, lines, family = reproduced(out), [], None
+    compared, checks, differences, family = parities(out), [], [], None
     for name, file in method_files().items():
+        link = f"[{file.title}](methods/{name}.md)"
         if file.family != family:
             family = file.family
-            lines.append(f"| *{family}* |{' |' * 6}")
-        cells = _cells(name, file, compared.get(file.title), [run for run in matched if run.identity.method == name])
-        lines.append(f"| [{file.title}](methods/{name}.md) | {' | '.join(map(markdown_text, cells))} |")
-    return _INTRODUCTION + "\n".join(lines) + "\n"
+            checks.append(f"| *{family}* | | | | |")
+        checks.append(f"| {link} | {' | '.join(map(markdown_text, _cells(name, file, compared)))} |")
+        if file.year is not None:
+            differences.append(f"- {link}: {markdown_text(_differences(file.evidence))}")
+    return _PAGE.format(
+        most_points=MOST_POINTS,
+        reproduced="\n".join(f"- {markdown_text(str(each))}." for each in reproduced(out)),
+        checks="\n".join(checks),
+        differences="\n".join(differences),
+    )
 
 
-def _cells(name: str, file: MethodFile, parity: Parity | None, matched: list[Record]) -> list[str]:
-    evidence, has_paper = file.evidence, file.year is not None
+def _cells(name: str, file: MethodFile, compared: list[Parity]) -> list[str]:
+    evidence = file.evidence
+    whole_runs = [_whole_runs(parity) for parity in compared if parity.method == file.title and parity.ours]
     return [
         evidence.reference or "none",
         evidence.steps or "not compared",
-        "; ".join(filter(None, [parity and _whole_runs(parity), evidence.whole_runs])) or "not compared",
+        "; ".join(filter(None, [*whole_runs, evidence.whole_runs])) or "not compared",
         _recipes(name),
-        _differences(evidence) if has_paper else "it has no paper",
-        "; ".join(map(_reproduction, matched)) or ("no" if has_paper else "none is published"),
     ]
 
 
 def _whole_runs(parity: Parity) -> str:
-    verdict = "match" if parity.inside else "no match"
-    if parity.row == DETERMINISTIC:
-        return f"{verdict} with a direct nearest-mean computation"
-    average, last = (signed(ours - theirs) for ours, theirs in parity.means)
-    runs = f"{counted(len(parity.pool.runs), 'run')} against {len(parity.curves)}"
-    return f"{verdict}: Ā {average}, A_B {last}; {runs}" + (", which is weak evidence" if parity.is_weak else "")
-
-
-def _reproduction(run: Record) -> str:
-    described = run.description
-    figures = f"Ā {run.measured.average_accuracy:.2f} against {described.published.average_accuracy:.2f}"
-    return f"{described.bench_title} {described.split}: {figures}"
+    if parity.method == DETERMINISTIC:
+        return f"{parity.verdict} with a direct nearest-mean computation"
+    text = f"{parity.verdict} (Ā {parity.average}, A_B {parity.last})"
+    return f"{parity.authors_set}: {text}" if parity.authors_set else text
 
 
 def _recipes(name: str) -> str:
-    path = ROOT / "methods" / f"{name}.yaml"
+    recipes = recipes_beside(ROOT / "methods" / f"{name}.py").recipes
+    sourced = {bench: recipe for bench, recipe in recipes.items() if not recipe.suggested}
+    published = _titles({bench for bench, recipe in sourced.items() if not recipe.nearest})
+    nearest = _titles({bench for bench, recipe in sourced.items() if recipe.nearest})
+    return "; ".join(filter(None, [published, nearest and f"nearest for {nearest}"])) or "none"
+
+
+def _titles(benches: set[str]) -> str:
+    """Name those of the benchmarks that papers report on."""
     specs = {bench: spec for bench, spec in shipped_specs().items() if spec.download}
-    six = [bench for bench, spec in specs.items() if not spec.domains]
-    recipes = read_recipes(path).recipes if path.is_file() else {}
-    sourced = {bench: recipes[bench] for bench in specs if bench in recipes and not recipes[bench].suggested}
-
-    def titles(nearest: bool) -> str:
-        benches = [bench for bench, recipe in sourced.items() if bool(recipe.nearest) == nearest]
-        together = six if set(six) <= set(benches) else []
-        others = [specs[bench].title or bench for bench in benches if bench not in together]
-        return ", ".join(["all six", *others] if together else others)
-
-    return "; ".join(filter(None, [titles(False), titles(True) and f"nearest for {titles(True)}"])) or "none"
+    six = {bench for bench, spec in specs.items() if not spec.domains}
+    titles = []
+    if six <= benches:
+        titles, benches = ["all six"], benches - six
+    return ", ".join(titles + [spec.title or bench for bench, spec in specs.items() if bench in benches])
 
 
 def _differences(evidence: Evidence) -> str:
-    return "; ".join(filter(None, [*(evidence.differences or ["none known"]), _HOW_MUCH_READ[evidence.paper_read]]))
+    return f"{'; '.join(evidence.differences) or 'we know of none'}.{_HOW_MUCH_READ[evidence.paper_read]}"
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def stock_step(stock: nn.Module, pixels: Tensor, bf16: bool) -> tuple[Tensor, Te
 
 
 def our_step(stock: nn.Module, backbone: Backbone, pixels: Tensor) -> tuple[tuple[Tensor, Tensor], float]:
-    """And the megabytes that are kept per image for the backward pass."""
+    """Return our step's features and gradients, and the megabytes kept per image for the backward pass."""
     adapter, kept = same_adapter(stock, backbone), {}
 
     def count(tensor: Tensor) -> Tensor:

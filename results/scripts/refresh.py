@@ -7,25 +7,26 @@ import harness
 from benchmarks.files import write_atomically
 from harness.reports.formats import to_markdown
 from results.scripts.evidence import evidence_page
-from results.scripts.parity import parity_table
+from results.scripts.parity import parities, parity_table
 from results.scripts.reproduced import log_table, reproduced
 
 HERE = Path(__file__).parents[1]
-PAGES = (HERE / "README.md", HERE.parent / "README.md")
+PAGES = (HERE / "README.md", HERE.parent / "README.md", HERE.parent / "docs/methods/simplecil.md")
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def write_reports(out: Path, figures: bool) -> None:
     for grid in sorted((HERE / "grids").glob("*.yaml")):
         harness.report(grid, out=out, figures=figures)
-    (out / "reports/parity/authors.md").write_text(to_markdown(parity_table(str(out))[0]), "utf-8")
-    for run in reproduced(out):
-        name = f"reports/reproduced/{run.identity.method}-{run.description.bench}.md"
-        write_atomically(out / name, to_markdown(log_table(run)).encode())
+    (out / "reports/parity/authors.md").write_text(to_markdown(parity_table(parities(out))), "utf-8")
+    for run, *_ in reproduced(out):
+        if table := log_table(run):
+            name = f"reports/reproduced/{run['method']}-{run['bench']}.md"
+            write_atomically(out / name, to_markdown(table).encode())
 
 
 def with_tables(page: str, out: Path) -> str:
-    """Fills each `<!-- table: GRID/NAME -->` … `<!-- end -->` with that table."""
+    """Fill each `<!-- table: GRID/NAME -->` … `<!-- end -->` with that table."""
     return _SLOT.sub(lambda slot: f"{slot[1]}{(out / f'reports/{slot[2]}.md').read_text('utf-8')}{slot[3]}", page)
 
 
