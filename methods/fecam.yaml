@@ -20,6 +20,10 @@ recipes:
   vtab: *unpublished
   domainnet: *unpublished
   office-home: *unpublished
+profiles:
+  cpu:
+    source: "the shrinkage chosen for DINOv2-small with --validation on grocery40, in 8 trials"
+    settings: {diagonal_shrinkage: 3, off_diagonal_shrinkage: 0}
 presets:
   pilot: {classifier: pilot}
 search:

@@ -35,6 +35,10 @@ recipes:
     source: "none is published; these are the authors' settings for CORe50"
     suggested: true
     settings: {truncation: 0.25, max_rank: 10000}
+profiles:
+  cpu:
+    source: "the width and the truncation chosen for DINOv2-small with --validation on grocery40, in 6 trials"
+    settings: {projection_dim: 2000, truncation: 0.25}
 search:
   truncation: {low: 0.05, high: 0.9, scale: linear}
 check: {projection_dim: 128}

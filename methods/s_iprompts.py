@@ -1,5 +1,7 @@
 """S-iPrompts (Wang et al., NeurIPS 2022): a prompt and a head for each domain, chosen by the nearest cluster centre."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -18,6 +20,7 @@ from methods import (
     Settings,
     Task,
     Terms,
+    added,
     k_means,
     train,
     uniform,
@@ -34,21 +37,23 @@ class SiPromptsSettings(Settings, frozen=True):
     batch_size: PositiveCount = 128
     length: PositiveCount = 10
     centres: PositiveCount = 5
+    prompt_scale: Annotated[Positive, added(1.0)] = 1.0
 
 
 class Prompt(Attachment):
     """Adds tokens to the first block's input after the class token, with no position embedding."""
 
-    def __init__(self, backbone: Backbone, length: int) -> None:
+    def __init__(self, backbone: Backbone, length: int, scale: float) -> None:
         super().__init__()
-        self.depth = backbone.depth
+        self.depth, self.scale = backbone.depth, scale
         self.tokens = nn.Parameter(uniform(length, backbone.width, fan=backbone.width))
 
     def hooks(self) -> list[Hooks]:
         return [Hooks(before=self.insert)] + [Hooks()] * (self.depth - 1)
 
     def insert(self, tokens: Tensor) -> Tensor:
-        return torch.cat([tokens[:, :1], self.tokens.expand(len(tokens), -1, -1), tokens[:, 1:]], 1)
+        prompt = (self.scale * self.tokens).expand(len(tokens), -1, -1)
+        return torch.cat([tokens[:, :1], prompt, tokens[:, 1:]], 1)
 
 
 def cluster_centres(rows: Tensor, count: int) -> Tensor:
@@ -74,7 +79,7 @@ class SiPrompts(Method):
         self.register_buffer("centres", torch.empty(0, settings.centres, backbone.width))
 
     def grow(self, classes: range) -> None:
-        self.prompts.append(Prompt(self.backbone, self.settings.length))
+        self.prompts.append(Prompt(self.backbone, self.settings.length, self.settings.prompt_scale))
         self.heads.append(nn.Linear(self.backbone.width, len(classes)))
 
     def learn(self, task: Task) -> None:

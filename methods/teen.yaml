@@ -15,6 +15,10 @@ recipes:
   imagenet-a: *unpublished
   omnibenchmark: *unpublished
   vtab: *unpublished
+profiles:
+  cpu:
+    source: "the shift chosen for DINOv2-small with --validation on grocery40 with five shots, from 0, 0.1, 0.25 and 0.5"
+    settings: {shift: 0.25}
 search:
   shift: {low: 0.02, high: 0.6, scale: log}
   sharpness: {low: 4, high: 64, scale: log}
