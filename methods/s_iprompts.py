@@ -1,5 +1,7 @@
 """S-iPrompts (Wang et al., NeurIPS 2022): a prompt and a head for each domain, chosen by the nearest cluster centre."""
 
+from typing import Annotated
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -12,13 +14,14 @@ from methods import (
     Hooks,
     Images,
     Method,
-    NonFiniteError,
     NonNegative,
     Positive,
     PositiveCount,
     Settings,
     Task,
     Terms,
+    added,
+    k_means,
     train,
     uniform,
 )
@@ -34,36 +37,29 @@ class SiPromptsSettings(Settings, frozen=True):
     batch_size: PositiveCount = 128
     length: PositiveCount = 10
     centres: PositiveCount = 5
+    prompt_scale: Annotated[Positive, added(1.0)] = 1.0
 
 
 class Prompt(Attachment):
-    """Tokens that join the first block's input after the class token, with no position embedding."""
+    """Adds tokens to the first block's input after the class token, with no position embedding."""
 
-    def __init__(self, backbone: Backbone, length: int) -> None:
+    def __init__(self, backbone: Backbone, length: int, scale: float) -> None:
         super().__init__()
-        self.depth = backbone.depth
+        self.depth, self.scale = backbone.depth, scale
         self.tokens = nn.Parameter(uniform(length, backbone.width, fan=backbone.width))
 
     def hooks(self) -> list[Hooks]:
         return [Hooks(before=self.insert)] + [Hooks()] * (self.depth - 1)
 
     def insert(self, tokens: Tensor) -> Tensor:
-        return torch.cat([tokens[:, :1], self.tokens.expand(len(tokens), -1, -1), tokens[:, 1:]], 1)
+        prompt = (self.scale * self.tokens).expand(len(tokens), -1, -1)
+        return torch.cat([tokens[:, :1], prompt, tokens[:, 1:]], 1)
 
 
 def cluster_centres(rows: Tensor, count: int) -> Tensor:
-    """By Euclidean k-means. With fewer distinct rows than `count`, some centres repeat."""
-    # Importing these takes a second, which listing the methods should not cost.
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
-    if not rows.isfinite().all():
-        raise NonFiniteError("the features to be clustered are not finite")
-    clusters = min(count, len(rows.unique(dim=0)))
-    # Several threads would add up their sums in an order that differs from run to run.
-    with threadpool_limits(1, "openmp"):
-        centres = KMeans(clusters, n_init=10, random_state=0).fit(rows.cpu().numpy()).cluster_centers_
-    return torch.from_numpy(centres)[torch.arange(count) % clusters].to(rows)
+    """Return `count` centres of k-means. With fewer distinct rows than that, some centres repeat."""
+    centres, _ = k_means(rows, count)
+    return centres[torch.arange(count) % len(centres)]
 
 
 class SiPrompts(Method):
@@ -75,7 +71,7 @@ class SiPrompts(Method):
     Settings = SiPromptsSettings
     settings: SiPromptsSettings
     centres: Tensor
-    """[domains, centres, width]"""
+    """The shape is [domains, centres, width]."""
 
     def __init__(self, settings: SiPromptsSettings, backbone: Backbone, total_classes: int) -> None:
         super().__init__(settings, backbone, total_classes)
@@ -83,7 +79,7 @@ class SiPrompts(Method):
         self.register_buffer("centres", torch.empty(0, settings.centres, backbone.width))
 
     def grow(self, classes: range) -> None:
-        self.prompts.append(Prompt(self.backbone, self.settings.length))
+        self.prompts.append(Prompt(self.backbone, self.settings.length, self.settings.prompt_scale))
         self.heads.append(nn.Linear(self.backbone.width, len(classes)))
 
     def learn(self, task: Task) -> None:
@@ -103,12 +99,12 @@ class SiPrompts(Method):
 
     @torch.no_grad()
     def crop_features(self, task: Task) -> Tensor:
-        """The plain features of one random crop of each image, at unit length."""
+        """Return the plain features of one random crop of each image, at unit length."""
         batches = task.images.batches(self.settings.batch_size, stream="centres")
         return F.normalize(torch.cat([self.backbone(pixels) for pixels, _ in batches]))
 
     def distances(self, images: Images) -> Tensor:
-        """[images, domains], to each domain's nearest centre. As released they are L1, unlike those of the k-means."""
+        """Return each image's distance to each domain's nearest centre. As released it is L1, unlike the k-means."""
         queries = F.normalize(images.features())
         return torch.stack([torch.cdist(queries, centres, p=1).amin(1) for centres in self.centres], 1)
 
