@@ -18,7 +18,7 @@ _HEX = "[0-9a-f]" * 24
 
 
 def limit() -> int:
-    """The bytes of decoded images and features that all data sets together may take."""
+    """Return the bytes of decoded images and features that all data sets together may take."""
     text = os.environ.get("HARNESS_CACHE_GB", "").strip() or str(DEFAULT_LIMIT_GB)
     with suppress(ValueError):
         if 0 <= float(text) < math.inf:
@@ -31,21 +31,21 @@ def capped_files(cache_dir: Path) -> list[Path]:
 
 
 def removable(cache_dir: Path) -> list[Path]:
-    """By the names that we give them, since the data folder may hold the user's own files."""
+    """Return the cache's files. They are found by our names for them, since the folder may hold the user's too."""
     patterns = [f"data/{_HEX}/{name}" for name in ("index-?.json", CONTENTS, "unreadable.txt", f".{_HEX}*.partial")]
     others = [path for pattern in (*patterns, f"digests/{_HEX}.json") for path in cache_dir.glob(pattern)]
     return [path for path in (*capped_files(cache_dir), *others) if path.is_file()]
 
 
 def size_of(path: Path) -> int:
-    """Another process may have removed it."""
+    """Return a file's size, or 0 if another process has removed it."""
     with suppress(FileNotFoundError):
         return path.stat().st_size
     return 0
 
 
 def room_for(folder: Path, cache_dir: Path) -> int:
-    """What this data set's pixels may take, once its old ones and those of idle data sets are gone."""
+    """Return the bytes that this data set's pixels may take, once its old ones and those of idle data sets are gone."""
     files = capped_files(cache_dir)
     busy = sum(size_of(path) for path in files if path.parent != folder and not _is_idle(path))
     free = shutil.disk_usage(next(place for place in (folder, *folder.resolve().parents) if place.exists())).free
@@ -54,7 +54,7 @@ def room_for(folder: Path, cache_dir: Path) -> int:
 
 
 def make_room(folder: Path, cache_dir: Path, size: int) -> None:
-    """Removes this data set's old pixels, and then the longest unused until `size` bytes fit under the limit."""
+    """Remove this data set's old pixels, and then the longest unused until `size` bytes fit under the limit."""
     files = sorted(capped_files(cache_dir), key=lambda path: (path.parent != folder, _last_use(path)))
     total = size + sum(map(size_of, files))
     for path in files:
@@ -64,7 +64,7 @@ def make_room(folder: Path, cache_dir: Path, size: int) -> None:
 
 
 def found_room(cache_dir: Path, size: int) -> bool:
-    """For `size` more bytes, if need be by removing idle files."""
+    """Return whether `size` more bytes fit in the cache, and remove idle files if that is what it takes."""
     if fits := size <= room_for(cache_dir, cache_dir):
         make_room(cache_dir, cache_dir, size)
     return fits

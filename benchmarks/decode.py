@@ -11,9 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, ImageFilter, PngImagePlugin
 
-from benchmarks.errors import DataError
+from benchmarks.errors import READ_ERRORS, DataError
 from benchmarks.limits import MAX_ASPECT, MAX_PIXELS
-from benchmarks.sources.archives import READ_ERRORS
 
 # Formats that Pillow cannot open are listed too, so that they stop a run instead of vanishing from it.
 IMAGE_SUFFIXES = (
@@ -45,7 +44,7 @@ class Decoding(NamedTuple):
     bits: int = 16
     """How many bits of a 16- or 32-bit image span black to white."""
     as_shown: bool = True
-    """Upright, and on a ground where it is transparent. The authors' loaders do neither."""
+    """Whether images are turned upright, and put on a ground where transparent. The authors' loaders do neither."""
 
 
 def is_image(name: str) -> bool:
@@ -54,7 +53,7 @@ def is_image(name: str) -> bool:
 
 @contextmanager
 def reading(place: str) -> Iterator[None]:
-    """Names the file in whatever goes wrong with it."""
+    """Name the file in whatever goes wrong with it."""
     try:
         yield
     except DataError:
@@ -65,7 +64,7 @@ def reading(place: str) -> Iterator[None]:
 
 
 def open_image(content: bytes) -> Image.Image:
-    """Reads the header alone."""
+    """Open an image and check its size, reading only its header."""
     image = Image.open(io.BytesIO(content))
     width, height = image.size
     if width * height > MAX_PIXELS:
@@ -76,7 +75,7 @@ def open_image(content: bytes) -> Image.Image:
 
 
 def peak_of(image: Image.Image) -> int:
-    """The highest value that fills 2 × 2 pixels of a 16- or 32-bit image, which a hot pixel or column does not.
+    """Return the highest value that fills 2 × 2 pixels of a 16- or 32-bit image, which a hot pixel or column does not.
 
     It is 0 for a black image, and for one of 8 bits, whose pixels are then not read.
     """
@@ -92,9 +91,10 @@ def peak_of(image: Image.Image) -> int:
 
 
 def bits_for(peaks: Iterable[int]) -> int:
-    """Cameras and scanners store 8, 10 or 12 bits in files of 16, where they would look black.
+    """Return how many bits the data's deep images use, given the peak of each.
 
-    Among ten or more such images, the brightest one in a hundred has no say.
+    Cameras and scanners store 8, 10 or 12 bits in files of 16, where they would look black. Among ten or more such
+    images, the brightest one in a hundred has no say.
     """
     ranked = sorted(filter(None, peaks), reverse=True) or [2**16 - 1]
     peak = ranked[(len(ranked) + 90) // 100]
@@ -102,7 +102,7 @@ def bits_for(peaks: Iterable[int]) -> int:
 
 
 def _has_deep_colour(image: Image.Image) -> bool:
-    """Pillow reads only the upper 8 bits of these."""
+    """Return whether an image has colours of 16 bits, of which Pillow reads only the upper 8."""
     return not image.mode.startswith("I") and bool(re.search(r";16[BLN]", str(getattr(image, "tile", ""))))
 
 
@@ -111,7 +111,7 @@ def decode(content: bytes, decoding: Decoding) -> np.ndarray:
 
 
 def to_pixels(image: Image.Image, decoding: Decoding) -> np.ndarray:
-    """[height, width, 3] uint8."""
+    """Return the pixels as uint8 of shape [height, width, 3]."""
     colours = _colours(image, decoding.bits)
     if decoding.as_shown and image.has_transparency_data:
         colours = _on_a_ground(colours, image.convert("RGBA").getchannel("A"))
@@ -121,7 +121,7 @@ def to_pixels(image: Image.Image, decoding: Decoding) -> np.ndarray:
 
 
 def shown_size(image: Image.Image) -> tuple[int, int] | None:
-    """Its height and width as it is shown, if that changes any of its pixels."""
+    """Return an image's height and width as a viewer shows it, or None if showing it changes no pixel."""
     if not image.has_transparency_data and _turn_of(image) is None:
         return None
     bits = bits_for([peak_of(image)]) if image.mode.startswith("I") else 16
@@ -148,7 +148,7 @@ def _turn_of(image: Image.Image) -> Image.Transpose | None:
 
 
 def _on_a_ground(colours: Image.Image, alpha: Image.Image) -> Image.Image:
-    """White, unless the ink that borders on the ground would vanish in it: then black, and else grey."""
+    """Put an image on white. If the ink at its edges would vanish in white, use black, and else grey."""
     least, most = alpha.getextrema()
     if least == 255 or most == 0:  # some programs write an alpha channel that they leave empty
         return colours

@@ -25,7 +25,7 @@ def checksum_problem(path: Path, download: Download, cache_dir: Path | None = No
     return "it is a web page, not an archive" if is_web_page(path) else f"its {algorithm} is {found}, not {expected}"
 
 
-def fetch(download: Download, target: Path, add_command: str, say: Callable[[str], None]) -> None:
+def fetch(download: Download, target: Path, add_command: str, say: Callable[[str], None], home_page: str = "") -> None:
     unfinished = target.with_name(f".{target.name}.download")
     with holding(target.with_name(f".{target.name}.lock"), say):
         if target.exists():
@@ -42,15 +42,16 @@ def fetch(download: Download, target: Path, add_command: str, say: Callable[[str
             problems.append(f"{url}: {problem}")
         if not (resumable := _longest_part(unfinished)):
             unfinished.rmdir()
+    at_home = f"\nIf the link has moved, look on the data's home page: {home_page}" if home_page else ""
     raise DataError(
         f"could not fetch {download.filename} from {'; nor from '.join(problems)}.\n"
         f"Run the command again {'to resume' if resumable else 'later'}, or download it in a browser and then run:\n"
-        f"  {add_command}"
+        f"  {add_command}{at_home}"
     )
 
 
 def _transfer(url: str, download: Download, archive: Path, say: Callable[[str], None]) -> str | None:
-    """Returns what went wrong."""
+    """Download the archive from one link, with retries. Return what went wrong, or None."""
     from gdown.exceptions import DownloadError
 
     for attempt in range(RETRIES + 1):
@@ -75,7 +76,7 @@ def _transfer(url: str, download: Download, archive: Path, say: Callable[[str], 
 
 
 def _may_pass(error: Exception) -> bool:
-    """gdown does not tell Drive's 429 from its other refusals, so all of those count."""
+    """Return whether a retry may help. gdown does not tell Drive's 429 from its other refusals, so all count."""
     from gdown.exceptions import DownloadError
     from requests import ConnectionError, HTTPError, Timeout
 
@@ -85,7 +86,7 @@ def _may_pass(error: Exception) -> bool:
 
 
 def _longest_part(folder: Path) -> Path | None:
-    """Removes the others, since gdown resumes only a lone part."""
+    """Return the longest unfinished download, and remove the others, since gdown resumes only a lone one."""
     parts = sorted(folder.iterdir(), key=lambda part: part.stat().st_size)
     longest = parts.pop() if parts and parts[-1].stat().st_size else None
     for part in parts:

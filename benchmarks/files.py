@@ -15,7 +15,7 @@ _CHECKSUM = "/checksum"
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a name to write to. It takes `path`'s place once it is whole and on disk."""
+    """Yield a name to write to. That file takes `path`'s place once it is whole and on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
@@ -39,18 +39,18 @@ def remove_unfinished(folder: Path) -> None:
 
 
 def digest_of(value: Any) -> str:
-    """Of anything that JSON can hold."""
+    """Return the SHA-256 of any value that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def stamp_of(path: Path) -> str:
-    """Changes whenever the file does. Unlike the modification time, the change time cannot be set back."""
+    """Return text that changes whenever the file does. It has the change time, which cannot be set back."""
     status = path.stat()
     return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
 
 
 def recall(path: Path) -> dict[str, Any]:
-    """What `remember` kept, or nothing if it is absent or damaged."""
+    """Return what `remember` kept, or nothing if the file is absent or damaged."""
     with suppress(OSError, ValueError, TypeError, KeyError):
         value = dict(json.loads(path.read_bytes()))
         if value.pop(_CHECKSUM) == digest_of(value):
@@ -59,14 +59,27 @@ def recall(path: Path) -> dict[str, Any]:
 
 
 def remember(path: Path, value: dict[str, Any]) -> None:
-    """A cache that cannot be written only costs time."""
+    """Keep a value in a cache file if that can be written. If not, only time is lost."""
     with suppress(OSError):
         write_atomically(path, json.dumps(value | {_CHECKSUM: digest_of(value)}).encode())
 
 
 def as_text(name: str) -> str:
-    """A file's name with any bytes that are not UTF-8 spelt out, as in caf\\xe9."""
+    """Return a file's name with any bytes that are not UTF-8 spelt out, as in caf\\xe9."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def decoded(content: bytes) -> str:
+    """Return the text of a list. Bytes that are not UTF-8 are spelt out, as they are in the names of files."""
+    return content.decode(json.detect_encoding(content), errors="backslashreplace")
+
+
+def resolved(path: Path) -> Path:
+    """Return an absolute path without links. A link to a file with no suffix stays, as in Hugging Face's cache."""
+    target = path.resolve()
+    if path.suffix and target.is_file() and not target.suffix:
+        return path.parent.resolve() / path.name
+    return target
 
 
 def file_digest(path: Path, algorithm: str, cache_dir: Path | None = None) -> str:

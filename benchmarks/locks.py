@@ -13,7 +13,7 @@ _NO_FLOCK = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 @contextmanager
 def holding(path: Path, say: Callable[[str], None] | None) -> Iterator[None]:
-    """Waits for another holder, and says so. With no `say` it raises TimeoutError instead."""
+    """Hold a lock. If another process has it, say so and wait, or raise TimeoutError if there is no `say`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock: BaseFileLock = FileLock(path, fallback_to_soft=False)
     try:

@@ -33,7 +33,7 @@ def content_digest(content: bytes) -> str:
 
 
 def index(source: Source, names: Collection[str], cache_folder: Path) -> dict[str, Facts]:
-    """Only files that changed since the last time are read."""
+    """Return the facts of these images. Only files that changed since the last time are read."""
 
     def inspect(name: str, content: bytes) -> Facts:
         image = open_image(content)
@@ -57,7 +57,7 @@ def index(source: Source, names: Collection[str], cache_folder: Path) -> dict[st
 def in_threads(
     source: Source, names: Collection[str], work: Callable[[str, bytes], T], problems: dict[str, str]
 ) -> Iterator[tuple[str, T]]:
-    """Reads in order, which compressed tars need, and holds few results at a time."""
+    """Yield the result of `work` for each file. Files are read in order, which compressed tars need."""
     pending: deque[tuple[str, Future[T]]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         for number, name in enumerate(names, 1):

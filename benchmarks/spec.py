@@ -7,11 +7,13 @@ from typing import Annotated, Literal
 import msgspec
 
 SPECS_DIR = Path(__file__).resolve().parent / "specs"
+NO_COLUMN = "no"
+"""As `label_column` it takes the classes from the folders, and as `split_column` it says that none is the split."""
 ClassDepth = Annotated[int, msgspec.Meta(ge=1)] | Literal["last"]
 
 
 def spelling(name: str) -> str:
-    """What stays of a name when case and punctuation are set aside."""
+    """Return what stays of a name when case and punctuation are set aside."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
@@ -21,7 +23,7 @@ class Download(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     md5: str | None = None
     sha256: str | None = None
     size: int | None = None
-    """In bytes, for a dry run."""
+    """The file's size in bytes, for a dry run."""
     mirrors: tuple[str, ...] = ()
     """Further links to the same archive, tried in turn."""
 
@@ -45,6 +47,14 @@ class Counts(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
         return f"{self.classes:,} classes, {self.train:,} training and {self.test:,} test images"
 
 
+class OtherSplit(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
+    """A split in circulation that has the same totals as the published one."""
+
+    name: str
+    test_counts: tuple[int, ...]
+    """The number of test images in each of its first classes."""
+
+
 class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     name: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+-]*$", max_length=60)]
     title: str = ""
@@ -52,15 +62,17 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     split: tuple[int, ...] | str | None = None
     shuffle_classes: bool = True
     counts: Counts | None = None
+    other_splits: tuple[OtherSplit, ...] = ()
     path: str | None = None
     download: Download | tuple[Download, ...] | None = None
     source: str = ""
+    home_page: str = ""
     terms: str = ""
     file: str | None = None
     """Where a user's spec was read from."""
     train: tuple[str, ...] = ()
     test: tuple[str, ...] = ()
-    """Folders of classes, lists and patterns. Without them, the data is searched."""
+    """Folders of classes, lists and patterns. Without them, a preset must explain all of the data."""
     class_depth: ClassDepth | None = None
     path_column: str | None = None
     label_column: str | None = None
@@ -69,9 +81,11 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     split_column: str | None = None
     train_rows: tuple[str, ...] = ()
     test_rows: tuple[str, ...] = ()
-    """Values of the split column."""
+    """The values of the split column that mark training rows and test rows."""
+    exact_labels: bool = False
+    """Labels such as `a` and `A`, or `-1`, are meant as classes of their own."""
     mean_pixels: int = 500 * 375
-    """Of an image, for a dry run while the data is absent."""
+    """The mean number of pixels in an image, for a dry run while the data is absent."""
     class_order: str | None = None
     shots: Annotated[int, msgspec.Meta(ge=1)] | None = None
     imbalance: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
@@ -83,8 +97,8 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     """The images are video frames, so a random part of one recording is no fair test."""
     sessions: str | None = None
     """The folder of the official few-shot lists, session_1.txt and so on."""
-    names: str | dict[str, str] | None = None
-    """Each class's name in words, or a file of them."""
+    names: str | dict[str, str] | tuple[str, ...] | None = None
+    """The classes' names in words, by class or in the order of the labels, or a file of them."""
     templates: tuple[str, ...] = ()
     """Sentences about an image, with {} for its class's name."""
 

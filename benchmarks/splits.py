@@ -33,14 +33,14 @@ class Split(NamedTuple):
 
     @classmethod
     def default(cls, classes: int) -> Self:
-        """About ten tasks, of at least two classes."""
+        """Return a split into about ten tasks, of at least two classes."""
         return cls(0, min(classes, max(2, -(-classes // 10))))
 
     def __str__(self) -> str:
         return f"B{self.first}I{self.step}"
 
     def tasks(self, classes: int) -> list[range]:
-        """The last task takes what is left."""
+        """Return each task's labels. The last task takes what is left."""
         first = self.first or self.step
         if first > classes:
             raise DataError(
@@ -65,7 +65,7 @@ class Uneven(NamedTuple):
 
 
 def parse_split(typed: str | Sequence[int]) -> Split | Uneven:
-    """One number alone is refused, since it could count tasks or classes."""
+    """Read a split as it was typed. One number alone is refused, since it could count tasks or classes."""
     text = typed if isinstance(typed, str) else ",".join(map(str, typed))
     sizes = text.strip("[]() ").replace(",", " ").split()
     if len(sizes) < 2 or not all(re.fullmatch("[0-9]{1,7}", size) for size in sizes):
@@ -76,12 +76,12 @@ def parse_split(typed: str | Sequence[int]) -> Split | Uneven:
 
 
 def class_order(classes: int, seed: int | None) -> list[int]:
-    """The field's convention: one permutation from NumPy's legacy generator. No seed keeps the sorted order."""
+    """Shuffle the classes with NumPy's legacy generator, as the field does. With no seed they stay sorted."""
     return list(range(classes)) if seed is None else np.random.RandomState(seed).permutation(classes).tolist()
 
 
 def long_tail(counts: Sequence[int], ratio: float) -> list[int]:
-    """The largest counts within these that fall geometrically to `ratio` times the first. Large classes stay large."""
+    """Return the largest counts within these that fall geometrically, by size of class, to `ratio` of the first."""
     by_size = sorted(range(len(counts)), key=lambda rank: -counts[rank])
     share = {rank: ratio ** (place / max(1, len(counts) - 1)) for place, rank in enumerate(by_size)}
     head = min(counts[rank] / share[rank] for rank in by_size)

@@ -20,7 +20,7 @@ from benchmarks.locks import holding
 from benchmarks.scanning import content_digest, in_threads, refuse_unreadable
 
 MEMORY_BUDGET = 2 * 10**9
-"""For decoded images that the cache has no room for."""
+"""The bytes of memory for decoded images that the cache has no room for."""
 _CRC_BYTES = 4
 
 
@@ -29,7 +29,7 @@ class Pixels(Protocol):
 
 
 def stored_bytes(dataset: Dataset) -> int:
-    """What a cache of all its images takes."""
+    """Return the bytes that a cache of all of a data set's images takes."""
     return sum(sample.pixel_bytes + _CRC_BYTES for sample in _distinct(dataset))
 
 
@@ -68,7 +68,7 @@ class PixelStore:
             file.close()
 
     def read(self, sample: Sample) -> np.ndarray:
-        """[height, width, 3] uint8, not to be changed."""
+        """Return the pixels as uint8 of shape [height, width, 3]. The caller must not change them."""
         if self._file and sample.digest in self._offsets:
             stored = np.empty(sample.pixel_bytes + _CRC_BYTES, np.uint8)
             pixels, descriptor = stored[:-_CRC_BYTES], self._file.fileno()
@@ -84,7 +84,7 @@ class PixelStore:
             return self._decode(sample, self._source.read(sample.name))
 
     def _open(self, samples: list[Sample]) -> bool:
-        """Uses the file that is there, if it was made from these images or from more."""
+        """Use the cache file if it was made from these images or from more, and return whether it was."""
         contents, listing = recall(self._folder / cache.CONTENTS), self._folder / cache.CONTENTS
         if contents.get("bits") != self._bits or any(sample.digest not in contents["offsets"] for sample in samples):
             # Release 0.1 listed nothing, and kept several files: one is known by its name.
@@ -108,7 +108,7 @@ class PixelStore:
         return True
 
     def _contents(self, samples: list[Sample], count: int) -> dict:
-        """Of a file that holds the first `count` images. The others have no offset, but are known to be readable."""
+        """Describe a file that holds the first `count` images. The others have no offset, but are readable."""
         digests = [sample.digest for sample in samples[:count]]
         *starts, size = accumulate((sample.pixel_bytes + _CRC_BYTES for sample in samples[:count]), initial=0)
         offsets = {sample.digest: None for sample in samples} | dict(zip(digests, starts, strict=True))

@@ -1,83 +1,170 @@
-"""The ways in which a list's columns could be its paths, its labels and its split."""
+"""Says which columns of a list hold the paths, the classes, the split and the domains, or asks."""
 
-import posixpath
-from collections.abc import Iterator, Sequence
-from itertools import product
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from msgspec.structs import replace
+from benchmarks.errors import DataError, quoted
+from benchmarks.layout.labels import are_numbers, pair_off
+from benchmarks.layout.lists import Column, ImageList
+from benchmarks.layout.table import Keys, Question
+from benchmarks.spec import NO_COLUMN, Spec, spelling
+from benchmarks.split_names import split_in
 
-from benchmarks.layout.lists import MOST_SPLITS, NO_COLUMN, ImageList
-from benchmarks.layout.table import number_in
-from benchmarks.spec import Spec, spelling
+_NAME_TITLE = re.compile(r"(fine|coarse)?(label|class|category|target|species)\w*")
 
 
-def column_choices(spec: Spec, lists: Sequence[ImageList]) -> Iterator[Spec]:
-    """Each way to name the columns that `spec` leaves open. The first list stands for them all."""
+class Choice(NamedTuple):
+    """The columns of one list that are used. With no column of labels, the folders are the classes."""
+
+    path: Column
+    label: Column | None
+    split: Column | None
+    domain: Column | None
+
+
+def choose_columns(lists: Sequence[ImageList], spec: Spec, folder_classes: set[str]) -> list[Choice]:
+    """Choose the columns of the lists that are read together. `folder_classes` are those of any class folders."""
+    label = _label_column(lists, spec, folder_classes)
+    choices = []
+    for item in lists:
+        _require_titles(item)
+        own_label = _counterpart(label, lists[0], item) if label else None
+        choices.append(Choice(_path_column(item, spec), own_label, _split_column(item, spec), _domain(item, spec)))
+    return choices
+
+
+def _require_titles(item: ImageList) -> None:
+    """Refuse cells beyond the header, which are the rest of a label with a comma. A first column may be an index."""
+    for column in item.columns[1:]:
+        if item.has_header and not column.title and any(column.cells):
+            row = next(row for row, cell in enumerate(column.cells) if cell)
+            raise DataError(f"{item.place(row)} has a cell with no column name; put a label with a comma in quotes")
+
+
+def _path_column(item: ImageList, spec: Spec) -> Column:
+    if spec.path_column:
+        return item.column(spec.path_column)
+    if len(item.paths) == 1:
+        return item.paths[0]
+    # Columns such as `filename` and `path` name the same images, and one of them may do so more exactly.
+    exactest = min(item.paths, key=lambda column: sum(map(len, item.matches(column))))
+    for other in item.paths:
+        if not all(set(own) <= set(its) for own, its in zip(item.matches(exactest), item.matches(other), strict=True)):
+            keys = [column.key for column in item.paths]
+            problem = f"the columns {quoted(keys)} of {item.shown} all name images; set `path_column`"
+            raise Question(problem, [{"path_column": key} for key in keys])
+    return exactest
+
+
+def _domain(item: ImageList, spec: Spec) -> Column | None:
+    if spec.domain_column:
+        return item.column(spec.domain_column)
+    return item.find("domain") if spec.domains else None
+
+
+def _label_column(lists: Sequence[ImageList], spec: Spec, folder_classes: set[str]) -> Column | None:
+    """Return the first list's column of classes: the one called `label` or `class`, or else the only one."""
     first = lists[0]
-    if spec.domains and not spec.domain_column and "domain" in map(spelling, first.titles):
-        spec = replace(spec, domain_column="domain")
-    taken = [first.column(name) for name in (spec.split_column, spec.domain_column) if name and name != NO_COLUMN]
-    free = [index for index in first.free if index not in taken]
-    paths = [spec.path_column] if spec.path_column or len(first.paths) == 1 else [_name(i, lists) for i in first.paths]
-    labels = [spec.label_column] if spec.label_column else _labels(spec, lists, free)
-    for path, label in product(paths, labels):
-        yield from _splits(replace(spec, path_column=path, label_column=label), lists, free)
+    if spec.label_column:
+        return None if spec.label_column == NO_COLUMN else first.column(spec.label_column)
+    titled = [column for column in first.others if column.is_titled_class]
+    candidates = titled or _untitled_candidates(lists, spec, folder_classes)
+    if not candidates:
+        return None
+    if not all(_say_the_same(candidates[0], other) for other in candidates[1:]):
+        keys = [column.key for column in candidates]
+        answers = [*keys, NO_COLUMN] if first.has_folders else keys
+        problem = f"the class could be any of the columns {quoted(keys, 10)} of {first.shown}; set `label_column`"
+        raise Question(problem, [{"label_column": key} for key in answers])
+    return _in_words(candidates, first)
 
 
-def _name(index: int, lists: Sequence[ImageList]) -> str:
-    """Its title, so that other lists may have it in another place, and else its number."""
-    title = lists[0].titles[index]
-    return title if title and all(item.titles.count(title) == 1 or item.titled for item in lists) else str(index + 1)
-
-
-def _labels(spec: Spec, lists: Sequence[ImageList], free: list[int]) -> list[str]:
+def _untitled_candidates(lists: Sequence[ImageList], spec: Spec, folder_classes: set[str]) -> list[Column]:
     first = lists[0]
-    # The list that labels the test images of class folders may have one image of each.
-    if not (spec.label_word or (spec.test and len(lists) == 1)):
-        free = [index for index in free if not _counts_rows(index, lists)]
-    found = first.titled or [index for index in free if len(first.values[index]) > 1] or free
-    # Of two columns that say the same, the first names the classes, so words come before numbers.
-    found = sorted(found, key=lambda index: bool(first.header) and None not in map(number_in, first.values[index]))
-    names = [_name(index, lists) for index in found]
-    folders_may_label = not spec.test and not first.titled and first.has_folders()
-    return [*names, NO_COLUMN] if folders_may_label or not names else names
+    taken = [first.find(key) for key in (spec.split_column, spec.domain_column, "domain") if key]
+    free = [column for column in first.others if column not in taken]
+    free = [column for column in free if not column.holds_splits and not column.is_titled_split]
+    if naming_folders := [column for column in free if column.values.keys() <= folder_classes]:
+        return naming_folders
+    if spec.label_word:
+        return free
+    varying = [column for column in free if column.varies and not _counts_rows(column, lists)]
+    if varying or first.has_folders:
+        return varying
+    return free
 
 
-def _counts_rows(index: int, lists: Sequence[ImageList]) -> bool:
-    """It differs in every row, and the other lists do not repeat it."""
-    if len(lists[0].values[index]) < len(lists[0]):
+def _counts_rows(column: Column, lists: Sequence[ImageList]) -> bool:
+    """Return whether a column differs in every row, as an id does, and the other lists do not merely repeat it."""
+    if len(column.values) < len(column.cells):
         return False
-    cells = [cell for item in lists if index < len(item.columns) for cell in item.columns[index]]
+    cells = [cell for item in lists if (same := item.find(column.key)) for cell in same.cells]
     return 2 * len(set(cells)) > len(cells)
 
 
-def _splits(spec: Spec, lists: Sequence[ImageList], free: list[int]) -> Iterator[Spec]:
-    first = lists[0]
-    if spec.test or spec.train_rows or spec.split_column == NO_COLUMN:
-        yield spec
-        return
-    certain = [first.column(spec.split_column)] if spec.split_column else first.splits
-    for index in certain or [index for index in free if _cuts_across_classes(index, first, spec)]:
-        for train, test in _divisions(index, first):
-            yield replace(spec, split_column=_name(index, lists), train_rows=train, test_rows=test)
-    if not certain:
-        yield replace(spec, split_column=NO_COLUMN)
+def _say_the_same(first: Column, second: Column) -> bool:
+    return pair_off(set(zip(first.cells, second.cells, strict=True)))
 
 
-def _cuts_across_classes(index: int, item: ImageList, spec: Spec) -> bool:
-    """With a few values, as a split does."""
-    classes, values = item.cells(spec.label_column, ""), len(item.values[index])
-    if spec.label_column == NO_COLUMN:
-        classes = [posixpath.dirname(path) for path in item.columns[item.paths[0]]]
-    pairs = set(zip(classes, item.columns[index], strict=True))
-    return values <= min(MOST_SPLITS, len(item) - 1) and len(pairs) > max(len(set(classes)), values)
+def _in_words(candidates: list[Column], item: ImageList) -> Column:
+    """Choose among columns that say the same. Under a header, words such as `class_name` come before numbers."""
+    if not item.has_header:
+        return candidates[0]
+    names = [column for column in item.others if _NAME_TITLE.fullmatch(spelling(column.title))]
+    for column in candidates + names:
+        if not are_numbers(column.values) and _say_the_same(column, candidates[0]):
+            return column
+    return candidates[0]
 
 
-def _divisions(index: int, item: ImageList) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
-    """The training and the test rows' values. Those that name their splits need no declaration."""
-    if index in item.splits:
-        return [((), ())]
-    values = [value for value, _ in item.values[index].most_common(MOST_SPLITS)]
-    if len(values) > 3:
-        return [(tuple(values[:-1]), (values[-1],))]
-    return [((values[0],), (test,)) for test in values[1:]]
+def _counterpart(label: Column, first: ImageList, item: ImageList) -> Column:
+    """Return the column of a list that matches the first list's column of labels."""
+    if item is first:
+        return label
+    if label.title and (same := item.find(label.title)):
+        return same
+    titled = [column for column in item.others if column.is_titled_class]
+    if len(titled) == 1:
+        return titled[0]
+    if not (item.has_header and first.has_header):
+        same = item.others[0] if len(item.others) == 1 else item.find(str(label.number))
+        if same and same not in item.paths:
+            return same
+    raise DataError(f"{item.shown} has no labels that match the column {label.key!r} of {first.shown}")
+
+
+def _split_column(item: ImageList, spec: Spec) -> Column | None:
+    if spec.split_column:
+        return None if spec.split_column == NO_COLUMN else item.column(spec.split_column)
+    if spec.test:
+        return None
+    label = item.find(spec.label_column or NO_COLUMN)
+    splits = [column for column in item.others if column.holds_splits and column is not label]
+    splits = [column for column in splits if len(column.values) > 1]
+    if len({tuple(map(split_in, column.cells)) for column in splits}) > 1:
+        keys = [column.key for column in splits]
+        problem = f"the columns {quoted(keys)} of {item.shown} give different splits; set `split_column`"
+        raise Question(problem, [{"split_column": key} for key in keys])
+    return splits[0] if splits else None
+
+
+def ask_about_flags(item: ImageList, choice: Choice) -> None:
+    """Ask whether a column such as `is_valid` or `fold` is the split, before one is drawn in its place."""
+    flags = [column for column in item.others if column.may_be_split and column not in choice]
+    if flags:
+        answers = [answer for column in flags for answer in split_answers(column)]
+        values = quoted(flags[0].values)
+        problem = f"the column {flags[0].key!r} of {item.shown} holds {values}, and could be the split"
+        raise Question(f"{problem}; set `split_column`", [*answers, {"split_column": NO_COLUMN}])
+
+
+def split_answers(column: Column) -> list[Keys]:
+    """Return the ways to take one of a column's values for the test rows."""
+    values = [value for value, _ in column.values.most_common()]
+    training = [value for value in values if split_in(value) == "train"]
+    answers = []
+    for value in [value for value in reversed(values) if value not in training][:3]:
+        others = training or [other for other in values if other != value]
+        answers.append({"split_column": column.key, "train_rows": tuple(others), "test_rows": (value,)})
+    return answers

@@ -1,136 +1,170 @@
-"""A list of images: what its columns hold, and the rows that it gives once they are chosen."""
+"""A list of images: a sheet in which a column names images of the data."""
 
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
+from functools import cache, cached_property
 
 from benchmarks.errors import DataError, quoted
-from benchmarks.layout.cells import MOST_COLUMNS, Rows, path_columns
-from benchmarks.layout.paths import ImagePaths, normal
-from benchmarks.layout.table import Row
-from benchmarks.layout.words import folder_role, role_of, split_named
-from benchmarks.spec import Spec, spelling
+from benchmarks.layout.labels import are_numbers, is_missing
+from benchmarks.layout.parsing import naming_of, sample_of
+from benchmarks.layout.paths import ImagePaths, folder_of, normal
+from benchmarks.limits import MAX_COLUMNS
+from benchmarks.sources.base import Sheet
+from benchmarks.spec import spelling
+from benchmarks.split_names import split_in, split_named
 
-NO_COLUMN = "no"
-_LABEL_TITLE = re.compile(r"((fine|coarse)?(label|class|category|target)(s|es)?|species)(id|idx|index|name|label)?")
-_NO_LABEL = re.compile(r"|nan|null|#?n/a|-\d+(\.0*)?", re.IGNORECASE)
-MOST_SPLITS = 10
+_CLASS_TITLE = re.compile(r"(labels?|class(es)?)(id|idx|index|name|label)?")
+_SPLIT_TITLES = ("split", "set", "subset", "fold", "kfold", "partition", "holdout", "isholdout")
+_TRUE_AND_FALSE = {"true", "false", "yes", "no", ""}
+_NUMBER = re.compile(r"-?\d*\.?\d+(e[+-]\d+)?")
+
+
+class Column:
+    def __init__(self, number: int, title: str, cells: Sequence[str]) -> None:
+        self.number = number
+        self.title = title
+        self.cells = cells
+
+    @property
+    def key(self) -> str:
+        """The name of this column in a benchmark file, which is its title or else its number."""
+        return self.title or str(self.number)
+
+    @cached_property
+    def values(self) -> Counter[str]:
+        return Counter(self.cells)
+
+    @property
+    def is_titled_class(self) -> bool:
+        return bool(_CLASS_TITLE.fullmatch(spelling(self.title)))
+
+    @property
+    def is_titled_split(self) -> bool:
+        """Whether the title is one such as `fold` or `is_valid`."""
+        return spelling(self.title) in _SPLIT_TITLES or bool(split_in(self.title))
+
+    @cached_property
+    def holds_splits(self) -> bool:
+        """Whether the cells are names of splits. A misspelt one among them is named later, with its line."""
+        if self.is_titled_class or len(self.values) > MAX_COLUMNS:
+            return False
+        splits = set(map(split_named, self.values))
+        return "" not in splits or {"train"} < splits - {""}
+
+    @property
+    def may_be_split(self) -> bool:
+        """Whether the column could be a split whose values are not the usual names."""
+        if self.is_titled_class or not 1 < len(self.values) <= MAX_COLUMNS:
+            return False
+        values = {value.lower() for value in self.values}
+        is_flag = values <= _TRUE_AND_FALSE or (values == {"0", "1"} and not self.title)
+        return is_flag or self.is_titled_split or any(map(split_named, values))
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether the cells could tell classes apart. Those of a measurement, such as 0.25, could not."""
+        present = [value for value in self.values if not is_missing(value)]
+        is_measured = all(map(_NUMBER.fullmatch, present)) and not are_numbers(present)
+        return len(present) > 1 and not is_measured
+
+    @property
+    def could_be_classes(self) -> bool:
+        """Whether the cells vary, and there are two images for each value, as training and testing require."""
+        return self.varies and 2 * len(self.values) <= len(self.cells)
 
 
 class ImageList:
-    def __init__(self, name: str, header: list[str], rows: Rows, images: ImagePaths) -> None:
-        self.name, self.header, self._lines, self._images = name, header, list(rows), images
-        self.folder, file = posixpath.split(name)
-        self.role = role_of(file) or role_of(posixpath.basename(self.folder))
-        self._fits = path_columns(list(rows.values()), images, self.folder)
-        best = max((fit[:2] for fit in self._fits.values()), default=None)
-        self.paths = [index for index, fit in self._fits.items() if fit[:2] == best]
-        if self.paths and max(map(len, rows.values())) > MOST_COLUMNS:
-            raise DataError(f"{name} has more columns than the limit of {MOST_COLUMNS}")
-        self.columns = list(zip_longest(*rows.values(), fillvalue="")) if self.paths else []
-        self.values = [Counter(cells) for cells in self.columns]
-        self.titles = [(header[index:] or [""])[0] for index in range(len(self.columns))]
-        others = [index for index, values in enumerate(self.values) if index not in self._fits and any(values)]
-        # A misspelt split is named later, with its line.
-        roles = {index: set(map(split_named, list(self.values[index])[: MOST_SPLITS + 1])) for index in others}
-        self.splits = [i for i in others if "" not in roles[i] or {"train"} < roles[i] - {""}]
-        self.free = [index for index in others if index not in self.splits]
-        self.titled = [i for i, title in enumerate(self.titles) if _LABEL_TITLE.fullmatch(spelling(title))]
-        self.is_metadata = bool(self.titled and file.startswith("metadata.") and "file_name" in header)
+    def __init__(self, name: str, sheet: Sheet, images: ImagePaths, split: str) -> None:
+        self.name = name
+        self.sheet = sheet
+        self.split = split
+        """The split that the list's name gives, as train.txt does, or ""."""
+        self.folder = "" if sheet.image_columns else posixpath.dirname(name)
+        self._images = images
+        self.matches = cache(self._matches)
+        numbered = enumerate(zip(sheet.titles, sheet.columns, strict=True), 1)
+        self.columns = [Column(number, title, cells) for number, (title, cells) in numbered]
+        self.paths, file_names = self._find_paths()
+        """The columns that name the images. There are none if the sheet is no list of images."""
+        self.others = [column for column in self.columns if column not in file_names and any(column.cells)]
+        if self.paths and len(self.columns) > MAX_COLUMNS:
+            raise DataError(f"{self.shown} has more columns than the limit of {MAX_COLUMNS}")
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self.sheet.lines)
 
-    def images(self, column: int | None = None) -> Iterator[list[str]]:
-        """For each row, those that its path could mean."""
-        column = self.paths[0] if column is None else column
-        dropped = -self._fits[column].minus_dropped if column in self._fits else 0
-        return (self._images.matches(path, self.folder, dropped) for path in self.columns[column])
+    @property
+    def shown(self) -> str:
+        """The list's name for notes and findings, which never hold an absolute path."""
+        return posixpath.basename(self.name) if self.name.startswith("/") else self.name
 
-    def require_images(self) -> None:
-        if not self._fits[self.paths[0]].is_here:
-            example = self.columns[self.paths[0]][0]
-            raise DataError(f"most images that {self.name} lists, such as {example!r}, are not in the data")
+    @property
+    def has_header(self) -> bool:
+        return any(self.sheet.titles)
 
-    def varies(self) -> bool:
-        """A column could tell its images' classes apart."""
-        return any(1 < len(self.values[index]) < len(self) for index in self.titled or self.free)
+    def place(self, row: int) -> str:
+        return f"{self.shown}, {'row' if self.sheet.image_columns else 'line'} {self.sheet.lines[row]}"
 
+    def _find_paths(self) -> tuple[list[Column], list[Column]]:
+        """Return the columns that name images most surely, and all columns that hold names of files."""
+        if self.sheet.image_columns:
+            packed = [self.columns[index] for index in self.sheet.image_columns]
+            return packed, packed
+        namings = {}
+        for column in self.columns:
+            naming = naming_of(sample_of(column.cells), self._images, self.folder)
+            if naming and not column.is_titled_class:
+                namings[column] = naming
+        surest = max((naming[:3] for naming in namings.values()), default=None)
+        paths = [column for column, naming in namings.items() if naming[:3] == surest]
+        return paths, [column for column, naming in namings.items() if naming.are_file_names or column in paths]
+
+    def _matches(self, paths: Column) -> list[list[str]]:
+        """Return, for each row, the images that its path could mean."""
+        dropped = self._images.folders_to_drop(sample_of(paths.cells), self.folder)
+        found = [self._images.matches(path, self.folder, dropped) for path in paths.cells]
+        for row, images in enumerate(found):
+            if len(images) > 1:
+                found[row] = self._narrowed(images, row)
+        return found
+
+    def _narrowed(self, namesakes: list[str], row: int) -> list[str]:
+        """Keep the namesakes that lie in the folders which the row names, such as those of its split and its label."""
+        cells = [column.cells[row] for column in self.others]
+        splits = [split_named(column.cells[row]) for column in self.others if column.holds_splits]
+        split = splits[0] if splits else self.split
+        in_split = [name for name in namesakes if split in map(split_in, name.split("/")[:-1])]
+        if split and in_split:
+            namesakes = in_split
+        for cell in cells:
+            namesakes = [name for name in namesakes if cell in name.split("/")[:-1]] or namesakes
+        return namesakes
+
+    @cached_property
+    def named_images(self) -> set[str]:
+        return {image for images in self.matches(self.paths[0]) for image in images}
+
+    @cached_property
     def has_folders(self) -> bool:
-        return len({posixpath.dirname(normal(path)) for path in self.values[self.paths[0]]}) > 1
+        """Whether the images lie in several folders, which could then be their classes."""
+        folders = set(map(folder_of, self.named_images))
+        return len(folders) > 1 and not all(split_named(posixpath.basename(folder)) for folder in folders)
 
-    def has_labels(self, needs_title: bool = False) -> bool:
-        columns = self.titled if self.titled or (needs_title and self.header) else self.free
-        return any(not _NO_LABEL.fullmatch(cell) for i in columns for cell in self.values[i]) or self.has_folders()
+    @property
+    def has_bare_numbers(self) -> bool:
+        return all(normal(path).isdecimal() for path in sample_of(self.paths[0].cells))
 
-    def column(self, wanted: str) -> int:
-        """By its title or its number."""
-        options = {str(index + 1): index for index in range(len(self.columns))}
-        options |= {spelling(title): index for index, title in enumerate(self.titles) if title}
-        if wanted not in self.titles and spelling(wanted) not in options:
-            known = quoted(self.header, 20) or f"1 to {len(self.columns)}"
-            raise DataError(f"{self.name} has no column {wanted!r}; its columns are {known}")
-        return self.titles.index(wanted) if wanted in self.titles else options[spelling(wanted)]
+    def find(self, key: str) -> Column | None:
+        """Return the column that has this title, in any spelling, or this number."""
+        by_title = [column for column in self.columns if column.title == key]
+        by_spelling = [column for column in self.columns if column.title and spelling(column.title) == spelling(key)]
+        by_number = [column for column in self.columns if str(column.number) == key]
+        return next(iter(by_title or by_spelling or by_number), None)
 
-    def cells(self, column: str | None, otherwise: str) -> Sequence[str]:
-        return self.columns[self.column(column)] if column and column != NO_COLUMN else [otherwise] * len(self)
-
-    def _roles(self, cells: Sequence[str], spec: Spec) -> dict[str, str]:
-        """The split of each value. Those that are not used have none."""
-        if spec.train_rows:
-            if absent := sorted({*spec.train_rows, *spec.test_rows} - set(cells)):
-                raise DataError(f"{self.name} has no row whose split is {quoted(absent)}, only {quoted(set(cells))}")
-            return dict.fromkeys(spec.train_rows, "train") | dict.fromkeys(spec.test_rows, "test")
-        roles = {value: role_of(value) for value in dict.fromkeys(cells)}
-        if unknown := [value for value, role in roles.items() if not role]:
-            place = f"{self.name}, line {self._lines[cells.index(unknown[0])]}"
-            raise DataError(f"{place}: the split is {unknown[0]!r}; write train, test or val, or set `train_rows`")
-        tested = "test" if "test" in roles.values() else "val"
-        return {value: "test" if role == tested else role for value, role in roles.items() if role in ("train", tested)}
-
-    def rows(self, spec: Spec, split: str, domain: str) -> list[Row]:
-        """With no column of labels, the labels are empty."""
-        self.require_images()
-        self._require_titles()
-        column = self.column(spec.path_column) if spec.path_column else self.paths[0]
-        cells, splits = self.cells(spec.label_column, ""), self.cells(spec.split_column, split)
-        roles, labels = self._roles(splits, spec), {cell: _label_in(cell, spec) for cell in set(cells)}
-        columns = (self.columns[column], self.images(column), cells, splits, self.cells(spec.domain_column, domain))
-        rows, absent = list[Row](), list[str]()
-        for line, path, matches, cell, value, domain in zip(self._lines, *columns, strict=True):
-            if value not in roles:
-                continue
-            if len(matches) > 1 and len(matches := _likeliest(matches, cell, value)) > 1:
-                advice = "write more of its path, or set `path` to the folder of images"
-                raise DataError(f"{self.name}, line {line}: {path!r} could be {quoted(matches)}; {advice}")
-            if not labels[cell] and spec.label_column != NO_COLUMN:
-                fault = "no label" if cell.isprintable() else f"a line break or another control character in {cell!r}"
-                raise DataError(f"{self.name}, line {line}: {path!r} has {fault}; mend or remove the line")
-            if matches:
-                rows.append(Row(matches[0], labels[cell], roles[value], domain))
-            else:
-                absent.append(path)
-        if absent:
-            raise DataError(f"{self.name} lists images that are not in the data: {quoted(absent)}")
-        return rows
-
-    def _require_titles(self) -> None:
-        """A cell beyond the header is the rest of a label with a comma. The first column may be a nameless index."""
-        for title, cells in zip(self.titles[1:], self.columns[1:], strict=True):
-            if self.header and not title and any(cells):
-                line = next(number for number, cell in zip(self._lines, cells, strict=True) if cell)
-                raise DataError(f"{self.name}, line {line} has a cell with no column name; put a label in quotes")
-
-
-def _label_in(cell: str, spec: Spec) -> str:
-    """Empty if it has none that can be used."""
-    label = "".join(cell.split()[spec.label_word - 1 : spec.label_word]) if spec.label_word else cell
-    return "" if _NO_LABEL.fullmatch(label) or re.search("[\0-\x1f]", label) else label
-
-
-def _likeliest(namesakes: list[str], label: str, split: str) -> list[str]:
-    """Those in the folders of this split and this label, where there are any."""
-    namesakes = [name for name in namesakes if folder_role(name) == role_of(split)] or namesakes
-    return [name for name in namesakes if label in name.split("/")[:-1]] or namesakes
+    def column(self, key: str) -> Column:
+        if column := self.find(key):
+            return column
+        known = quoted(self.sheet.titles, 20) if self.has_header else f"1 to {len(self.columns)}"
+        raise DataError(f"{self.shown} has no column {key!r}; its columns are {known}")

@@ -1,27 +1,22 @@
 """Zip and tar files. They are never unpacked."""
 
 import io
-import lzma
 import posixpath
 import tarfile
-import threading
 import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
-from benchmarks.errors import DataError
+from benchmarks.errors import READ_ERRORS, DataError
 from benchmarks.files import stamp_of
 from benchmarks.limits import MAX_ARCHIVE_BYTES, MAX_IMAGE_BYTES
 from benchmarks.sources.base import OTHER_FORMATS, Opener, Source
 
-# RuntimeError is what zipfile raises for an encrypted member or an unknown compression.
-READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
 _UTF8_FLAG = 0x800
 _Members = Iterator[tuple[str, int, Opener | None]]
-"""Each one's name and size. A folder has no opener."""
+"""The name, size and opener of each member. A folder has no opener."""
 
 
 def is_web_page(path: Path) -> bool:
@@ -35,6 +30,7 @@ def add_archive(source: Source, path: Path) -> None:
     if path.suffix.lower() in (".txt", ".csv", ".tsv", ".json", ".jsonl"):
         raise DataError(f"{path} is not an archive. For a list of images, give the folder that holds it and the images")
     stamp, unpacked = stamp_of(path), 0
+    source.share_one_stream()
     try:
         # An uncompressed tar whose last member is a zip also looks like a zip, so tar is tried first.
         for raw_name, size, opener in _tar_members(path, source) if tarfile.is_tarfile(path) else _zip_members(path):
@@ -64,7 +60,6 @@ def _zip_members(path: Path) -> _Members:
 def _tar_members(path: Path, source: Source) -> _Members:
     archive = tarfile.open(path, encoding="utf-8")  # noqa: SIM115  (open for as long as the data is used)
     source.is_sequential |= not isinstance(archive.fileobj, io.BufferedReader)
-    source.lock = threading.Lock()
     for member in archive:
         if not (member.issym() or member.islnk()):
             yield member.name, member.size, None if member.isdir() else partial(_open_in_tar, archive, member)
@@ -73,6 +68,10 @@ def _tar_members(path: Path, source: Source) -> _Members:
     archive.fileobj.seek(archive.offset)
     if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError("it ends early")
+    yield from _tar_links(archive, path)
+
+
+def _tar_links(archive: tarfile.TarFile, path: Path) -> _Members:
     files = {posixpath.normpath(member.name): member for member in archive if member.isfile()}
     for link in (member for member in archive if member.issym() or member.islnk()):
         folder = posixpath.dirname(link.name) if link.issym() else ""
@@ -85,6 +84,6 @@ def _tar_members(path: Path, source: Source) -> _Members:
 
 
 def _open_in_tar(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
-    """A copy unless it is large, since a seek backwards would unpack a compressed tar again."""
+    """Open a member. A small one is copied, since a seek backwards would unpack a compressed tar again."""
     stream = archive.extractfile(member) or io.BytesIO()
     return stream if member.size > MAX_IMAGE_BYTES else io.BytesIO(stream.read())

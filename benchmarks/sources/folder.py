@@ -10,7 +10,7 @@ from benchmarks.sources.base import Source, is_clutter
 
 
 def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """All in it but clutter. It follows symbolic links, except those back to a folder above them."""
+    """Yield all in a folder but clutter. Symbolic links are followed, except those back to a folder above them."""
     above = (*above, folder.resolve())
     for path in sorted(path for path in folder.iterdir() if not is_clutter(path.name)):
         if not path.is_dir():
@@ -21,7 +21,7 @@ def walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def open_file(path: str | Path) -> IO[bytes]:
-    """Opening a pipe would wait for ever."""
+    """Open a plain file. Anything else is refused, since opening a pipe would wait for ever."""
     if not Path(path).is_file():
         raise OSError("it is no file, or a link to none")
     return Path(path).open("rb")

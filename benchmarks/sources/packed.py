@@ -1,36 +1,32 @@
-"""Data sets that come as arrays, shown as class folders of Netpbm images so that one pipeline serves all data."""
+"""The digits and CIFAR-100, shown as class folders of Netpbm images so that one pipeline serves all data."""
 
 import io
 import pickle
 import posixpath
-import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from benchmarks.errors import DataError
+from benchmarks.errors import READ_ERRORS, DataError
 from benchmarks.files import digest_of
-from benchmarks.sources.archives import READ_ERRORS
 from benchmarks.sources.base import Source
 
 DIGITS = "scikit-learn:digits"
-_IMAGES = re.compile("images?|imgs?|data|(?<![a-z])x(?![a-z])", re.IGNORECASE)
-_LABELS = re.compile("labels?|targets?|(?<![a-z])y(?![a-z])", re.IGNORECASE)
 _CIFAR_PYTHON = ("train", "test", "meta")
 _CIFAR_BINARY = ("train.bin", "test.bin", "fine_label_names.txt")
 _MAX_CIFAR_FILE_BYTES = 400 * 10**6
 
 
 def _with_arrays(source: Source, stamp: str, images: Iterable[tuple[str, np.ndarray]]) -> Source:
-    """Each image comes with its folder."""
+    """Add images to a source. Each comes with its folder, and is named by its row."""
     for row, (folder, image) in enumerate(images):
-        source.add(f"{folder}/{row}.ppm", stamp, partial(_as_netpbm, image))
+        source.add(f"{folder}/{row}.ppm", stamp, partial(as_netpbm, image))
     return source
 
 
-def _as_netpbm(image: np.ndarray) -> io.BytesIO:
+def as_netpbm(image: np.ndarray) -> io.BytesIO:
     colours = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
     return io.BytesIO(f"P6 {image.shape[1]} {image.shape[0]} 255\n".encode() + colours.tobytes())
 
@@ -43,28 +39,8 @@ def digits() -> Source:
     return _with_arrays(Source(DIGITS), "bundled", zip(map(str, data.target), grey, strict=True))
 
 
-def unpack_npz(source: Source, name: str) -> None:
-    """Each array of images has one of labels, as train_images has train_labels in MedMNIST, and x_test has y_test."""
-    arrays, images = np.load(source.openers[name]()), list[tuple[str, np.ndarray]]()
-    pairs = {
-        key: other for key in arrays for other in arrays if _IMAGES.sub("?", key) == _LABELS.sub("?", other) != key
-    }
-    labels = {key: np.atleast_1d(arrays[other].squeeze()) for key, other in pairs.items()}
-    is_numbered = all(part.dtype.kind in "iu" for part in labels.values())
-    width = max((len(str(part.max(initial=0))) for part in labels.values() if is_numbered), default=0)
-    for key, part in labels.items():
-        pixels = arrays[key]
-        if pixels.dtype != np.uint8 or pixels.ndim < 3 or pixels.shape[3:] not in ((), (1,), (3,)):
-            raise ValueError(f"{key} is {pixels.dtype} {pixels.shape}; save uint8 of shape (N, H, W) or (N, H, W, 3)")
-        if part.shape != pixels.shape[:1]:
-            raise ValueError(f"{pairs[key]} has the shape {part.shape}; save one label for each image")
-        folder = f"{name[:-4]}/{_IMAGES.sub('', key).strip('_')}"
-        images += zip((f"{folder}/{label.zfill(width)}" for label in part.astype(str)), pixels, strict=True)
-    _with_arrays(source, source.files[name], images)
-
-
 def cifar_within(source: Source) -> Source | None:
-    """CIFAR-100 in either official form, if that is what `source` holds."""
+    """Return CIFAR-100 as a source of its own, if this source holds it in either official form."""
     for folder in ["", *sorted(source.folders)]:
         for files, parse in ((_CIFAR_BINARY, _parse_binary), (_CIFAR_PYTHON, _parse_python)):
             names = [posixpath.join(folder, file) for file in files]

@@ -1,14 +1,12 @@
-"""A parquet file, shown as its images and a CSV table of them, so that its columns are chosen like any table's."""
+"""A parquet file, shown as a table and the images that are packed into it."""
 
-import csv
 import io
 import json
-import posixpath
-import threading
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import IO, Any
 
-from benchmarks.sources.base import Source
+from benchmarks.sources.base import Sheet, Source
 
 
 def unpack_parquet(source: Source, name: str) -> None:
@@ -16,30 +14,44 @@ def unpack_parquet(source: Source, name: str) -> None:
         from pyarrow.parquet import ParquetFile
     except ImportError:
         raise ValueError("parquet needs pyarrow: pip install 'cil-harness[parquet]'") from None
-    file, columns, images = ParquetFile(source.openers[name]()), {}, dict[str, tuple[str, int, int]]()
-    # Hugging Face keeps the names of numbered classes here.
+    file = ParquetFile(source.openers[name]())
+    titles = file.schema_arrow.names
+    image_titles = [field.name for field in file.schema_arrow if "binary" in str(field.type)]
+    columns: list[Sequence[str]] = []
+    for title in titles:
+        columns.append(_add_images(source, name, file, title) if title in image_titles else _cells(file, title))
+    lines = range(1, file.metadata.num_rows + 1)
+    source.sheets[name] = Sheet(titles, columns, lines, tuple(map(titles.index, image_titles)))
+
+
+def _cells(file: Any, title: str) -> list[str]:
+    # Hugging Face keeps the names of numbered classes in the file's metadata.
     described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-    places = [(g, row) for g in range(file.num_row_groups) for row in range(file.metadata.row_group(g).num_rows)]
-    for field in file.schema_arrow:
-        if "binary" in str(field.type):
-            own = {f"{name}-{field.name}-{number}.png": (field.name, *place) for number, place in enumerate(places)}
-            columns[field.name], images = [*map(posixpath.basename, own)], images | own
-        elif not field.type.num_fields:
-            names = dict(enumerate(described.get("info", {}).get("features", {}).get(field.name, {}).get("names", [])))
-            columns[field.name] = [names.get(cell, cell) for cell in file.read([field.name])[0].to_pylist()]
-    text = io.StringIO()
-    csv.writer(text).writerows([list(columns), *zip(*columns.values(), strict=True)])
-    source.openers[name] = partial(io.BytesIO, text.getvalue().encode())
-    for path, place in images.items():
-        source.add(path, source.files[name], partial(_open_image, file, *place))
-    source.is_sequential, source.lock = True, threading.Lock()
+    feature = described.get("info", {}).get("features", {}).get(title)
+    names = feature.get("names", []) if isinstance(feature, dict) else []
+    name_of = {str(number): name for number, name in enumerate(names)}
+    cells = ["" if value is None else str(value).strip() for value in file.read([title])[0].to_pylist()]
+    return [name_of.get(cell, cell) for cell in cells]
 
 
-def _open_image(file: Any, column: str, group: int, row: int) -> IO[bytes]:
-    cell = _cells(file, column, group)[row]
-    return io.BytesIO((cell["bytes"] if isinstance(cell, dict) else cell) or b"")
+def _add_images(source: Source, name: str, file: Any, title: str) -> list[str]:
+    """Add a column's images to the source, and return their names, such as train.parquet/image/17.png."""
+    source.is_sequential = True
+    source.share_one_stream()
+    images: list[str] = []
+    for group in range(file.num_row_groups):
+        for row in range(file.metadata.row_group(group).num_rows):
+            images.append(f"{name}/{title}/{len(images)}.png")
+            source.add_packed_image(images[-1], name, partial(_open_image, file, title, group, row))
+    return images
+
+
+def _open_image(file: Any, title: str, group: int, row: int) -> IO[bytes]:
+    cell = _row_group(file, title, group)[row]
+    content = cell["bytes"] if isinstance(cell, dict) else cell
+    return io.BytesIO(content or b"")
 
 
 @lru_cache(maxsize=2)
-def _cells(file: Any, column: str, group: int) -> list[Any]:
-    return file.read_row_group(group, [column])[column].to_pylist()
+def _row_group(file: Any, title: str, group: int) -> list[Any]:
+    return file.read_row_group(group, [title])[title].to_pylist()

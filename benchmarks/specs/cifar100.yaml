@@ -10,6 +10,7 @@ download:
   sha256: 58a81ae192c23a4be8b1804d68e518ed807d710a4eb253b1f2a199162a40d8ec
   size: 168513733
 source: CIFAR-100 (Krizhevsky, 2009), with its official split.
+home_page: https://www.cs.toronto.edu/~kriz/cifar.html
 terms: We know of no formal licence. Cite Krizhevsky, 2009.
 # As in LAMDA-CL/C3Box at 1378ab2.
 templates:

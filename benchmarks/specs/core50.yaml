@@ -15,4 +15,5 @@ download:
   url: http://bias.csr.unibo.it/maltoni/download/core50/core50_128x128.zip
   md5: 745f3373fed08d69343f1058ee559e13
 source: CORe50 (Lomonaco and Maltoni, 2017), with its 50 objects as classes. Recordings 3, 7 and 10 are the test set.
+home_page: https://vlomonaco.github.io/core50/
 terms: CC BY 4.0, by its repository.

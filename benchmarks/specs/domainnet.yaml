@@ -75,4 +75,5 @@ download:  # the sizes are rounded
     url: http://csr.bu.edu/ftp/visda/2019/multi-source/domainnet/txt/sketch_test.txt
     md5: d8a222e4672cfd585298aa14d02ea441
 source: DomainNet, cleaned (Peng et al., 2019), with its official split.
+home_page: https://ai.bu.edu/M3SDA/
 terms: Reported to be for non-commercial research and teaching. Do not redistribute.

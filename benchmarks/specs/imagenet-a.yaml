@@ -9,6 +9,7 @@ download:
   md5: 7f4aaf0b1532b7a0bd670822c152d3c5
 source: >-
   ImageNet-A (Hendrycks et al., 2021). The split is that of Zhou et al. (RevisitingCIL).
+home_page: https://github.com/zhoudw-zdw/RevisitingCIL
 terms: >-
   Its repository is under the MIT licence, which may not cover the images. Do not redistribute.
 # ImageNet-R's, since C3Box has none for it.

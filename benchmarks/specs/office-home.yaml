@@ -13,7 +13,9 @@ domain_orders:
 download:
   filename: OfficeHomeDataset_10072016.zip
   url: https://drive.google.com/file/d/0B81rNlvomiwed0V1YUxQdC1uOTg/view
+  mirrors: ["https://drive.google.com/file/d/1uY0pj7oFsjMxRwaD3Sxy0jgel0fsYXLC/view"]
   md5: b1c14819770c4448fd5b6d931031c91c
 source: >-
   Office-Home (Venkateswara et al., 2017). The split is ours: a fifth of each class in each domain is held out.
+home_page: https://www.hemanthdv.org/officeHomeDataset.html
 terms: Reported to be for non-commercial research and teaching. Do not redistribute.

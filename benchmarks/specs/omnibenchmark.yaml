@@ -9,5 +9,6 @@ download:
   md5: f1c30808a707f9197c6c811ea52e5cbb
 source: >-
   A sample of OmniBenchmark (Zhang et al., 2022). The split is that of Zhou et al. (RevisitingCIL).
+home_page: https://github.com/zhoudw-zdw/RevisitingCIL
 terms: >-
   CC BY-NC-ND 4.0.

@@ -10,5 +10,6 @@ download:
   md5: a9c37bde6105a2516c900b0c33a437c1
 source: >-
   Five domains from VTAB (Zhai et al., 2019). The split is that of Zhou et al. (RevisitingCIL).
+home_page: https://github.com/zhoudw-zdw/RevisitingCIL
 terms: >-
   Each of the five source data sets has its own terms. Do not redistribute.
