@@ -65,6 +65,11 @@ class Measurements(msgspec.Struct, kw_only=True):
     """The most runs of a grid that shared the device while this one was timed."""
     cached_features: int = 0
     """How many images' plain features were read from disk, which shortened `seconds`."""
+    cached_seconds: dict[str, float] = {}
+    """What those features had cost when they were computed, by the phase that read them: `learn` or `score`."""
+    flops_per_test_image: int | None = None
+    seconds_per_test_image: float | None = None
+    """The latency of scoring one image alone after the last task, from its pixels on the device."""
 
 
 class Context(msgspec.Struct, kw_only=True):

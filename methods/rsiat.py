@@ -101,7 +101,7 @@ class RSIAT(SSIAT):
         if len(self.tasks) == 2 or (len(self.tasks) > 2 and self.settings.projector_reset):
             self.projector = Projector(self.backbone.width, self.settings)
 
-    def objective(self, task: Task) -> tuple[Callable[[Tensor, Tensor, int], Terms], list[Group]]:
+    def objective(self, task: Task) -> tuple[Callable[..., Terms], list[Group]]:
         s = self.settings
         if task.index == 0 and s.rs_weight:
             return self.first_task_loss, []
@@ -118,13 +118,13 @@ class RSIAT(SSIAT):
             "rs": (s.rs_weight * ramp, self.steering_loss(features, labels)),
         }
 
-    def later_task_loss(self) -> Callable[[Tensor, Tensor, int], Terms]:
+    def later_task_loss(self) -> Callable[[Tensor, Tensor], Terms]:
         s = self.settings
         teacher = copy.deepcopy(self.adapter).eval().requires_grad_(False)
         old_means = self.gaussians.means.float()
         align_weight = s.align_weight / (self.backbone.width if s.align_weight_per_dimension else 1)
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             stem = self.backbone.stem(pixels)
             projected = self.projector(self.backbone(stem, teacher))
             features = self.backbone(stem, self.adapter)

@@ -118,10 +118,10 @@ class SSIAT(ShiftAndAlign, Method):
         groups = [Group(self.adapter, lr, s.weight_decay), Group(self.head, lr, s.weight_decay), *extra_groups]
         train(task, "adapter", groups=groups, batches=task.images.batches(s.batch_size), loss=loss, epochs=epochs)
 
-    def objective(self, task: Task) -> tuple[Callable[[Tensor, Tensor, int], Terms], list[Group]]:
+    def objective(self, task: Task) -> tuple[Callable[..., Terms], list[Group]]:
         """The task's loss, and what it trains besides the adapter and the head."""
 
-        def loss(pixels: Tensor, labels: Tensor, epoch: int) -> Terms:
+        def loss(pixels: Tensor, labels: Tensor) -> Terms:
             return {"cls": self.margin_loss(self.backbone(pixels, self.adapter), labels)}
 
         return loss, []

@@ -163,7 +163,7 @@ class TUNA(Method):
 
         groups = [Group(adapter, s.lr, s.weight_decay), Group(self.head, s.lr, s.weight_decay)]
         if stored and s.stored_adapters_move:
-            groups.append(Group(stored, s.lr, s.weight_decay))
+            groups.append(Group(stored, s.lr, s.weight_decay, train_mode=False))
         train(task, "adapter", groups=groups, batches=task.images.batches(s.batch_size), loss=loss, epochs=s.epochs)
 
     def score(self, images: Images) -> Tensor:

@@ -47,7 +47,7 @@ NOT_CHECKED = Skipped("not checked until the other failure is mended")
 
 
 def check_contract(new_learner: Callable[..., Learner]) -> dict[str, str | None]:
-    """For each rule, how it was broken, or None. `new_learner` may be given `save_memory`."""
+    """Return, for each rule, how it was broken, or None. `new_learner` may be given `save_memory`."""
     with tempfile.TemporaryDirectory() as folder:
         check = _Check(new_learner, Path(folder))
         with check.under(SCORES):
@@ -64,7 +64,7 @@ def check_contract(new_learner: Callable[..., Learner]) -> dict[str, str | None]
 
 
 def finish(learner: Learner) -> list[Tensor]:
-    """Learns the remaining tasks, and returns the scores after each."""
+    """Learn the remaining tasks, and return the scores after each."""
     scores = []
     while learner.tasks_done < len(learner.sequence.tasks):
         learner.learn_next_task(unwatched(learner.backbone.device))
@@ -108,6 +108,7 @@ class _Check:
                 self.broken.setdefault(GRADIENTS, f"in task {task}, {monitor.idle[0]}")
             self._scores.append(learner.score_seen_classes().scores)
             with self.under(RESTORE):
+                learner.require_complete_state()
                 save(learner, self._folder / str(task))
             with self.under(BATCH):
                 self._check_batches(learner, task)

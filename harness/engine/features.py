@@ -1,5 +1,7 @@
 """Features of a list of samples, remembered by the content of the encoder that gave them."""
 
+import inspect
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,12 +11,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from benchmarks.dataset import Sample
 from benchmarks.feature_files import FeatureFiles
-from harness.engine.content import content_digest
+from benchmarks.files import digest_of
+from harness.engine.content import content_digest, sum_of_bits
 from harness.engine.loader import Loader
+from harness.engine.progress import Progress
+from harness.engine.saved_pass import resumable_pass
 from methods import Attachment, Backbone, QueriedAttachment, TunedViT
+from methods.core.mistakes import described, mistake
 from methods.vit.backbone import Encoder
 
 _GPU_BATCH = 128
@@ -24,6 +31,8 @@ cache_key = partial(content_digest, with_globals=True)
 
 
 class _Table:
+    """The features of all samples under one encoder, or under several that have the same content."""
+
     def __init__(self, rows: int, backbone: Backbone) -> None:
         self.features = torch.empty(0, backbone.width, device=backbone.device)
         self.known = np.zeros(rows, bool)
@@ -46,35 +55,52 @@ class FeatureCache:
         self._tables: dict[str, _Table] = {}
         self._plain = cache_key(None)
         self._requests = 0
+        self.progress: Progress | None = None
+        """Where long passes are saved, if anywhere."""
         self.computed = 0
-        """Backbone passes made here, padding included."""
+        """The number of backbone passes that were made here, padding included."""
         on_cpu = backbone.device.type == "cpu"
         self._batch_size = min(32, max(2, _CPU_TOKENS_PER_BATCH // backbone.token_count)) if on_cpu else _GPU_BATCH
 
     def features(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
         if not (encoder is None or isinstance(encoder, Attachment | TunedViT)):
-            raise TypeError(f"features() takes an attachment, a backbone.copy() or None, not {type(encoder).__name__}")
+            raise mistake(
+                f"features() takes an attachment or a backbone.copy(), not {described(encoder)}. Give nothing for the "
+                "plain backbone, and apply a module of your own to the result or to images.pixels(batch_size)"
+            )
+        self.backbone.require_unaltered()
         key = cache_key(encoder)
-        is_known = key in self._tables and (encoder is None or self._tables[key].probe == self._probe(encoder))
-        if not is_known:
+        is_new = not self._has_table(key, encoder)
+        if is_new:
             self._drop_outdated(lambda table: not table.encoders or encoder in table.encoders)
             self._tables[key] = _Table(len(self.samples), self.backbone)
         table = self._tables[key]
         if encoder is not None:
             table.encoders.add(encoder)
-        if isinstance(encoder, QueriedAttachment):
-            self.features(None, rows)
-        missing = np.unique(rows[~table.known[rows]])
-        if len(missing) and self._kept and encoder is None:
-            self._fill_through_disk(table, missing, self._kept)
-        elif len(missing):
-            table.fill(missing, self._compute(encoder, missing))
+        self._fill(table, encoder, rows)
         # An encoder that changes in a pass may be gathering statistics, which a probe would spoil.
-        if not is_known and encoder is not None and cache_key(encoder) == key:
+        if is_new and encoder is not None and cache_key(encoder) == key:
             table.probe = self._probe(encoder)
         self._requests += len(np.unique(rows[~table.asked[rows]]))
         table.asked[rows] = True
         return table.features[torch.from_numpy(rows)]
+
+    def _has_table(self, key: str, encoder: Encoder) -> bool:
+        if key not in self._tables:
+            return False
+        return encoder is None or self._tables[key].probe == self._probe(encoder)
+
+    def _fill(self, table: _Table, encoder: Encoder, rows: np.ndarray) -> None:
+        if isinstance(encoder, QueriedAttachment):
+            self.features(None, rows)
+        missing = np.unique(rows[~table.known[rows]])
+        if not len(missing):
+            return
+        # A hook on all of torch's modules could change features in a way that other runs must not inherit.
+        if encoder is None and self._kept and not (_global_forward_hooks or _global_forward_pre_hooks):
+            self._fill_through_disk(table, missing, self._kept)
+        else:
+            table.fill(missing, self._compute(encoder, missing))
 
     def layer_inputs(self, attachment: Attachment | None, rows: np.ndarray) -> Iterator[list[Tensor]]:
         for pixels in self.loader.evaluation([self.samples[row] for row in rows], self._batch_size):
@@ -83,18 +109,18 @@ class FeatureCache:
             yield inputs
 
     def asked_of_all(self) -> list[Tensor]:
-        """The features under each encoder that every sample has been asked for."""
+        """Return the features under each encoder that every sample has been asked for."""
         return [table.features for table in self._tables.values() if table.asked.all()]
 
     def take_requests(self) -> int:
-        """The passes that would have been made with an empty cache, since the last call."""
+        """Return how many passes an empty cache would have made since the last call."""
         total, self._requests = self._requests, 0
         for table in self._tables.values():
             table.asked[:] = False
         return total
 
     def drop_unused(self) -> None:
-        """Of the encoders that were not asked for since `take_requests`, forget those that have changed or are gone."""
+        """Forget the encoders that have changed or are gone, unless they were asked for since `take_requests`."""
         self._drop_outdated(lambda table: not table.asked.any())
 
     def _drop_outdated(self, is_suspect: Callable[[_Table], bool]) -> None:
@@ -104,7 +130,7 @@ class FeatureCache:
 
     @torch.no_grad()
     def _probe(self, encoder: Encoder) -> str:
-        """What it makes of one fixed image. This covers what no key can: kernels, hooks, or a file that it reads."""
+        """Return a digest of one fixed image's features. It covers what no key can, such as kernels or a file."""
         pixels, device = self.loader.probe().repeat(2, 1, 1, 1), self.backbone.device
         counts = dict(vars(self.backbone.passes))
         with _eval_mode(encoder), torch.random.fork_rng([device] if device.type == "cuda" else []):
@@ -113,39 +139,56 @@ class FeatureCache:
         return content_digest(features)
 
     def _fill_through_disk(self, table: _Table, rows: np.ndarray, files: FeatureFiles) -> None:
-        """Each chunk is written at once, so a killed run loses little."""
-        probe, digests = self._probe(None), {row: self.samples[row].digest for row in rows}
-        stored = files.read(probe, list(digests.values()))
+        """Read the rows that are on disk, and write the others chunk by chunk, so that a killed run loses little."""
+        key, digests = self._disk_key(), {row: self.samples[row].digest for row in rows}
+        stored = files.read(key, list(digests.values()))
         if found := [row for row in rows if digests[row] in stored]:
             features = torch.from_numpy(np.stack([stored[digests[row]] for row in found]))
             table.fill(np.array(found), features.to(self.backbone.device))
         missing, size = rows[~table.known[rows]], _BATCHES_PER_WRITE * self._batch_size
-        for chunk in (missing[start : start + size] for start in range(0, len(missing), size)):
-            table.fill(chunk, features := self._compute(None, chunk))
-            files.add(probe, [digests[row] for row in chunk], features.cpu().numpy())
+        for start in range(0, len(missing), size):
+            chunk, started = missing[start : start + size], time.perf_counter()
+            features = self._compute(None, chunk)
+            on_host = features.cpu().numpy()
+            files.add(key, [digests[row] for row in chunk], on_host, time.perf_counter() - started)
+            table.fill(chunk, features)
+
+    def _disk_key(self) -> str:
+        """Return a digest of the backbone as it is now, so that an altered one never shares a file with other runs."""
+        layers = {inspect.getfile(type(module).forward) for module in self.backbone.vit.modules()}
+        return digest_of([self._probe(None), sums_of_weights(self.backbone), sorted(layers)])
 
     @torch.no_grad()
     def _compute(self, encoder: Encoder, rows: np.ndarray) -> Tensor:
-        results = []
-        batches = self.loader.evaluation([self.samples[row] for row in rows], self._batch_size)
+        batches = partial(self._features_by_batch, encoder)
         with _eval_mode(encoder):
-            for pixels, start in zip(batches, range(0, len(rows), self._batch_size), strict=True):
-                padded = self._padded(pixels).contiguous(memory_format=torch.channels_last)
-                if isinstance(encoder, TunedViT):
-                    features = encoder(padded)
-                elif isinstance(encoder, QueriedAttachment):
-                    query = self.features(None, rows[start : start + self._batch_size])
-                    features = self.backbone(padded, encoder, self._padded(query))
-                else:
-                    features = self.backbone(padded, encoder)
-                results.append(features[: len(pixels)])
-                self.computed += len(padded)
-                self.backbone.passes.work -= len(padded) - len(pixels)
-        return torch.cat(results)
+            if self.progress and len(rows) > _BATCHES_PER_WRITE * self._batch_size:
+                return resumable_pass(encoder, rows, batches, _BATCHES_PER_WRITE, self.progress)
+            return torch.cat(list(batches(rows)))
+
+    def _features_by_batch(self, encoder: Encoder, rows: np.ndarray) -> Iterator[Tensor]:
+        batches = self.loader.evaluation([self.samples[row] for row in rows], self._batch_size)
+        for pixels, start in zip(batches, range(0, len(rows), self._batch_size), strict=True):
+            padded = self._padded(pixels).contiguous(memory_format=torch.channels_last)
+            if isinstance(encoder, TunedViT):
+                features = encoder(padded)
+            elif isinstance(encoder, QueriedAttachment):
+                query = self.features(None, rows[start : start + self._batch_size])
+                features = self.backbone(padded, encoder, self._padded(query))
+            else:
+                features = self.backbone(padded, encoder)
+            self.computed += len(padded)
+            self.backbone.passes.work -= len(padded) - len(pixels)
+            yield features[: len(pixels)]
 
     def _padded(self, batch: Tensor) -> Tensor:
-        """One batch shape keeps rounding the same whatever was cached, so a resumed run equals an unbroken one."""
+        """Give every batch one shape, so that rounding does not depend on what was cached."""
         return F.pad(batch, (0, 0) * (batch.ndim - 1) + (0, self._batch_size - len(batch)))
+
+
+def sums_of_weights(backbone: Backbone) -> list[int]:
+    """Return an exact checksum of each of the frozen ViT's weights."""
+    return torch.stack([sum_of_bits(weight) for weight in backbone.vit.parameters()]).tolist()
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import torch
 from benchmarks.files import remove_unfinished
 from benchmarks.locks import holding
 from harness import records
+from harness.engine.states import STATES
 from harness.errors import RunError, writing
 from harness.spec.plan import Plan
 from methods.core.errors import NonFiniteError
@@ -23,6 +24,7 @@ def locked(folder: Path, say: Callable[[str], None]) -> Iterator[None]:
         with writing(folder):
             held.enter_context(holding(folder / ".lock", say))
         remove_unfinished(folder)
+        remove_unfinished(folder / STATES)
         yield
 
 
@@ -50,11 +52,13 @@ def noting_failure(folder: Path, plan: Plan) -> Iterator[None]:
                 (folder / records.DIVERGED).touch()
         if isinstance(error, NonFiniteError):
             raise RunError(str(error)) from error
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-            text in str(error) for text in _OUT_OF_MEMORY
-        ):
+        if _is_out_of_memory(error):
             raise RunError(_ways_to_fit(plan, on_host=isinstance(error, MemoryError) or "CPU" in str(error))) from error
         raise
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(text in str(error) for text in _OUT_OF_MEMORY)
 
 
 def _ways_to_fit(plan: Plan, on_host: bool) -> str:
@@ -62,7 +66,7 @@ def _ways_to_fit(plan: Plan, on_host: bool) -> str:
     if not plan.options.save_memory:
         return (
             f"{where} ran out of memory. Add --save-memory: it is slower, gives the same result, "
-            "and resumes after the last finished task"
+            "and resumes from the last save"
         )
     ways = ["--precision fp16"] if plan.device.type == "cuda" and plan.precision == "fp32" else []
     ways.append("a smaller --set batch_size=N" if hasattr(plan.settings, "batch_size") else "a smaller --backbone")

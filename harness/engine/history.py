@@ -31,6 +31,9 @@ class History(msgspec.Struct):
     by_domain: bool = False
     runs_on_device: int = 1
     cached_features: int = 0
+    cached_seconds: dict[str, float] = {}
+    flops_per_test_image: int | None = None
+    seconds_per_test_image: float | None = None
 
     def add_scores(self, scored: Scored, sequence: TaskSequence) -> metrics.Outcome:
         scores, true, self.by_domain = scored.scores.numpy(), scored.labels.numpy(), sequence.is_by_domain

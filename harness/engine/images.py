@@ -3,18 +3,22 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from random import Random
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.dataset import Sample
 from benchmarks.views import draw_crop
 from harness.engine.features import FeatureCache
 from harness.engine.loader import Draw
 from harness.errors import RunError
 from methods import Attachment
+from methods.core.mistakes import mistake
 from methods.vit.backbone import Encoder
+
+TRAINING_ONLY = ("labels", "batches")
 
 
 class RuleError(RunError):
@@ -22,6 +26,8 @@ class RuleError(RunError):
 
 
 class Lease:
+    """Lends a cache to sets of images until its `with` block ends."""
+
     def __init__(self, cache: FeatureCache) -> None:
         self._cache: FeatureCache | None = cache
 
@@ -60,6 +66,12 @@ class ImageSet:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __getitem__(self, index: object) -> NoReturn:
+        raise mistake(
+            "a set of images cannot be indexed or looped over. Call its features(), pixels(batch_size) or "
+            "subset(rows), or task.images.batches(batch_size) for training"
+        )
+
     def features(self, encoder: Encoder = None) -> Tensor:
         return self._lease.cache.features(encoder, self._rows)
 
@@ -74,6 +86,14 @@ class ImageSet:
         subset = copy.copy(self)
         subset._rows = self._rows[row_numbers(rows, len(self))]
         return subset
+
+
+class ScoredSet(ImageSet):
+    """The images that `score` gets."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        hint = ". It gets no labels, and returns scores from features() or pixels(batch_size)"
+        raise AttributeError(f"the images that `score` gets have no {name!r}{hint if name in TRAINING_ONLY else ''}")
 
 
 class TrainingSet(ImageSet):
@@ -94,16 +114,15 @@ class TrainingSet(ImageSet):
         starts = range(0, used, batch_size)
         order, augmentation = (self._stream(f"{use}/{stream}") for use in ("order", "augmentation"))
 
+        def draw(sample: Sample) -> Draw:
+            crop = draw_crop(sample.height, sample.width, augmentation)
+            return Draw(sample, crop, augmentation.getrandbits(62) if strong else None)
+
         def draws() -> Iterator[list[Draw]]:
             samples = [self._lease.cache.samples[row] for row in self._rows]
             order.shuffle(samples)
             for start in starts:
-                yield [
-                    Draw(
-                        s, draw_crop(s.height, s.width, augmentation), augmentation.getrandbits(62) if strong else None
-                    )
-                    for s in samples[start : start + batch_size] * views
-                ]
+                yield [draw(sample) for sample in samples[start : start + batch_size] * views]
 
         return _Epochs(len(starts), lambda: self._lease.cache.loader.training(list(draws())))
 

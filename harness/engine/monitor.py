@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from statistics import fmean
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -26,15 +27,15 @@ class RunMonitor:
         say: Callable[[str], None] = silence,
         show: Callable[[str, float], None] = lambda status, seconds_left: None,
     ) -> None:
-        self._device, self._history, self._say, self._show = device, history, say, show
+        self.device, self._history, self._say, self._show = device, history, say, show
         self._listeners: list[Listener] = []
         self._phase, self._since = "learn", time.perf_counter()
-        self._task, self._trained = 0, dict[int, Tensor]()
+        self._task = 0
         self.idle: list[str] = []
 
     @contextmanager
     def telling(self, listeners: Sequence[Listener], run: RunInfo, stored: Measurements | None) -> Iterator[None]:
-        """What is stored of the run is told first."""
+        """Open the listeners, tell them what is stored of the run, and close them at the end."""
         self._listeners, finished = list(listeners), False
         try:
             self._tell("start", run)
@@ -47,14 +48,26 @@ class RunMonitor:
             self._tell("close", finished)
 
     def time_as(self, phase: str) -> None:
-        """Every second is charged to exactly one phase."""
-        synchronize(self._device)
+        """Charge the time from now on to this phase. Every second belongs to exactly one."""
+        synchronize(self.device)
         now, seconds = time.perf_counter(), self._history.seconds_by_phase
         seconds[self._phase] = seconds.get(self._phase, 0.0) + now - self._since
         self._phase, self._since = phase, now
 
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Keep the time that saving takes out of the phase that it interrupts."""
+        interrupted = self._phase
+        self.time_as("save")
+        yield
+        self.time_as(interrupted)
+
+    def charge(self, seconds: float) -> None:
+        """Add to the current phase the seconds that an earlier attempt spent on work which is now read back."""
+        self._since -= seconds
+
     def begin_task(self, index: int) -> None:
-        self._task, self._trained = index, {}
+        self._task = index
         self.time_as("learn")
 
     def end_task(self, measured: Measurements, index: int) -> None:
@@ -72,14 +85,12 @@ class RunMonitor:
             self._say(f"Note: {text}")
 
     def found_idle(self, parameters: Mapping[str, Tensor]) -> None:
-        for parameter in parameters.values():
-            self._of_phase.pop(id(parameter), None)
         self.idle.append(f"in the phase {self._curve.phase!r}, no gradient reached {some(list(parameters), 4)}")
         self.note(self.idle[-1])
 
     def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:
         self.time_as(f"train {name}")
-        self._of_phase = {id(parameter): parameter for parameter in parameters}
+        self._seconds_before_phase = self._history.seconds_by_phase.get(self._phase, 0.0)
         self._curve = LossCurve(self._task, name, {})
         self._history.loss_curves.append(self._curve)
         self._epoch, self._epochs, self._steps, self._started = 0, epochs, steps_per_epoch, time.perf_counter()
@@ -105,10 +116,23 @@ class RunMonitor:
         return False
 
     def end_phase(self) -> None:
-        self._trained |= self._of_phase
-        count = sum(parameter.numel() for parameter in self._trained.values())
-        self._history.trained_parameters = max(self._history.trained_parameters, count)
         self.time_as("learn")
+
+    def phase_state(self) -> dict[str, Any]:
+        """Return what the running phase has added to the history. Call it within `saving`, which stops its clock."""
+        seconds = self._history.seconds_by_phase[f"train {self._curve.phase}"] - self._seconds_before_phase
+        return {"terms": self._curve.terms, "notes": self._history.notes, "seconds": seconds}
+
+    def restore_phase(self, state: dict[str, Any]) -> None:
+        """Take back what `phase_state` gave, and tell the listeners of those epochs."""
+        self._history.seconds_by_phase[f"train {self._curve.phase}"] += state["seconds"]
+        self._started -= state["seconds"]
+        self._curve.terms = state["terms"]
+        self._epoch = len(self._curve.terms["total"])
+        for epoch in range(self._epoch):
+            self._tell_epoch(self._curve, epoch)
+        for note in state["notes"]:
+            self.note(note)
 
     def _replay(self, stored: Measurements) -> None:
         for task in range(len(stored.accuracy)):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from benchmarks.feature_files import FeatureFiles
 from benchmarks.files import write_atomically
 from harness import records
-from harness.engine import machine
+from harness.engine import costs, machine, states
 from harness.engine.checkpoint import Checkpoint, load_checkpoint, save_checkpoint, state_bytes
 from harness.engine.compiling import compiling
 from harness.engine.guards import locked, noting_failure, saving
@@ -22,6 +22,7 @@ from harness.engine.listening import Listener, RunInfo
 from harness.engine.loader import Loader
 from harness.engine.monitor import RunMonitor
 from harness.engine.predictions import Predictions
+from harness.engine.progress import Progress, remove_progress
 from harness.engine.run_log import RunLog
 from harness.engine.trackers import trackers
 from harness.errors import Problems
@@ -77,6 +78,9 @@ def run_job(
     with locked(folder, log.say):
         if fresh:
             start_over(folder)
+        elif _lacks_states(job, folder):
+            log.say("This run did not keep the state after each task, so it is trained again from its first task.")
+            start_over(folder)
         elif record := finished_record(job, folder):
             tell_again(job, record, listeners, log.say)
             return record
@@ -85,7 +89,7 @@ def run_job(
 
 
 def tell_again(job: Job, record: Record, listeners: Sequence[Listener], say: Callable[[str], None]) -> None:
-    """Of a finished run."""
+    """Replay a finished run's results to the listeners."""
     info = _info(job, job.folder, len(record.measured.accuracy))
     with RunMonitor(torch.device("cpu"), History(), say).telling(listeners, info, record.measured):
         pass
@@ -109,12 +113,20 @@ def _kept(job: Job, resources: Resources) -> FeatureFiles:
 
 def start_over(folder: Path) -> None:
     (folder / records.CHECKPOINT).unlink(missing_ok=True)
+    remove_progress(folder)
+    states.remove_states(folder)
     with suppress(FileNotFoundError):
         (folder / records.RECORD).replace(folder / records.EARLIER_RECORD)
 
 
+def _lacks_states(job: Job, folder: Path) -> bool:
+    return job.plan.options.keep_states and states.lacks_states(folder, len(job.sequence.tasks))
+
+
 def finished_record(job: Job, folder: Path) -> Record | None:
     """A damaged record counts as absent: the last checkpoint holds all that is needed to write it again."""
+    if _lacks_states(job, folder):
+        return None
     with suppress(records.DamagedFile):
         if (folder / records.RECORD).exists() and (record := records.read_record(folder)).context.hash == job.hash:
             return replace(record, description=job.description)
@@ -154,16 +166,20 @@ def _learn(
             monitor.begin_task(index)
             for note in notes:
                 monitor.note(note)
-            history.reported.append(learner.learn_next_task(monitor))
+            progress = Progress(folder, index, options.save_every, monitor, log.say)
+            history.reported.append(learner.learn_next_task(monitor, progress))
+            costs.add_learning_costs(history, learner, kept)
             monitor.time_as("score")
             scored = learner.score_seen_classes()
             outcome = history.add_scores(scored, sequence)
             history.runs_on_device = max(history.runs_on_device, machine.runs_on_device())
             history.cached_features = kept.rows_read
+            costs.add_scoring_costs(history, learner, kept, monitor)
             monitor.time_as("save")
+            learner.require_complete_state()
             with saving(folder):
                 predictions.add(index, scored.rows, outcome, folder)
-                _save(learner, history, checkpoint, job.hash)
+                _save(learner, history, checkpoint, job.hash, options.keep_states)
             monitor.end_task(history.measurements(learner.budget), index)
             reach = f"after {task.domain}" if task.domain else f"on {task.labels.stop} classes"
             log.end_task(f"accuracy {history.accuracy[-1]:.2f}% {reach}")
@@ -215,10 +231,13 @@ def _resume(learner: Learner, path: Path, run_hash: str, log: RunLog) -> History
     return history
 
 
-def _save(learner: Learner, history: History, path: Path, run_hash: str) -> None:
+def _save(learner: Learner, history: History, path: Path, run_hash: str, keep_states: bool) -> None:
     state = learner.method.state()
     history.memory = learner.memory
     history.exemplar_bytes = sum(learner.sequence.train[row].pixel_bytes for row in learner.memory)
     history.kept_bytes = state_bytes(state) + history.exemplar_bytes
     history.peak_memory_bytes = max(history.peak_memory_bytes, machine.peak_memory(learner.backbone.device))
+    if keep_states or states.keeps_states(path.parent):
+        save_checkpoint(states.state_path(path.parent, learner.tasks_done), Checkpoint(run_hash, state, history))
     save_checkpoint(path, Checkpoint(run_hash, state, history))
+    remove_progress(path.parent)

@@ -11,7 +11,7 @@ Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
 Share = Annotated[float, msgspec.Meta(gt=0, lt=1)]
-WITHOUT_EFFECT = ("save_memory", "track")
+WITHOUT_EFFECT = ("save_memory", "track", "save_every", "keep_states")
 """The options that change no result."""
 
 
@@ -59,6 +59,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cuda_graphs: bool = False
     save_memory: bool = False
     track: Name | None = None
+    save_every: Annotated[float, msgspec.Meta(ge=0)] = 10
+    keep_states: bool = False
 
     @property
     def backbone_name(self) -> str:

@@ -47,7 +47,9 @@ class Receipt(msgspec.Struct, frozen=True, kw_only=True):
 
 def definition_of(typed: Options) -> str:
     """With paths as they were typed, so that it is the same on every machine."""
-    return digest_of(msgspec.to_builtins(replace(typed, save_memory=False, track=None)))[:16]
+    return digest_of(
+        msgspec.to_builtins(replace(typed, save_memory=False, track=None, save_every=10, keep_states=False))
+    )[:16]
 
 
 def receipt_for(job: "Job", definition: str) -> Receipt:

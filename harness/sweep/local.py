@@ -13,13 +13,14 @@ from msgspec.structs import replace
 
 from harness import children, records
 from harness.engine.machine import RUNS_ON_DEVICE
-from harness.spec.options import is_method_file
 from harness.sweep.worker import Assignment
 
 _SECONDS_BETWEEN_UPDATES = 15
 
 
 class _Worker:
+    """The process that runs one cell after another on one device."""
+
     def __init__(self, device: str, threads: int, runs_on_device: int) -> None:
         self.device, self._variables = device, {"OMP_NUM_THREADS": str(threads), RUNS_ON_DEVICE: str(runs_on_device)}
         self._process: subprocess.Popen[bytes] | None = None
@@ -47,17 +48,27 @@ class _Worker:
         return self._process.stdout.fileno()
 
     def finish(self) -> bool:
-        assert self._process and self._process.stdout
-        answer = self._process.stdout.readline().strip()
-        if not answer:
-            status = self._process.wait()
-            hint = ", perhaps for lack of memory; try --save-memory" if status == -signal.SIGKILL else ""
-            with suppress(OSError):
-                self.assignment.note_failure(f"the process ended with status {status}{hint}")
-        # A failure may have left the GPU's context unusable, and a user's file may have changed torch's settings.
-        if answer != b"0" or is_method_file(self.assignment.options.method):
+        """Wait for the cell's end, and return whether it finished."""
+        status = self._exit_status()
+        if status != 0:
+            # The cell may have left processes behind.
             self.stop()
-        return answer == b"0"
+            with suppress(OSError):
+                if not self.assignment.path(records.FAILURE).exists():
+                    hint = ", perhaps for lack of memory; try --save-memory" if status == -signal.SIGKILL else ""
+                    self.assignment.note_failure(f"the process ended with status {status}{hint}")
+        return status == 0
+
+    def _exit_status(self) -> int:
+        assert self._process and self._process.stdout
+        answer = self._process.stdout.readline()
+        return int(answer) if answer else self._process.wait() or 1
+
+    def latest_words(self) -> str | None:
+        """Return the last line of the running cell's log, if it has one."""
+        with suppress(OSError, IndexError):
+            return self.assignment.path(records.LOG).read_text("utf-8", "replace").splitlines()[-1]
+        return None
 
     def stop(self) -> None:
         if self._process is not None:
@@ -72,9 +83,7 @@ def run_locally(
     ended: Callable[[Assignment, bool], None],
     say: Callable[[str], None],
 ) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    devices = devices[: len(assignments)]
-    workers = [_Worker(device, max(1, cores // len(devices)), devices.count(device)) for device in devices]
+    workers = _workers(devices[: len(assignments)])
     waiting, busy = deque(assignments), list[_Worker]()
     try:
         while waiting or busy:
@@ -87,10 +96,19 @@ def run_locally(
             for worker in answered:
                 busy.remove(worker)
                 ended(worker.assignment, worker.finish())
-            for worker in [] if answered else busy:
-                with suppress(OSError, IndexError):
-                    latest = worker.assignment.path(records.LOG).read_text("utf-8", "replace").splitlines()[-1]
-                    say(f"  {worker.assignment.name}: {latest}")
+            if not answered:
+                _show_progress(busy, say)
     finally:
         for worker in workers:
             worker.stop()
+
+
+def _workers(devices: Sequence[str]) -> list[_Worker]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return [_Worker(device, max(1, cores // len(devices)), devices.count(device)) for device in devices]
+
+
+def _show_progress(busy: Sequence[_Worker], say: Callable[[str], None]) -> None:
+    for worker in busy:
+        if words := worker.latest_words():
+            say(f"  {worker.assignment.name}: {words}")

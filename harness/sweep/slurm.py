@@ -8,7 +8,8 @@ import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,6 +32,9 @@ _FLAGS = {"partition": "partition", "account": "account", "time": "time_limit", 
 _NEEDED_BY_US = ("array", "output", "error", "open-mode", "signal", "wrap", "ntasks", "ntasks-per-node")
 # In sbatch, these variables of the environment beat the job's script.
 _VARIABLES = {"partition": "PARTITION", "account": "ACCOUNT", "time": "TIMELIMIT", "gres": "GRES", "qos": "QOS"}
+# SLURM describes a running job in variables with these prefixes, and srun reads them back as requests.
+_JOBS_PREFIXES = ("SLURM_", "SLURMD_", "SRUN_", "SUBMITIT_")
+_CLUSTERS_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT")
 
 
 class Slurm(msgspec.Struct, frozen=True):
@@ -42,7 +46,7 @@ class Slurm(msgspec.Struct, frozen=True):
     sbatch: dict[str, str] = {}
 
     def options(self, gpu: bool) -> dict[str, str]:
-        """Of sbatch, by their long names: what was asked for, over our defaults."""
+        """Return sbatch's options by their long names. What the user asked for wins over our defaults."""
         asked = {key.lstrip("-").replace("_", "-").lower(): value for key, value in self.sbatch.items()}
         if taken := [key for key in asked if key in _NEEDED_BY_US]:
             raise UsageError(f"--sbatch cannot set {taken[0]}, which the launcher needs for itself")
@@ -59,7 +63,7 @@ class Slurm(msgspec.Struct, frozen=True):
 
 
 def _minutes(limit: str) -> int:
-    """Of a time in any of sbatch's forms."""
+    """Return the minutes of a time in any of sbatch's forms, and 0 for no limit."""
     if limit.lower() in ("unlimited", "infinite"):
         return 0
     if not (match := _TIME.fullmatch(limit)):
@@ -154,18 +158,28 @@ def _submit(
     )
     for assignment in batch:
         assignment.clear_failure()
-    environment = dict(os.environ)
-    os.environ.update({f"SBATCH_{name}": options[key] for key, name in _VARIABLES.items() if key in options})
-    try:
+    with _environment_for_sbatch(options):
         jobs = executor.map_array(_Job(), [msgspec.json.encode(assignment) for assignment in batch])
-    finally:
-        os.environ.clear()
-        os.environ.update(environment)
     return {job.job_id: assignment for job, assignment in zip(jobs, batch, strict=True)}
 
 
+@contextmanager
+def _environment_for_sbatch(options: dict[str, str]) -> Iterator[None]:
+    """Hide the allocation that we may be running in, whose CPU binding and memory the new jobs would inherit."""
+    usual = dict(os.environ)
+    for name in usual:
+        if name.startswith(_JOBS_PREFIXES) and name not in _CLUSTERS_VARIABLES:
+            del os.environ[name]
+    os.environ.update({f"SBATCH_{name}": options[key] for key, name in _VARIABLES.items() if key in options})
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(usual)
+
+
 def _call(command: list[str], options: dict[str, str]) -> subprocess.CompletedProcess[str]:
-    """Without the user's standing filters, such as SQUEUE_STATES, which would hide our jobs."""
+    """Run a SLURM command without the user's filters, such as SQUEUE_STATES, which would hide our jobs."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
     cluster = [f"--clusters={options['clusters']}"] if "clusters" in options else []
     return subprocess.run([*command, *cluster], env=environment, capture_output=True, text=True, errors="replace")
@@ -176,7 +190,7 @@ def _queue(options: dict[str, str]) -> subprocess.CompletedProcess[str]:
 
 
 def _queued_jobs(options: dict[str, str], say: Callable[[str], None]) -> set[str] | None:
-    """Sits out a controller's restart. None if squeue keeps failing."""
+    """Return the ids in the queue, or None if squeue keeps failing for longer than a controller takes to restart."""
     deadline, said = time.monotonic() + _MOST_SECONDS_WITHOUT_QUEUE, None
     while (queue := _queue(options)).returncode:
         if queue.stderr != said:

@@ -1,10 +1,16 @@
-"""Runs cells for a grid. As a program it reads one assignment a line, and answers each with its exit status."""
+"""Runs cells for a grid. As a program, it reads one assignment a line, and answers each with an exit status.
 
+The program imports the libraries once, and then forks a process for each cell. So no cell pays for the imports, and
+nothing that a cell does, be it to torch's settings or to the GPU's context, reaches the next.
+"""
+
+import importlib
+import multiprocessing
 import os
-import queue
 import sys
-import threading
 import traceback
+from contextlib import redirect_stdout
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import msgspec
@@ -15,6 +21,8 @@ from harness.spec.options import Options, Places
 
 
 class Assignment(msgspec.Struct, frozen=True):
+    """One run that a grid hands to a worker or to a SLURM job."""
+
     name: str
     options: Options
     places: Places
@@ -36,6 +44,7 @@ class Assignment(msgspec.Struct, frozen=True):
 
 
 def fulfil(assignment: Assignment) -> bool:
+    """Run one cell in this process, and return whether it finished."""
     from harness.engine import machine, runner
     from harness.spec.devices import find_device
     from harness.spec.folders import Runs
@@ -61,26 +70,31 @@ def fulfil(assignment: Assignment) -> bool:
     return True
 
 
+def _run_cell(assignment: Assignment) -> None:
+    with assignment.path(records.LOG).open("ab") as log:
+        os.dup2(log.fileno(), sys.stdout.fileno())
+        os.dup2(log.fileno(), sys.stderr.fileno())
+    sys.exit(0 if fulfil(assignment) else 1)
+
+
 def _serve() -> None:
-    answers = os.fdopen(os.dup(1), "w", buffering=1)
-    assignments: queue.Queue[bytes] = queue.Queue()
-
-    def listen() -> None:
-        """The pipe closes however the parent ends, so no worker outlives it."""
-        with os.fdopen(os.dup(0), "rb") as lines:
-            for line in lines:
-                assignments.put(line)
-        os._exit(0)
-
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        assignment = msgspec.json.decode(assignments.get(), type=Assignment)
-        with assignment.path(records.LOG).open("ab") as log:
-            os.dup2(log.fileno(), 1)
-            os.dup2(log.fileno(), 2)
-        succeeded = fulfil(assignment)
-        sys.stdout.flush()
-        print(int(not succeeded), file=answers)
+    # A process cannot use CUDA if it was forked from one that has. With this, asking for a GPU does not start CUDA.
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
+    with redirect_stdout(sys.stderr):  # the launcher reads each line of output as an answer
+        importlib.import_module("harness.engine.runner")
+    # The system libraries of macOS do not survive a fork, so there each cell pays for the imports.
+    context = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+    # A child closes sys.stdin, which it could not do while the loop below held that object's lock.
+    with open(os.dup(sys.stdin.fileno()), "rb") as assignments:  # noqa: PTH123
+        for line in assignments:
+            cell = context.Process(target=_run_cell, args=[msgspec.json.decode(line, type=Assignment)])
+            cell.start()
+            # The launcher writes nothing while a cell runs, so its pipe stirs only if it has ended, however it did.
+            if cell.sentinel not in wait([cell.sentinel, assignments.fileno()]):
+                cell.kill()
+                return
+            cell.join()
+            print(cell.exitcode, flush=True)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+
+from methods.core.mistakes import described, mistake
 
 ParameterGroups = list[dict[str, Any]]
 MakeOptimiser = Callable[[ParameterGroups], torch.optim.Optimizer]
@@ -18,22 +20,41 @@ class Group:
     module: nn.Module | Tensor | Iterable[Tensor]
     lr: float
     weight_decay: float = 0.0
+    train_mode: nn.Module | Literal[False] | None = None
+    """The module that is in training mode meanwhile, or False for none. By default it is `module`, if that is one."""
 
     def __post_init__(self) -> None:
+        if not (self.train_mode is None or self.train_mode is False or isinstance(self.train_mode, nn.Module)):
+            raise mistake(f"a Group's `train_mode` is a module or False, not {described(self.train_mode)}")
         if not isinstance(self.module, nn.Module):
-            object.__setattr__(self, "module", [self.module] if isinstance(self.module, Tensor) else list(self.module))
+            object.__setattr__(self, "module", _as_parameters(self.module))
+        elif self.train_mode is None:
+            object.__setattr__(self, "train_mode", self.module)
 
     def trainable(self) -> dict[str, Tensor]:
-        """By names for messages."""
+        """Return the parameters that need a gradient, under the names that messages give them."""
         if isinstance(self.module, nn.Module):
-            named = [(f"{type(self.module).__name__}.{name}", p) for name, p in self.module.named_parameters()]
+            named: dict[str, Tensor] = dict(self.module.named_parameters(type(self.module).__name__))
         else:
-            named = [(f"parameter {n + 1}, of shape {list(p.shape)}", p) for n, p in enumerate(self.module)]  # type: ignore[misc]
-        return {name: parameter for name, parameter in named if parameter.requires_grad}
+            named = {f"parameter {n}, of shape {list(p.shape)}": p for n, p in enumerate(self.module, 1)}
+        return {name: parameter for name, parameter in named.items() if parameter.requires_grad}
 
     def set_mode(self, training: bool) -> None:
-        if isinstance(self.module, nn.Module):
-            self.module.train(training)
+        if isinstance(self.train_mode, nn.Module):
+            self.train_mode.train(training)
+
+
+def _as_parameters(given: object) -> list[Tensor]:
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, Tensor) else [given]
+    for item in items:
+        if not isinstance(item, Tensor):
+            raise mistake(
+                f"a Group holds one module, or parameters, and this one was given {described(item)} as a parameter. "
+                "Make a Group for each module, or call .parameters()"
+            )
+        if not item.is_leaf:
+            raise mistake("a Group was given a slice or a product of a parameter; give the whole nn.Parameter")
+    return items
 
 
 def momentum_sgd(groups: ParameterGroups, momentum: float = 0.9) -> torch.optim.Optimizer:

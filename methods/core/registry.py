@@ -1,4 +1,4 @@
-"""Finds methods: each module directly in this package is one, and so is a file that the user names."""
+"""Finds methods: each module directly in this package is one, and so is a file or a class that the user gives."""
 
 import hashlib
 import importlib
@@ -10,6 +10,7 @@ from types import ModuleType
 
 from methods.core.errors import SetupError
 from methods.core.interface import Method
+from methods.core.mistakes import described
 from methods.core.settings import Settings
 from methods.core.user_code import Source, compiling_afresh, execute
 
@@ -22,7 +23,9 @@ class Entry:
     method: type[Method]
     path: Path
     files: dict[str, Source] = field(default_factory=dict)
-    """Of a user's method: its file and the helpers that it imports, by the paths that they have in a run's copy."""
+    """A user's method file and the helpers that it imports, by the paths that they have in a run's copy."""
+    is_bare_class: bool = False
+    """Whether it was given as a class. Its code is then unknown, so it cannot be hashed or copied."""
 
     @property
     def sources(self) -> dict[str, bytes]:
@@ -34,18 +37,17 @@ class Entry:
 
     @property
     def version(self) -> str:
-        """Covers the classes that it builds on, so a change to SSIAT also retires RSIAT's results."""
+        """Return its version and those of the classes that it builds on, so a change to SSIAT retires RSIAT's runs."""
         return ".".join(str(vars(c).get("version", 1)) for c in reversed(self.method.__mro__) if issubclass(c, Method))
 
     def ancestors(self) -> list["Entry"]:
-        """The methods that it builds on, the nearest last."""
-        kinds = [kind for kind in reversed(self.method.__mro__[1:]) if issubclass(kind, Method) and kind is not Method]
-        files = [getattr(sys.modules.get(kind.__module__), "__file__", None) for kind in kinds]
-        return [
-            Entry(Path(f).stem, kind, Path(f))
-            for kind, f in zip(kinds, files, strict=True)
-            if f and Path(f) != self.path
-        ]
+        """Return the methods in other files that it builds on, the nearest last."""
+        found = []
+        for kind in reversed(self.method.__mro__[1:]):
+            file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+            if issubclass(kind, Method) and kind is not Method and file and Path(file) != self.path:
+                found.append(Entry(Path(file).stem, kind, Path(file)))
+        return found
 
 
 def registered_names() -> list[str]:
@@ -71,6 +73,14 @@ def load_file(path: Path, is_copy: bool = False) -> Entry:
     return Entry(path.stem, _method_in(module, path), path, files)
 
 
+def load_class(method: object) -> Entry:
+    """Return the entry of a class that has no file of its own, such as one in a notebook."""
+    if not (isinstance(method, type) and issubclass(method, Method)):
+        raise SetupError(f"a method is a name, a .py file or a subclass of methods.Method, not {described(method)}")
+    name = method.__name__
+    return Entry(name, _checked(method), Path(f"<class {name}>"), is_bare_class=True)
+
+
 def _method_in(module: ModuleType, path: Path) -> type[Method]:
     defined = {
         value
@@ -81,6 +91,21 @@ def _method_in(module: ModuleType, path: Path) -> type[Method]:
     if len(leaves) != 1:
         found = ", ".join(sorted(method.__name__ for method in leaves)) or "none"
         raise SetupError(f"{path} must define exactly one subclass of methods.Method; found {found}")
-    if not issubclass(leaves[0].Settings, Settings):
-        raise SetupError(f"{path}: {leaves[0].__name__}.Settings must be a subclass of methods.Settings")
-    return leaves[0]
+    return _checked(leaves[0])
+
+
+def _checked(method: type[Method]) -> type[Method]:
+    name, settings = method.__name__, method.Settings
+    if not (isinstance(settings, type) and issubclass(settings, Settings)):
+        raise SetupError(f"{name}.Settings must be a subclass of methods.Settings, not {described(settings)}")
+    for function, signature in (("learn", "learn(self, task)"), ("score", "score(self, images)")):
+        if getattr(method, function) is getattr(Method, function):
+            raise SetupError(f"{name} must define {signature}")
+    for attribute, value in vars(settings).items():
+        is_plain_value = isinstance(value, int | float | str) and not attribute.startswith("_")
+        if is_plain_value and attribute not in settings.__annotations__:
+            raise SetupError(
+                f"the setting {attribute} of {name} has no type, so it could be neither set nor recorded. "
+                f"Write `{attribute}: {type(value).__name__} = {value!r}`, or mark a constant with ClassVar"
+            )
+    return method

@@ -1,6 +1,6 @@
 """The one training loop."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import Literal
 
@@ -9,7 +9,9 @@ from torch import Tensor
 
 from methods.core.errors import NonFiniteError
 from methods.core.interface import Batches, Task
+from methods.core.mistakes import described, mistake
 from methods.core.optimisers import Group, MakeOptimiser, momentum_sgd
+from methods.core.phase import Phase, open_phase
 from methods.core.schedules import Schedule, cosine_schedule
 from methods.core.step import Loss, Step
 
@@ -32,15 +34,16 @@ def train(
     before_update: Callable[[], None] = lambda: None,
     after_update: Callable[[], None] = lambda: None,
 ) -> None:
-    """Minimise `loss(inputs, labels, epoch)` with a new optimiser. The groups are in train mode only meanwhile."""
-    if schedule_by not in ("epoch", "step"):
-        raise ValueError(f"schedule_by is 'epoch' or 'step', not {schedule_by!r}")
+    """Minimise `loss(inputs, labels)` with a new optimiser. The groups are in training mode only meanwhile."""
+    _check_arguments(groups, batches, epochs, schedule, schedule_by, optimizer)
     step = Step(task, phase, groups, loss, optimizer, clip_norm, before_update, after_update)
     losses = _LossReader(task, phase, GPU_STEPS_PER_READ if step.device.type == "cuda" else 1)
     steps = len(batches)
     task.monitor.begin_phase(phase, step.parameters, epochs, steps)
     with _training_mode(groups, step.device, task.generator(f"dropout/{phase}").initial_seed()):
-        for epoch in range(epochs):
+        parts = (batches, loss, schedule, before_update, after_update)
+        progress = open_phase(task, Phase(phase, epochs, groups, step, parts))
+        for epoch in range(progress.epochs_done, epochs):
             number = None
             for number, (inputs, labels) in enumerate(batches):
                 if schedule_by == "step":
@@ -51,13 +54,34 @@ def train(
             losses.read(epoch)
             if number is None or task.monitor.end_epoch():
                 break
+            progress.end_epoch()
     step.finish(any_taken=epochs * steps > 0)
     task.monitor.end_phase()
 
 
+def _check_arguments(
+    groups: object, batches: object, epochs: object, schedule: object, schedule_by: str, optimizer: object
+) -> None:
+    if not isinstance(groups, Sequence) or not all(isinstance(group, Group) for group in groups):
+        raise mistake("train's `groups` must be a list of Group(module, lr), such as [Group(self.head, 0.01)]")
+    if not isinstance(batches, Sized):
+        raise mistake(
+            f"train's `batches` is {described(batches)}. It needs a length, and is gone through once in each epoch: "
+            "give task.images.batches(batch_size), or a list of (inputs, labels) pairs"
+        )
+    if not hasattr(epochs, "__index__"):
+        raise mistake(f"train's `epochs` must be a whole number, not {described(epochs)}")
+    if not callable(schedule):
+        raise mistake(f"train's `schedule` must be a function such as cosine_schedule, not {described(schedule)}")
+    if schedule_by not in ("epoch", "step"):
+        raise mistake(f"train's `schedule_by` is 'epoch' or 'step', not {schedule_by!r}")
+    if not callable(optimizer):
+        raise mistake(f"train makes its own optimiser: give a function such as adam, not {described(optimizer)}")
+
+
 @contextmanager
 def _training_mode(groups: Sequence[Group], device: torch.device, dropout_seed: int) -> Iterator[None]:
-    """Dropout draws from the global generator, which is lent its own stream and then put back."""
+    """Put the groups in training mode, and lend the global generator, which dropout draws from, its own stream."""
     with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
         torch.manual_seed(dropout_seed)
         for group in groups:

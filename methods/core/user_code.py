@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import inspect
 import os
 import pkgutil
 import sys
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from methods.core.errors import MethodFileError, SetupError
@@ -21,6 +22,7 @@ _OUR_PACKAGES = ("methods", "benchmarks", "harness")
 _NEVER_THE_USERS = {*_OUR_PACKAGES, "torch", "torchvision", "timm", "numpy", "__main__", "__mp_main__"}
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
 _loaded_helpers: set[str] = set()
+"""The modules that the last method file imported. Like any import, they stay loaded, until the next file runs."""
 
 
 class Source(NamedTuple):
@@ -30,7 +32,7 @@ class Source(NamedTuple):
 
 @contextmanager
 def compiling_afresh() -> Iterator[None]:
-    """What is imported meanwhile runs from its source. A .pyc can be stale, as it goes by whole seconds."""
+    """Run what is imported meanwhile from its source. A .pyc can be stale, since it goes by whole seconds."""
     usual = sys.pycache_prefix, sys.dont_write_bytecode
     sys.pycache_prefix, sys.dont_write_bytecode = os.devnull, True
     try:
@@ -39,44 +41,66 @@ def compiling_afresh() -> Iterator[None]:
         sys.pycache_prefix, sys.dont_write_bytecode = usual
 
 
-@cache
-def _compiled_texts() -> dict[str, bytes]:
-    """By file, as Python reports them from now on. Reading a file afterwards could give a newer text than ran."""
+@contextmanager
+def _noting_files_that_run() -> Iterator[dict[str, bytes]]:
+    """Collect the text of each file whose top level runs meanwhile, be it imported or loaded by its path.
+
+    A file is read as it starts to run, since reading it afterwards could give a newer text than the one that ran.
+    """
     texts: dict[str, bytes] = {}
 
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "compile" and sys.pycache_prefix == os.devnull and isinstance(arguments[0], bytes):
-            texts[str(arguments[1])] = arguments[0]
+    def note(frame: FrameType, event: str, argument: object) -> None:
+        if event == "call" and frame.f_code.co_name == "<module>":
+            file = inspect.getfile(frame)
+            with suppress(OSError):  # code that was made from a string has no file
+                texts[file] = Path(file).read_bytes()
 
-    sys.addaudithook(note)
-    return texts
+    profiler: Any = sys.getprofile()
+    sys.setprofile(note)
+    try:
+        yield texts
+    finally:
+        sys.setprofile(profiler if callable(profiler) else None)
+        if hasattr(profiler, "enable"):  # cProfile can only be put back by itself
+            profiler.enable()
 
 
 def execute(module: ModuleType, main: Source, is_copy: bool) -> dict[str, Source]:
-    """Returns the file and its helpers, by the paths that they have in a copy."""
-    folder, sources, texts = main.path.parent, {main.path.name: main}, _compiled_texts()
-    texts.clear()
+    """Run a method file in `module`. Return that file and its helpers, by the paths that they have in a run's copy."""
+    folder = main.path.parent
     with _own_imports(folder), compiling_afresh():
         try:
-            if is_copy:
-                _import_helpers_first(main.path)
-            exec(compile(main.content, main.path, "exec"), vars(module))
+            with _noting_files_that_run() as texts:
+                if is_copy:
+                    _import_helpers_first(main.path)
+                exec(compile(main.content, main.path, "exec"), vars(module))
         except Exception as error:
             cause = f"{type(error).__name__}: {error}{_name_clash(error, folder)}"
             raise MethodFileError(f"{main.path} could not be loaded: {cause}") from error
-        names = {_file_of(each): name for name, each in list(sys.modules.items())}
-        for file in sorted({*texts, *map(_file_of, _users_modules().values())}):
-            path = Path(file)
-            if path.is_file() and _is_users(name := names.get(file, path.stem), path):
-                place = _place_in_copy(name, path, folder)
-                if sources.setdefault(place, Source(path, texts.get(file) or path.read_bytes())).path != path:
-                    raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
+        sources = _users_sources(main, texts)
         _refuse_late_imports(sources)
     return sources
 
 
+def _users_sources(main: Source, texts: dict[str, bytes]) -> dict[str, Source]:
+    sources = {main.path.name: main}
+    module_names = {_file_of(module): name for name, module in list(sys.modules.items())}
+    # A compiled extension is among the modules, but has no top level that runs as Python.
+    for file in sorted({*texts, *map(_file_of, _users_modules().values())}):
+        path = Path(file)
+        name = module_names.get(file, path.stem)
+        if not (path.is_file() and _is_users(name, path)):
+            continue
+        place = _place_in_copy(name, path, main.path.parent)
+        if place not in sources:
+            sources[place] = Source(path, texts.get(file) or path.read_bytes())
+        elif sources[place].path != path:
+            raise SetupError(f"it uses both {path} and {sources[place].path}; rename one of them")
+    return sources
+
+
 def _import_helpers_first(main: Path) -> None:
-    """So that a copy's own helpers win, even if it puts the originals' folder on the search path."""
+    """Import a copy's own helpers, so that they win even if it puts the originals' folder on the search path."""
     for helper in pkgutil.iter_modules([str(main.parent)]):
         if helper.name != main.stem:
             with suppress(ImportError):  # it may need that search path
@@ -89,7 +113,7 @@ def _file_of(module: object) -> str:
 
 @contextmanager
 def _own_imports(folder: Path) -> Iterator[None]:
-    """Helpers are run again even if they were imported before, so the code that runs is the code that is hashed."""
+    """Have helpers run again even if they were imported before, so that the code that runs is what is hashed."""
     while _loaded_helpers:
         sys.modules.pop(_loaded_helpers.pop(), None)
     callers, search_path = {name: sys.modules.pop(name) for name in _users_modules()}, list(sys.path)
@@ -110,6 +134,7 @@ def _is_users(name: str, path: Path) -> bool:
 
 @cache
 def is_users_module(name: str) -> bool:
+    """Return whether a module is the user's own code, and neither ours nor an installed library's."""
     if name == "__main__" or name not in sys.modules:
         return True
     return bool(file := _file_of(sys.modules[name])) and _is_users(name, Path(file))
@@ -139,20 +164,38 @@ def _place_in_copy(name: str, path: Path, folder: Path) -> str:
 
 def _refuse_late_imports(sources: dict[str, Source]) -> None:
     for path, content in sources.values():
-        nodes = ast.walk(ast.parse(content)) if path.suffix == ".py" else ()
-        for node in (inner for outer in nodes if isinstance(outer, ast.FunctionDef) for inner in ast.walk(outer)):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += ["." * node.level + (node.module or "")] if isinstance(node, ast.ImportFrom) else []
-            for top in {name.partition(".")[0] for name in names}:
-                if not top or ((spec := PathFinder.find_spec(top)) and _holds_users_code(top, spec)):
-                    raise SetupError(
-                        f"{path}, line {getattr(node, 'lineno', 0)}: move this import to the top of the file, "
-                        "so that edits to what it imports are noticed"
-                    )
+        if path.suffix != ".py":
+            continue
+        for node in _imports_in_functions(content):
+            if _imports_users_code(node):
+                raise SetupError(
+                    f"{path}, line {node.lineno}: move this import to the top of the file, "
+                    "so that edits to what it imports are noticed"
+                )
+
+
+def _imports_in_functions(content: bytes) -> Iterator[ast.Import | ast.ImportFrom]:
+    for function in ast.walk(ast.parse(content)):
+        if isinstance(function, ast.FunctionDef):
+            yield from (node for node in ast.walk(function) if isinstance(node, ast.Import | ast.ImportFrom))
+
+
+def _imports_users_code(node: ast.Import | ast.ImportFrom) -> bool:
+    if isinstance(node, ast.Import):
+        names = [alias.name for alias in node.names]
+    elif node.level or node.module is None:
+        return True
+    else:
+        names = [node.module]
+    for name in names:
+        package = name.partition(".")[0]
+        if (spec := PathFinder.find_spec(package)) and _holds_users_code(package, spec):
+            return True
+    return False
 
 
 def _holds_users_code(name: str, spec: Any) -> bool:
-    """A folder of data, such as wandb/, may have the name of an installed package."""
+    """Return whether this is the user's code, and not a folder of data with a package's name, such as wandb/."""
     has_code = spec.has_location or any(any(Path(place).glob("*.py")) for place in spec.submodule_search_locations)
     return has_code and _has_users_files(name, spec)
 

@@ -38,16 +38,16 @@ class Hooks(NamedTuple):
 
 class Attachment(nn.Module):
     def hooks(self) -> Sequence[Hooks]:
-        """One entry a block, made anew for each pass."""
-        raise NotImplementedError
+        """Return one entry for each block. It is called anew for each pass."""
+        raise NotImplementedError(f"{type(self).__name__} must define hooks(self)")
 
 
 class QueriedAttachment(Attachment):
     """An attachment that differs from image to image, as prompts chosen from a pool do."""
 
     def hooks_for(self, query: Tensor) -> Sequence[Hooks]:
-        """One entry a block. `query` is [batch, width], the plain backbone's feature of each image."""
-        raise NotImplementedError
+        """Return one entry for each block. `query` is [batch, width], the plain backbone's feature of each image."""
+        raise NotImplementedError(f"{type(self).__name__} must define hooks_for(self, query)")
 
 
 class Shape(Protocol):

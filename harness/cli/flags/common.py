@@ -26,11 +26,13 @@ _EXPERIMENT_FLAGS = {
     "--validation": ("FRACTION", "hold out this share of the training images, and score on them alone"),
     "--precision": ("auto|fp32|bf16|fp16", "of the backbone; auto takes bf16 where the hardware has it"),
     "--track": ("tensorboard|wandb", "also send losses and accuracies there; tensorboard,wandb for both"),
+    "--save-every": ("MINUTES", "how often to save within a task (default: 10); 0 saves after every epoch"),
 }
 _ALSO_SPELT = {"--normalise": ["--normalize"]}
 SWITCHES = {
     "--random-shots": "let --seed choose the images of a few-shot run",
     "--save-memory": "compute activations again instead of keeping them; slower, with the same result",
+    "--keep-states": "keep the state after every task, and not only after the last",
     "--compile": "compile the ViT's blocks; not yet measured on a GPU",
     "--cuda-graphs": "replay training steps as CUDA graphs; not yet measured on a GPU",
 }
