@@ -122,6 +122,11 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     save_memory: Annotated[
         bool, declare(Role.SPEED, "compute activations again instead of keeping them; slower, with the same result")
     ] = False
+    save_every: Annotated[
+        Annotated[float, msgspec.Meta(ge=0)],
+        declare(Role.SPEED, "save within a task at most this often (default: 10; 0 is every epoch)", "MINUTES"),
+    ] = 10
+    keep_states: Annotated[bool, declare(Role.SPEED, "keep the state after every task, for `harness.load`")] = False
     track: Annotated[
         Name | None,
         declare(Role.SPEED, "also send losses and accuracies there; tensorboard,wandb for both", "tensorboard|wandb"),
