@@ -37,7 +37,7 @@ def run(
 
     places = Places(**_take_places(options))
     chosen = convert({"method": method, "bench": bench, **options}, Options, "", noun="option")
-    return runner.run(chosen, places, quiet, fresh, listeners)[0].to_dict()
+    return runner.run(chosen, places, quiet, fresh, listeners).to_dict()
 
 
 @entering()
@@ -52,7 +52,7 @@ def extend(
 
     places = Places(**_take_places(options))
     chosen = convert({"bench": bench, **options}, extending.ExtendOptions, "", noun="option")
-    return extending.extend(run_folder(run, places.out), chosen, places, quiet, fresh)[0].to_dict()
+    return extending.extend(run_folder(run, places.out), chosen, places, quiet, fresh).to_dict()
 
 
 @entering()

@@ -15,7 +15,6 @@ from harness.engine.runner import finished_record, tell_again
 from harness.engine.trackers import trackers
 from harness.errors import UsageError, writing
 from harness.scored_images import write_scored_images
-from harness.spec.benches import data_stamp
 from harness.spec.devices import find_devices_for_workers
 from harness.spec.identity import differences, in_words
 from harness.spec.job import Job
@@ -32,7 +31,7 @@ from harness.sweep.manifest import Launched, Restated, earlier_runs, update_mani
 from harness.sweep.needs import needs
 from harness.sweep.slurm import Slurm, require_slurm, run_on_slurm
 from harness.sweep.survey import State, Surveyed, Surveyor
-from harness.sweep.users_files import users_files_digest
+from harness.sweep.users_files import users_data_digest, users_files_digest
 from harness.sweep.worker import Assignment
 from harness.terminal import duration, say, silence
 from methods.core.registry import Entry
@@ -89,7 +88,8 @@ class Launcher:
         surveyed = self._checked_cells()
         self.jobs = {item.cell.name: item.job for item in surveyed if item.job}
         with writing(self._launch.out):
-            launched = {item.cell.request: _launched(self.jobs[item.cell.name]) for item in surveyed}
+            data = {bench: users_data_digest(bench) for bench in {item.cell.options.bench for item in surveyed}}
+            launched = {item.cell.request: _launched(self.jobs[item.cell.name], data) for item in surveyed}
             update_manifest(self._launch.out, self._grid, launched)
         runs = _first_of_each_run(surveyed)
         missing = [item for item in runs if item.state != State.DONE]
@@ -189,7 +189,7 @@ def _equal_orders(surveyed: list[Surveyed]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _launched(job: Job) -> Launched:
+def _launched(job: Job, data_digests: dict[str, str | None]) -> Launched:
     now, stored = job.identity, job.name.identity
     restated = {name: getattr(now, name) for name in migrate.RESTATED_FIELDS if getattr(now, name) != getattr(stored, name)}
     method_files = _files_of(job.plan.entry)
@@ -199,7 +199,7 @@ def _launched(job: Job) -> Launched:
         restated=Restated(**restated),
         method_files=method_files,
         users_files=users_files_digest(job.plan.options, method_files),
-        users_data=data_stamp(job.plan.options.bench),
+        users_data=data_digests[job.plan.options.bench],
         harness=source_digest()[:16],
     )
 

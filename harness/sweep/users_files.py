@@ -1,14 +1,19 @@
 """Digests of the user's files behind a cell. With them a report sees an edit, though it cannot plan a run."""
 
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.decode import is_image
 from benchmarks.files import digest_of
+from benchmarks.sources.folder import walk
 from harness.errors import UsageError
 from harness.spec.benches import find_bench
 from harness.spec.code import code_digest
 from harness.spec.options import Options, is_method_file
 from harness.spec.yamlfile import SUFFIXES, read_plain
+
+_MOST_BYTES_READ = 100_000_000
 
 
 def users_files_digest(options: Options, method_files: list[str]) -> str | None:
@@ -27,6 +32,25 @@ def users_files_digest(options: Options, method_files: list[str]) -> str | None:
     if is_bench_file:
         paths += _files_named_by(options.bench)
     return digest_of([_meaning(path) for path in paths])[:16]
+
+
+def users_data_digest(reference: str) -> str | None:
+    """Return a digest of the user's own data, or None if it is a shipped benchmark or is not on this machine.
+
+    Small files count by their content. Images and large files count by name and size, so that this is quick.
+    """
+    with suppress(UsageError, OSError):
+        bench = find_bench(reference)
+        if bench.kind != "shipped" and bench.spec.path:
+            root = Path(bench.spec.path)
+            files = [path for path in walk(root) if path.is_file()] if root.is_dir() else [root]
+            return digest_of([(str(path.relative_to(root)), _mark_of(path)) for path in files])[:16]
+    return None
+
+
+def _mark_of(path: Path) -> int:
+    size = path.stat().st_size
+    return size if size > _MOST_BYTES_READ or is_image(path.name) else zlib.crc32(path.read_bytes())
 
 
 def _files_named_by(bench_file: str) -> list[Path]:

@@ -1,4 +1,4 @@
-# This grid has not been run. Its rows share one pass over 60,000 images, which takes about eight hours of one core.
+# Its rows share one pass over 60,000 images.
 title: Frozen features on all of CIFAR-100, without the crop
 benches: [{bench: cifar100, split: B0I10}]
 common: {view: centre}
