@@ -11,12 +11,15 @@ from harness.api import (
     grid,
     load,
     load_records,
+    mistakes,
     pack,
     pool,
     predict,
+    predictions,
     report,
     run,
     speed,
+    test_images,
     tune,
     verify,
 )
@@ -26,7 +29,7 @@ from harness.errors import RunError, UsageError
 # Otherwise MKL rounds an image by its place in a batch, which depends on what was cached. It reads this at first use.
 os.environ.setdefault("MKL_CBWR", "AUTO,STRICT")
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 IMPORTED_AT = time.time()
 __all__ = [
     "Listener",
@@ -40,12 +43,15 @@ __all__ = [
     "grid",
     "load",
     "load_records",
+    "mistakes",
     "pack",
     "pool",
     "predict",
+    "predictions",
     "report",
     "run",
     "speed",
+    "test_images",
     "tune",
     "verify",
 ]

@@ -28,7 +28,7 @@ class RunError(RuntimeError):
 
 @contextmanager
 def as_usage_error() -> Iterator[None]:
-    """The other two packages cannot import `UsageError`, and importing theirs here would load torch."""
+    """Turn the other two packages' errors into ours. They go by name, since importing them would load torch."""
     try:
         yield
     except ValueError as error:
@@ -42,8 +42,8 @@ def _full_name(kind: type) -> str:
 
 
 @contextmanager
-def entering() -> Iterator[None]:
-    """Around each command and public function."""
+def public_entry() -> Iterator[None]:
+    """Wrap a command or a public function. It refuses to start if a user's folder hides one of our packages."""
     for name in ("methods", "benchmarks"):
         spec = importlib.util.find_spec(name)
         found = spec and Path(spec.origin or next(iter(spec.submodule_search_locations or ()))).resolve()
@@ -71,7 +71,7 @@ class Problems:
 
     @contextmanager
     def noting(self, place: str = "") -> Iterator[None]:
-        """Goes on after a mistake. The same one in several places is listed once."""
+        """Note a mistake and go on. The same one in several places is listed once."""
         try:
             with as_usage_error():
                 yield
@@ -94,7 +94,7 @@ def _placed(problem: str, places: list[str]) -> str:
 
 
 def method_file_error(error: BaseException | None) -> BaseException | None:
-    """What a user's method file raised while it was loaded, if that is behind `error`."""
+    """Return what a user's method file raised while it was loaded, if that is behind `error`."""
     while error is not None and _full_name(type(error)) != "methods.core.errors.MethodFileError":
         error = error.__cause__
     return error and error.__cause__

@@ -112,7 +112,9 @@ METRICS = {
     "base_accuracy": Metric(base_accuracy, "Base accuracy", "the accuracy on the first task's classes"),
     "new_accuracy": Metric(new_accuracy, "New accuracy", "the accuracy on the classes of all tasks but the first"),
     "harmonic_accuracy": Metric(harmonic_accuracy, "Harmonic accuracy", "the harmonic mean of base and new accuracy"),
-    "domain_mean_accuracy": Metric(domain_mean_accuracy, "Mean over domains", "the mean of the domains' own accuracies"),
+    "domain_mean_accuracy": Metric(
+        domain_mean_accuracy, "Mean over domains", "the mean of the domains' own accuracies"
+    ),
 }
 """Each gives a percentage after each task."""
 

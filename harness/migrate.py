@@ -270,7 +270,7 @@ def former_tuning_differences(tuned_under: dict[str, str], job: "Job") -> list[s
     """Return how a job differs from what release 0.3 tuned a recipe under, or None if the recipe is not of it."""
     if "weights or pixels" not in tuned_under:
         return None
-    run, scenario = job.identity, replace_fields(job.plan.stream, first_tasks=None)
+    run, scenario = job.identity, replace_fields(job.plan.scenario, first_tasks=None)
     split, domains = scenario.split(len(job.table.class_names)), sorted(map(spelling, job.plan.bench.spec.domains))
     conditions = {
         "code": [run.method_digest, run.method_version, run.protocol_version, run.edits],

@@ -1,9 +1,10 @@
 """A finished run's record: the facts that it stores, and what is derived from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ DIVERGED = "diverged"
 EARLIER_RECORD = "earlier-record.json"
 TRAINING_SIDE = "training-images.txt"
 """The digests of the training images, so that `harness extend` never scores one."""
+RunReference = str | Path | Mapping[str, Any]
+"""A run's folder, its name under `out`, or its record, which may be a line of `load_records`."""
 
 
 class LossCurve(msgspec.Struct):
@@ -144,6 +147,18 @@ class Record:
             figures |= metrics.run_figures(figures["accuracy"], figures["accuracy_matrix"], by_domain)
         return figures
 
+    @property
+    def times(self) -> dict[str, float | None]:
+        """Return the seconds of training and of scoring as they would be with nothing cached, if they are known."""
+        measured, phases = self.measured, self.measured.seconds_by_phase
+        if measured.cached_features and not measured.cached_seconds:
+            return {"training_seconds": None, "scoring_seconds": None}
+        training = measured.seconds - sum(phases.get(phase, 0) for phase in ("score", "save", "measure"))
+        return {
+            "training_seconds": round(training + measured.cached_seconds.get("learn", 0), 3),
+            "scoring_seconds": round(phases.get("score", 0) + measured.cached_seconds.get("score", 0), 3),
+        }
+
     def value(self, name: str) -> Any:
         """Return a metric or another measurement by its name."""
         return self.figures[name] if name in self.figures else getattr(self.measured, name)
@@ -165,7 +180,22 @@ class Record:
     def to_dict(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self.context) | self.description.to_dict()
         fields |= msgspec.structs.asdict(self.identity) | msgspec.structs.asdict(self.measured)
-        return msgspec.to_builtins(fields | self.figures | {"findings": self.findings})
+        return msgspec.to_builtins(fields | self.figures | self.times | {"findings": self.findings})
+
+    def located(self) -> dict[str, Any]:
+        """Return the record for the Python interface, with the folder that it lies in now."""
+        return self.to_dict() | {"folder": str(self.folder.absolute())}
+
+    def tasks_up_to(self, after: int | None) -> int:
+        """Return how many tasks a user's `after` stands for."""
+        tasks = len(self.identity.task_sizes)
+        if after is None:
+            return tasks
+        if not (isinstance(after, Integral) and 1 <= after <= tasks):
+            raise UsageError(
+                f"`after` counts the tasks learned, so for this run it is from 1 to {tasks}, not {after!r}"
+            )
+        return int(after)
 
     def to_json(self) -> bytes:
         return json_by_lines(self.to_dict())
@@ -218,12 +248,18 @@ def readable_records(out: Path, pattern: str = "*") -> Iterator[Record]:
             yield read_record(path.parent)
 
 
-def run_folder(reference: str | Path | dict[str, Any], out: str | Path = "runs") -> Path:
-    """Return a run's folder, given as itself, as its record's file or dict, or by its name under `out`."""
-    name = reference["run"] if isinstance(reference, dict) else reference
-    path = Path(name).expanduser()
+def run_folder(reference: RunReference, out: str | Path = "runs") -> Path:
+    """Return the folder that a reference means."""
+    if not isinstance(reference, str | Path):
+        name = reference.get("folder") if hasattr(reference, "get") else None
+        if not isinstance(name, str):
+            raise UsageError(
+                "give one run: its folder, the record that harness.run returned, or one line of load_records"
+            )
+        reference = name
+    path = Path(reference).expanduser()
     if not path.exists():
         path = Path(out).expanduser() / path
     if not path.exists():
-        raise UsageError(f"the run {name} does not exist, here or under {out}")
+        raise UsageError(f"the run {reference} does not exist, here or under {out}")
     return path.parent if path.is_file() else path

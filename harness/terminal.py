@@ -28,7 +28,7 @@ def say(message: str) -> None:
 
 
 def silence(message: str) -> None:
-    """Stands in for `say`."""
+    """Say nothing, in place of `say`."""
 
 
 def duration(seconds: float) -> str:
@@ -49,11 +49,11 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(values: Mapping[str, object]) -> str:
-    """As they are typed after --set."""
+    """Return values as they are typed after --set."""
     return ", ".join(
         f"{key}={str(value).lower() if isinstance(value, bool) else value}" for key, value in values.items()
     )
 
 
-def some(names: Sequence[str], most: int = 10) -> str:
+def first_few(names: Sequence[str], most: int = 10) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -135,7 +135,9 @@ class _Comparison:
         named = item.named_images & self._label_of.keys()
         if not item.named_images:
             example = item.paths[0].cells[0]
-            raise DataError(f"{item.shown} lists images that are not in the data under those names, such as {example!r}")
+            raise DataError(
+                f"{item.shown} lists images that are not in the data under those names, such as {example!r}"
+            )
         if not named:
             return
         for column in item.others:

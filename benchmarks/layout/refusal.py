@@ -20,7 +20,9 @@ _MOST_SHOWN = 6
 _DEEPEST_SHOWN = 3
 
 
-def refusal(problems: list[str], drafts: Iterable[Keys], contents: Contents, spec: Spec, untrained_ok: bool) -> DataError:
+def refusal(
+    problems: list[str], drafts: Iterable[Keys], contents: Contents, spec: Spec, untrained_ok: bool
+) -> DataError:
     """Build the message. `drafts` are keys that may read the data, and only those that do are offered."""
     location = contents.source.location
     lines = [f"{location} cannot be read as it stands:"]
@@ -101,7 +103,11 @@ def _benchmark_file(offers: dict[str, Keys], spec: Spec, location: str) -> list[
     if not offers and spec.train:
         return []
     if not offers:
-        return [*lines, "train:  # a folder of class folders, a list, or a pattern", "test:  # the same, if there is one"]
+        return [
+            *lines,
+            "train:  # a folder of class folders, a list, or a pattern",
+            "test:  # the same, if there is one",
+        ]
     lines.append("## Remove the # from the lines of the one choice that you mean.")
     for outcome, keys in islice(offers.items(), _MOST_OFFERED):
         lines += [f"## This gives {outcome}", *(f"# {line}" for line in _key_lines(keys))]

@@ -13,7 +13,7 @@ from benchmarks.splits import Split, parse_split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
 from harness.spec.benches import Bench, find_bench
-from harness.terminal import say, some
+from harness.terminal import first_few, say
 
 _TINY_CLASS = 5
 
@@ -37,7 +37,9 @@ def info(arguments: Namespace) -> None:
     spec = bench.spec
     if bench.kind != "images" and not library.is_ready(spec):
         _print_origin(bench)
-        print(f"Expected: {spec.counts or 'any classes'}; split {spec.split or some(spec.domains) or 'by default'}")
+        print(
+            f"Expected: {spec.counts or 'any classes'}; split {spec.split or first_few(spec.domains) or 'by default'}"
+        )
         fetching = f"`harness data fetch {bench.reference}`, or " if spec.download else ""
         print(f"It is not on this machine: use {fetching}`harness data add {bench.reference} PATH`")
         return
@@ -67,7 +69,7 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     _print_origin(bench)
     print(f"Location: {dataset.source.location}")
     print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images per class")
-    print(f"Classes: {some(names)}")
+    print(f"Classes: {first_few(names)}")
     if spec.domains:
         train, test = (Counter(sample.domain for sample in part) for part in (dataset.train, dataset.test))
         for domain in sorted(train | test):
@@ -77,7 +79,7 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
         # A benchmark's usual split may not suit other data that was added under its name.
         with nullcontext() if split_text else suppress(DataError):
             tasks = [str(len(task)) for task in split.tasks(len(names))]
-            print(f"Tasks: {len(tasks)} under {split}, of {some(tasks)} classes")
+            print(f"Tasks: {len(tasks)} under {split}, of {first_few(tasks)} classes")
     verdicts = {
         "checksum": "yes, by its checksum",
         "counts": "yes, by its counts; the images themselves cannot be checked",
@@ -101,4 +103,4 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     }
     for warning, items in warnings.items():
         if items:
-            print(f"{warning}: {len(items)}: {some(items)}")
+            print(f"{warning}: {len(items)}: {first_few(items)}")

@@ -13,7 +13,6 @@ from harness.cli.flags.common import given
 from harness.cli.runs import train_and_print
 from harness.records import read_record, run_folder
 from harness.reports.formats import Table, one_line, print_table
-from harness.spec.values import convert
 from harness.terminal import size
 
 _LONGEST_LIST = 10
@@ -34,8 +33,12 @@ def predict(arguments: Namespace) -> None:
 def extend(arguments: Namespace) -> None:
     from harness.use import extending
 
-    options = convert(given(arguments, extending.ExtendOptions.__struct_fields__), extending.ExtendOptions, "")
-    train_and_print(arguments, partial(extending.extend, run_folder(arguments.run, arguments.out), options))
+    train_and_print(arguments, partial(harness.extend, arguments.run), extending.ExtendOptions.__struct_fields__)
+
+
+def mistakes(arguments: Namespace) -> None:
+    options = given(arguments, ("after", "count", "bench", "data_dir", "out"))
+    print(f"Sheet: {harness.mistakes(arguments.run, arguments.file, **options)}")
 
 
 def export(arguments: Namespace) -> None:

@@ -6,20 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from harness.cli.flags.common import given
-from harness.cli.reports import check_report_flags, conclude, overrides_of
+from harness.cli.reports import changes_of, check_report_flags, conclude
 from harness.engine.machine import keep_freed_memory
 from harness.errors import RunError, UsageError
 from harness.reports.formats import Table, print_table
 from harness.spec.values import convert
 from harness.sweep.definition import load_grid
-from harness.sweep.launch import Launch, Launcher, failure_message
+from harness.sweep.file import overrides_from
+from harness.sweep.launch import Estimated, Launch, Launcher, failure_message
 from harness.sweep.slurm import Slurm
-from harness.sweep.survey import State, Surveyed
+from harness.sweep.survey import State
 from harness.terminal import counted, duration
 
 
 def grid(arguments: Namespace) -> None:
-    definition = load_grid(arguments.grid, overrides_of(arguments))
+    definition = load_grid(arguments.grid, overrides_from(changes_of(arguments)))
     check_report_flags(arguments, definition)
     launcher = Launcher(definition, launch_of(arguments))
     if arguments.dry_run:
@@ -44,7 +45,7 @@ def launch_of(arguments: Namespace) -> Launch:
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """SIGTERM acts as Ctrl-C, so that workers and cluster jobs are stopped."""
+    """Let SIGTERM act as Ctrl-C, so that workers and cluster jobs are stopped."""
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
@@ -59,7 +60,7 @@ def _print_preview(name: str, launcher: Launcher) -> None:
         without_run = "" if item.state == State.DONE else "shared"
         time = "unknown" if seconds is None else duration(seconds) if seconds else without_run
         seeds = [str(cell.options.order_seed), str(cell.options.seed)]
-        state = f"{item.state}, untuned" if item.plan.untuned else str(item.state)
+        state = f"{item.state}, untuned" if item.plan.origin.untuned else str(item.state)
         rows.append([f"{cell.row} ({caveat})" if caveat else cell.row, cell.column, state, *seeds, time])
     done = sum(item.state == State.DONE for item, _ in cells)
     notes = [f"{counted(len(cells), 'cell')}, {done} done.", *estimate_notes(cells), *launcher.needs(cells)]
@@ -67,7 +68,7 @@ def _print_preview(name: str, launcher: Launcher) -> None:
     print_table(Table("preview", f"{name}: dry run", header, rows, notes, text_columns=3))
 
 
-def estimate_notes(cells: list[tuple[Surveyed, float | None]]) -> list[str]:
+def estimate_notes(cells: list[Estimated]) -> list[str]:
     known, notes = [seconds for _, seconds in cells if seconds is not None], []
     if any(known):
         notes.append(

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 
 from harness.cli.parser import build_parser
-from harness.errors import RunError, UsageError, entering, method_file_error
+from harness.errors import RunError, UsageError, method_file_error, public_entry
 from harness.terminal import say, suit_any_encoding
 
 
@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     module, function = options.handler
     try:
-        with entering():
+        with public_entry():
             status = getattr(importlib.import_module(f"harness.cli.{module}"), function)(options) or 0
         sys.stdout.flush()
         return status

@@ -4,18 +4,21 @@ from argparse import Namespace
 from pathlib import Path
 
 from harness.cli.flags.common import given
-from harness.cli.reports import overrides_of
+from harness.cli.reports import changes_of
 from harness.reports.formats import one_line, print_table
 from harness.reports.packs.packing import pack_grid
 from harness.reports.packs.pooling import pool_sources
 from harness.reports.packs.verifying import Request, verify_file
 from harness.reports.report import write_report
+from harness.sweep.file import overrides_from
 from harness.terminal import counted, say, size
 
 
 def pack(arguments: Namespace) -> None:
     path = Path(arguments.file).expanduser()
-    for problem in pack_grid(arguments.grid, overrides_of(arguments), arguments.out, path, arguments.allow_names):
+    for problem in pack_grid(
+        arguments.grid, overrides_from(changes_of(arguments)), arguments.out, path, arguments.allow_names
+    ):
         say(f"`harness verify` will object: {problem}")
     print(f"Pack: {path}, {size(path.stat().st_size)}")
 
@@ -39,8 +42,8 @@ def verify(arguments: Namespace) -> int:
 
 def pool(arguments: Namespace) -> None:
     results = pool_sources(arguments.sources, arguments.grid, Path(arguments.out).expanduser())
+    report = write_report(results, arguments.out, figures=not arguments.no_figures)
     for warning in results.warnings:
         say(warning)
-    report = write_report(results, arguments.out, figures=not arguments.no_figures)
     print_table(report.summary)
     print(f"Report: {report.folder / 'report.md'}")

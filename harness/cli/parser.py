@@ -15,10 +15,6 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     run = add_command(commands, "run", "runs", "run a method on a benchmark; the same command resumes it")
-    run.add_argument("--method", required=True, metavar="NAME|FILE.py", help="see `harness list`")
-    run.add_argument("--bench", required=True, metavar="NAME|PATH", help="a name, a YAML file, a folder or an archive")
-    run.add_argument("--order-seed", metavar="N", help="decides the class order (default: 1993)")
-    run.add_argument("--seed", metavar="N", help="decides all else that is random (default: 1)")
     add_options(run)
     add_options(run, "--device", "--data-dir", "--out")
     run.add_argument("--fresh", action="store_true", help="train from the start, even if the run is there")

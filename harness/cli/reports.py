@@ -1,30 +1,25 @@
 """`harness report` and `harness published`."""
 
 from argparse import Namespace
-from typing import TYPE_CHECKING
+from typing import Any
 
 from msgspec.structs import replace
 
 from harness.cli.flags.common import given
 from harness.reports.formats import print_table
 from harness.reports.quoted import quoted_table
+from harness.reports.report import LOOK_FLAGS, Report, report_on
 from harness.spec.matching import choose
 from harness.spec.options import Options
 from harness.spec.published import quoted_tables
 from harness.sweep.definition import Grid
-from harness.sweep.file import Overrides, overrides_from
+from harness.sweep.file import Overrides
 from harness.terminal import say
-
-if TYPE_CHECKING:
-    from harness.reports.collect import Results
-    from harness.reports.report import Report
-
-_LOOK = ("against", "highlight", "figure_width", "bare_figures")
 
 
 def report(arguments: Namespace) -> None:
-    results, written = _write(arguments)
-    if overrides := results.manifest.overrides:
+    written = _write(arguments)
+    if overrides := written.results.manifest.overrides:
         print(f"This is the grid as it was launched with {overrides.describe()}.\n")
     for table in written.shown:
         print_table(table)
@@ -34,8 +29,8 @@ def report(arguments: Namespace) -> None:
 
 
 def conclude(arguments: Namespace) -> None:
-    """Writes the report, and prints its main table alone."""
-    _, written = _write(arguments)
+    """Write the report, and print its main table alone."""
+    written = _write(arguments)
     print_table(written.summary)
     print(f"Report: {written.folder / 'report.md'}")
 
@@ -49,15 +44,14 @@ def published(arguments: Namespace) -> None:
         print_table(quoted_table(name))
 
 
-def overrides_of(arguments: Namespace) -> Overrides:
-    return overrides_from(given(arguments, (*Overrides.__struct_fields__, *Options.__struct_fields__)))
+def changes_of(arguments: Namespace) -> dict[str, Any]:
+    """Return the flags that change every cell of a grid."""
+    return given(arguments, (*Overrides.__struct_fields__, *Options.__struct_fields__))
 
 
-def _write(arguments: Namespace) -> tuple["Results", "Report"]:
-    from harness.reports.gather import gather
-    from harness.reports.report import write_report
-
-    results = gather(arguments.grid, overrides_of(arguments), arguments.out)
-    for warning in results.warnings:
+def _write(arguments: Namespace) -> Report:
+    options = changes_of(arguments) | given(arguments, LOOK_FLAGS)
+    written = report_on(arguments.grid, arguments.out, not arguments.no_figures, options)
+    for warning in written.results.warnings:
         say(warning)
-    return results, write_report(results, arguments.out, figures=not arguments.no_figures, **given(arguments, _LOOK))
+    return written

@@ -16,7 +16,7 @@ from harness.engine.listening import Listener, RunInfo
 from harness.engine.machine import synchronize
 from harness.engine.randomness import generators_kept
 from harness.records import LossCurve, Measurements
-from harness.terminal import silence, some
+from harness.terminal import first_few, silence
 
 
 class RunMonitor:
@@ -85,7 +85,7 @@ class RunMonitor:
             self._say(f"Note: {text}")
 
     def found_idle(self, parameters: Mapping[str, Tensor]) -> None:
-        self.idle.append(f"in the phase {self._curve.phase!r}, no gradient reached {some(list(parameters), 4)}")
+        self.idle.append(f"in the phase {self._curve.phase!r}, no gradient reached {first_few(list(parameters), 4)}")
         self.note(self.idle[-1])
 
     def begin_phase(self, name: str, parameters: Sequence[Tensor], epochs: int, steps_per_epoch: int) -> None:

@@ -37,20 +37,25 @@ from harness.spec.options import Options, Places
 from harness.spec.plan import Planner
 from harness.spec.resources import Resources
 from harness.spec.seal import source_digest
-from harness.terminal import say, silence
+from harness.terminal import first_few, say, silence
 from methods import Backbone, TextTower
 from methods.weights.loading import load_vit
 from methods.weights.text_loading import load_text_tower
 
 
 def run(
-    options: Options, places: Places, quiet: bool = False, fresh: bool = False, listeners: Sequence[Listener] = ()
+    options: Options,
+    places: Places,
+    quiet: bool = False,
+    fresh: bool = False,
+    listeners: Sequence[Listener] = (),
+    method_class: object = None,
 ) -> Record:
     problems, device, tell = Problems(), find_device("cpu"), silence if quiet else say
     with problems.noting():
         device = find_device(places.device)
     with problems.noting():
-        plan = Planner(device).plan(options)
+        plan = Planner(device, method_class=method_class).plan(options)
     with problems.noting():
         tracking = trackers(options.track)
     problems.raise_if_any()
@@ -229,7 +234,7 @@ def _announce(job: Job, folder: Path, log: RunLog) -> None:
     for finding in job.data_findings():
         log.say(f"Warning: {finding.text}")
     if plan.edits:
-        log.say(f"Edited since their release, so this is a run of its own: {', '.join(plan.edits)}")
+        log.say(f"Edited since their release, so this is a run of its own: {first_few(list(plan.edits))}")
 
 
 def _resume(learner: Learner, path: Path, run_hash: str, log: RunLog) -> History:

@@ -9,15 +9,16 @@ from typing import Any
 
 from benchmarks.spec import spelling
 from harness.reports import notes
-from harness.reports.collect import Pool, Results
-from harness.reports.formats import BEST, DASH, SECOND, TICK, Cell, Table
+from harness.reports.findings import finding_notes
+from harness.reports.formats import BEST, DASH, SECOND, TICK, Table, TableCell
 from harness.reports.marks import Marks
-from harness.reports.statistics import MEASURES, Estimate, mean_of, units, what_varied
+from harness.reports.results import Pool, Results
+from harness.reports.statistics import HEADLINES, Estimate, mean_of, units, what_varied
 from harness.sweep.quoted_rows import Quoted, by_cell
 from harness.terminal import listed, size
 
-_Column = tuple[str, str, list[Cell]]
-"""Its span, its heading, and its cells."""
+_Column = tuple[str, str, list[TableCell]]
+"""The span, the heading and the entries of one column."""
 
 
 class AccuracyTables:
@@ -30,7 +31,7 @@ class AccuracyTables:
 
     def table(self, name: str, measures: Sequence[str]) -> Table:
         results = self._results
-        names = [*map(self._marks.name, results.rows), *(Cell(row, remark="quoted") for row in self._quoted_rows)]
+        names = [*map(self._marks.name, results.rows), *(TableCell(row, remark="quoted") for row in self._quoted_rows)]
         columns = [("", "", names), *self._tick_columns(), *self._storage_columns()]
         blocks = [(column, [column]) for column in results.columns]
         if len(blocks) > 1 and len({bool(pool.domains) for pool in results.finished.values()}) < 2:
@@ -38,27 +39,27 @@ class AccuracyTables:
         for (title, benches), measure in product(blocks, measures):
             cells = self._measured(benches, measure)
             cells += [self._quoted_cell(row, benches, measure) for row in self._quoted_rows]
-            columns.append((title, MEASURES[measure], cells) if len(measures) > 1 else ("", title, cells))
+            columns.append((title, HEADLINES[measure], cells) if len(measures) > 1 else ("", title, cells))
         spans, header, cells_by_column = (list(part) for part in zip(*columns, strict=True))
         rows = list(zip(*cells_by_column, strict=True))
         ranks = {cell.rank for row in rows for cell in row}
         lines = [*notes.setting_notes(results), *self._reading_notes(measures, ranks), *notes.data_notes(results)]
-        lines += [*notes.unlike_notes(results), *self._marks.notes(), *notes.run_notes(results), *self._quoted_notes()]
+        lines += [*notes.unlike_notes(results), *self._marks.notes(), *self._quoted_notes()]
         lines += [*notes.absence_notes(results), *notes.grid_notes(results)]
         data = [_data(results, *key, measures) for key in product(results.rows, results.columns)]
         data += [_quoted_data(figure, column, measures) for (_, column), figure in self._quoted.items()]
-        title = f"{results.title}: {' and '.join(MEASURES[measure] for measure in measures)} (%)"
+        title = f"{results.title}: {' and '.join(HEADLINES[measure] for measure in measures)} (%)"
         groups = [*map(results.group, results.rows), *["Quoted"] * len(self._quoted_rows)]
         return Table(name, title, header, rows, lines, data, spans=spans, groups=groups)
 
     def in_short(self, table: Table) -> Table:
-        """With only the notes that its marks need, and those that warn."""
+        """Return the table with only the notes that its marks need, and those that warn."""
         results = self._results
-        warnings = [*notes.run_notes(results), *notes.absence_notes(results)]
+        warnings = [*notes.unlike_notes(results), *notes.absence_notes(results), *finding_notes(results)]
         return replace(table, notes=[*notes.setting_notes(results), *self._marks.notes(), *warnings])
 
     def _unquoted(self, span: str, heading: str, texts: list[str]) -> _Column:
-        return span, heading, [Cell(text) for text in (*texts, *[""] * len(self._quoted_rows))]
+        return span, heading, [TableCell(text) for text in (*texts, *[""] * len(self._quoted_rows))]
 
     def _tick_columns(self) -> list[_Column]:
         ticks = [self._results.manifest.rows[row].ticks for row in self._results.rows]
@@ -77,26 +78,24 @@ class AccuracyTables:
             columns.append(self._unquoted(*(("Stored", column) if results.columns[1:] else ("", "Stored")), kept))
         return columns
 
-    def _measured(self, benches: list[str], measure: str) -> list[Cell]:
-        """On one benchmark, or as a mean. A row is ranked among those with its problems and weights."""
-        results, cells = self._results, []
-        rivals: dict[object, dict[int, float]] = defaultdict(dict)
-        for index, row in enumerate(results.rows):
-            pools = [results.pools[row, column] for column in benches]
+    def _measured(self, benches: list[str], measure: str) -> list[TableCell]:
+        """Return each row's figure on one benchmark, or its mean over several, with its rank among like rows."""
+        cells = []
+        leagues: dict[object, dict[int, float]] = defaultdict(dict)
+        for index, row in enumerate(self._results.rows):
+            pools = [self._results.pools[row, column] for column in benches]
             estimates = [estimate for pool in pools if (estimate := mean_of(pool, measure))]
             if len(estimates) < len(pools):
-                cells.append(Cell(DASH if pools[1:] or pools[0].runs else pools[0].absences()))
+                cells.append(TableCell(DASH if pools[1:] or pools[0].runs else pools[0].absences()))
                 continue
             mean = fmean(estimate.mean for estimate in estimates)
             marks, remark = self._marks.of_cell(row, benches[0]), self._remark(pools[0])
-            cells.append(Cell(f"{mean:.2f}") if pools[1:] else estimates[0].cell(marks, remark))
+            cells.append(TableCell(f"{mean:.2f}") if pools[1:] else estimates[0].cell(marks, remark))
             if not pools[0].is_bound:
-                rivals[tuple((pool.problem, pool.weights) for pool in pools)][index] = round(mean, 2)
-        for means in rivals.values():
-            places = (BEST, SECOND)[: len(means) - 1]
-            ranks = dict(zip(sorted(set(means.values()), reverse=True), places, strict=False))
-            for index, mean in means.items():
-                cells[index] = replace(cells[index], rank=ranks.get(mean))
+                leagues[tuple(pool.league for pool in pools)][index] = round(mean, 2)
+        for means in leagues.values():
+            for index, rank in _ranks(means).items():
+                cells[index] = replace(cells[index], rank=rank)
         return cells
 
     def _remark(self, pool: Pool) -> str:
@@ -104,33 +103,35 @@ class AccuracyTables:
         held_out = "validation" if pool.runs[0].identity.scored_on == "validation" else ""
         return ", ".join(filter(None, [count, held_out, pool.absences()]))
 
-    def _quoted_cell(self, row: str, benches: list[str], measure: str) -> Cell:
+    def _quoted_cell(self, row: str, benches: list[str], measure: str) -> TableCell:
         field = measure.removesuffix("_accuracy")
         figures = [self._quoted.get((row, column)) for column in benches]
         values: list[Any] = [getattr(figure, field, None) for figure in figures]
         if None in values:
-            return Cell(DASH)
+            return TableCell(DASH)
         if len(figures) > 1:
-            return Cell(f"{fmean(values):.2f}")
+            return TableCell(f"{fmean(values):.2f}")
         spread, split = getattr(figures[0], f"{field}_std"), self._quoted[row, benches[0]].known_split
         ours = {spelling(pool.runs[0].description.split) for pool in self._results.staged(benches[0])}
         return Estimate(values[0], spread, 0).cell(remark="" if ours <= {spelling(split)} else split)
 
     def _reading_notes(self, measures: Sequence[str], ranks: set[int | None]) -> list[str]:
-        results, pools = self._results, self._results.finished.values()
-        ranking = "The highest is in bold" + (", and the next is underlined" if SECOND in ranks else "")
-        if len({pool.weights for pool in pools}) > 1:
-            ranking += ", among rows on the same weights"
-        lines = [
-            results.runs and notes.sample_line(results),
-            BEST in ranks and ranking + ("; bounds are not ranked." if any(p.is_bound for p in pools) else "."),
-            "average_accuracy" in measures
-            and any(pool.all_at_once for pool in pools)
-            and "A row that learns all classes at once has no Ā.",
-            self._has_exemplars
-            and "Exemplars are per class. Stored is all that is kept between tasks: weights, statistics and images.",
-        ]
-        return [line for line in lines if isinstance(line, str)]
+        results = self._results
+        lines = [notes.sample_line(results)] if results.runs else []
+        pools = results.finished.values()
+        if BEST in ranks:
+            ranking = "The highest is in bold" + (", and the next is underlined" if SECOND in ranks else "")
+            lines.append(ranking + ("; bounds are not ranked." if any(pool.is_bound for pool in pools) else "."))
+        leagues = {(column, pool.league) for (_, column), pool in results.finished.items() if not pool.is_bound}
+        if len(leagues) > len({column for column, _ in leagues}):
+            lines.append("A row is ranked only among those with the same data, tasks, orders, weights and pixels.")
+        if "average_accuracy" in measures and any(pool.all_at_once for pool in pools):
+            lines.append("A row that learns all classes at once has no Ā.")
+        if self._has_exemplars:
+            lines.append(
+                "Exemplars are per class. Stored is all that is kept between tasks: weights, statistics and images."
+            )
+        return lines
 
     def _quoted_notes(self) -> list[str]:
         origins: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -144,6 +145,13 @@ class AccuracyTables:
         return ["Quoted rows are not measured here, and are not ranked.", *lines] if lines else []
 
 
+def _ranks(means: dict[int, float]) -> dict[int, int | None]:
+    """Return the rank of each mean. The last place gets none, so one row alone is not in bold."""
+    places = (BEST, SECOND)[: len(means) - 1]
+    rank_of = dict(zip(sorted(set(means.values()), reverse=True), places, strict=False))
+    return {index: rank_of.get(mean) for index, mean in means.items()}
+
+
 def _data(results: Results, row: str, column: str, measures: Sequence[str]) -> dict[str, Any]:
     pool = results.pools[row, column]
     data: dict[str, Any] = {"row": results.row_title(row, column), "bench": column}
@@ -151,18 +159,30 @@ def _data(results: Results, row: str, column: str, measures: Sequence[str]) -> d
         mean, deviation, _ = mean_of(pool, measure) or (None, None, 0)
         data |= {measure: mean, f"{measure}_std": deviation}
     data |= {"n": len(units(pool.runs)), "runs": len(pool.runs), "absent": pool.absences()}
-    for run in pool.runs[:1]:
-        description, origin = run.description, run.description.settings_origin
-        data |= {"varied": what_varied(pool), "untuned": description.untuned, "scored_on": run.identity.scored_on}
-        data |= {"split": description.split, "model": notes.model_of(run), "changed": notes.changes(results)}
-        data |= {"exemplars_per_class": run.measured.exemplars_per_class, "scenario": notes.scenario_of(run)}
-        data |= {"settings": description.settings_standing, "trials": description.tuning and description.tuning.trials}
-        data |= {"domain_labels": run.identity.domain_labels} if pool.domains else {}
-        data |= {"settings_from": origin.base, "settings_changed": listed(origin.changed), "group": results.group(row)}
-    return data
+    if not pool.runs:
+        return data
+    run = pool.runs[0]
+    origin = run.description.origin
+    return data | {
+        "varied": what_varied(pool),
+        "untuned": origin.untuned,
+        "scored_on": run.identity.scored_on,
+        "split": run.description.split,
+        "model": notes.model_of(pool),
+        "changed": notes.changes(results),
+        "exemplars_per_class": run.measured.exemplars_per_class,
+        "scenario": notes.scenario_of(run),
+        "settings": origin.standing,
+        "trials": origin.tuning and origin.tuning.trials,
+        **({"domain_labels": run.identity.domain_labels} if pool.domains else {}),
+        "settings_from": origin.base,
+        "settings_changed": listed(origin.changed),
+        "settings_fixed": listed(origin.fixed),
+        "group": results.group(row),
+    }
 
 
 def _quoted_data(figure: Quoted, column: str, measures: Sequence[str]) -> dict[str, Any]:
-    """In fields of their own, so that no script averages them with measured ones."""
+    """Return quoted figures in fields of their own, so that no script averages them with measured ones."""
     values = {f"{measure}_quoted": getattr(figure, measure.removesuffix("_accuracy")) for measure in measures}
     return {"row": f"{figure.row} (quoted)", "bench": column, "split": figure.split, "source": figure.source} | values

@@ -1,7 +1,5 @@
 """A table, and its forms for the terminal, Markdown and CSV. Whatever a name contains, it stays text."""
 
-import csv
-import io
 import re
 import shutil
 import sys
@@ -21,22 +19,22 @@ BEST, SECOND = 1, 2
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     text: str
     spread: str = ""
     marks: str = ""
     remark: str = ""
     rank: int | None = None
     latex: str = ""
-    """Stands for `text` in LaTeX."""
+    """This stands for `text` in LaTeX."""
 
     def __str__(self) -> str:
         spread, remark = self.spread and f" ± {self.spread}", self.remark and f" ({self.remark})"
         return f"{self.text}{spread}{self.marks}{remark}"
 
 
-def as_cell(value: str | Cell) -> Cell:
-    return value if isinstance(value, Cell) else Cell(value)
+def as_cell(value: str | TableCell) -> TableCell:
+    return value if isinstance(value, TableCell) else TableCell(value)
 
 
 @dataclass
@@ -44,21 +42,21 @@ class Table:
     name: str
     title: str
     header: list[str]
-    rows: Sequence[Sequence[str | Cell]]
+    rows: Sequence[Sequence[str | TableCell]]
     notes: list[str] = field(default_factory=list)
     data: list[dict[str, Any]] = field(default_factory=list)
-    """The same content for CSV, one number per field."""
+    """The same content as lines of CSV, with one number in each field."""
     text_columns: int = 1
     spans: list[str] = field(default_factory=list)
     """For each column, a heading that it shares with its neighbours."""
     groups: list[str] = field(default_factory=list)
-    """For each row, the same."""
+    """For each row, a heading that it shares with its neighbours."""
 
     def headings(self, separator: str) -> list[str]:
         spans = self.spans or [""] * len(self.header)
         return [separator.join(map(one_line, filter(None, pair))) for pair in zip(spans, self.header, strict=True)]
 
-    def sections(self) -> Iterator[tuple[str, list[list[Cell]]]]:
+    def sections(self) -> Iterator[tuple[str, list[list[TableCell]]]]:
         pairs = zip(self.groups or [""] * len(self.rows), self.rows, strict=True)
         for group, members in groupby(pairs, key=lambda pair: pair[0]):
             yield group, [[as_cell(value) for value in row] for _, row in members]
@@ -69,7 +67,7 @@ def one_line(text: str) -> str:
 
 
 def around(formulas: Sequence[str], text: str, escape: Callable[[str], str]) -> str:
-    """Escapes all of a text but these formulas."""
+    """Escape all of a text but these formulas."""
     parts = re.split(f"({'|'.join(map(re.escape, formulas))})", text) if formulas else [text]
     return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts))
 
@@ -84,7 +82,7 @@ def to_markdown(table: Table, formulas: Sequence[str] = ()) -> str:
     def text(plain: str) -> str:
         return markdown_text(plain, formulas)
 
-    def text_of(cell: Cell) -> str:
+    def text_of(cell: TableCell) -> str:
         forms: dict[int | None, str] = {BEST: "**{}**", SECOND: "<ins>{}</ins>"}
         return forms.get(cell.rank, "{}").format(text(str(cell)))
 
@@ -100,23 +98,8 @@ def to_markdown(table: Table, formulas: Sequence[str] = ()) -> str:
     return "\n\n".join(filter(None, [*blocks, "\n".join(f"- {text(note)}" for note in table.notes)])) + "\n"
 
 
-def csv_field(value: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return round(value, 6) if isinstance(value, float) else value
-
-
-def to_csv(table: Table) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in table.data for key in row)), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({key: csv_field(value) for key, value in row.items()} for row in table.data)
-    return text.getvalue()
-
-
 def print_table(table: Table) -> None:
-    """Off a terminal, no line is folded."""
+    """Print a table. Off a terminal, no line is folded."""
     console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000, highlight=False)
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(table.headings("\n")):

@@ -5,15 +5,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from harness.reports.formats import BEST, SECOND, Cell, Table, around, one_line
+from harness.reports.formats import BEST, SECOND, Table, TableCell, around, as_cell, one_line
 from harness.reports.latex_text import latex_text
 
-Section = tuple[str, list[list[Cell]]]
+Section = tuple[str, list[list[TableCell]]]
 
 _MOST_LINES = 46
 _MOST_NOTE_LINES = 20
 _MOST_SPREADS_IN_LINE = 7
-_CHARACTERS_IN_A_COLUMN = 62
+_CHARACTERS_IN_A_COLUMN = 58
+_SMALLEST_SCALE = 0.7
+_SMALL_PRINT = 0.65
 
 
 def label_of(*names: str) -> str:
@@ -28,14 +30,16 @@ class Latex:
     formulas: Sequence[str]
     in_caption: Collection[str]
     left_out: Collection[str]
+    prefers_one_column: bool = False
 
     def table(self, table: Table) -> str:
-        """One that is too wide is scaled down, and one that is too long goes on in further floats."""
+        """Return a table's float. One that is too wide is scaled down, and one that is too long takes further floats."""
         sections, label = list(table.sections()), label_of(self.grid, table.name)
         rows = [row for _, its_rows in sections for row in its_rows]
         stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)
-        characters = sum(3 + max(map(self._width, column)) for column in zip(table.header, *rows, strict=True))
-        kind = "table" if characters <= _CHARACTERS_IN_A_COLUMN else "table*"
+        characters = sum(2 + max(map(self._width, column)) for column in zip(table.header, *rows, strict=True))
+        scale = _SMALLEST_SCALE if self.prefers_one_column else 1
+        kind = "table" if scale * characters <= _CHARACTERS_IN_A_COLUMN else "table*"
         parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
         caption = ". ".join(filter(None, [table.title, " ".join(n for n in table.notes if n in self.in_caption)]))
         notes = [note for note in table.notes if note not in (*self.in_caption, *self.left_out)]
@@ -67,9 +71,11 @@ class Latex:
         ]
         return "\n".join(lines) + "\n"
 
-    def _width(self, cell: str | Cell) -> int:
-        """In characters, of which a formula's commands and braces take none."""
-        return len(re.sub(r"\\[a-zA-Z]+|[${}_^]", "", str(cell)) if self.formulas else str(cell))
+    def _width(self, value: str | TableCell) -> float:
+        """Return an entry's width in characters. A formula's commands and braces take none."""
+        cell = as_cell(value)
+        text = re.sub(r"\\[a-zA-Z]+|[${}_^]", "", cell.text + cell.marks) if self.formulas else cell.text + cell.marks
+        return len(text) + _SMALL_PRINT * (len(str(cell)) - len(cell.text + cell.marks))
 
     def _needs(self, packages: str) -> str:
         return rf"% Needs \usepackage{{{packages}{',amsmath,amssymb' if self.formulas else ''}}}."
@@ -78,7 +84,7 @@ class Latex:
         return around(self.formulas, one_line(text), latex_text)
 
     def _own(self, text: str) -> str:
-        """In headings and notes, A_B is a symbol."""
+        """Return a heading or a note, in which A_B is a symbol."""
         return re.sub(r"(?<![A-Za-z0-9_])A\\_B\b", "$A_B$", self._text(text))
 
     def _tabular(self, table: Table, sections: list[Section], stacked: bool) -> list[str]:
@@ -107,14 +113,14 @@ class Latex:
             start += count
         return [_line(headings), "".join(rules)] if any(spans) else []
 
-    def _name(self, cell: Cell) -> str:
+    def _name(self, cell: TableCell) -> str:
         if cell.latex:
             return f"{{{cell.latex}}}{self._text(str(cell).removeprefix(cell.text))}"
         return self._text(str(cell))
 
 
 def _parts(sections: list[Section], most: int) -> list[list[Section]]:
-    """A section is cut only if it is too long by itself."""
+    """Share the sections out among floats. A section is cut only if it is too long by itself."""
     parts: list[list[Section]] = [[]]
     for group, rows in sections:
         for start in range(0, len(rows), most - 1):
@@ -129,13 +135,13 @@ def _line(texts: list[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
-def _figure(cell: Cell, small_print: str) -> str:
+def _figure(cell: TableCell, small_print: str) -> str:
     forms: dict[int | None, str] = {BEST: r"\textbf{{{}}}", SECOND: r"\underline{{{}}}"}
     text = forms.get(cell.rank, "{}").format(latex_text(cell.text))
     # Marks take no width, so that the digits of a column line up.
     return text + (small_print and rf"\,{small_print}") + (cell.marks and rf"\rlap{{{latex_text(cell.marks)}}}")
 
 
-def _small_print(cell: Cell) -> str:
+def _small_print(cell: TableCell) -> str:
     text = " ".join(filter(None, [cell.spread and f"±{cell.spread}", cell.remark and f"({cell.remark})"]))
     return text and rf"{{\tiny {latex_text(one_line(text))}}}"

@@ -7,48 +7,60 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from harness.records import Record
-from harness.reports.collect import Pool, Results
+from harness.reports.results import Key, Pool, Results
 from harness.reports.statistics import units, what_varied
+from harness.spec.identity import in_words
 from harness.terminal import counted, listed
 
-Key = tuple[str, str]
 _MOST_NAMED = 4
-_SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise")
+_SAID_ELSEWHERE = ("backbone", "image_size", "precision", "normalise", "view")
+_VIEWS = {"papers": "the papers' crop", "centre": "the centre view, with no margin cut", "squash": "the squashed view"}
 
 
-def model_of(run: Record) -> str:
-    backbone = PurePath(run.description.backbone)
-    name, statistics = backbone.name if backbone.is_absolute() else run.description.backbone, run.identity.normalise
-    mean = ", ".join(f"{value:.3g}" for value in dict.fromkeys(statistics[0])) if statistics else ""
-    pixels = f"pixels normalised by the mean {mean}" if mean else "pixels in [0, 1]"
-    return f"{name} at {run.identity.image_size} px, on {pixels}"
+def model_of(pool: Pool) -> str:
+    run = pool.runs[0]
+    name = _short_name(run.description.backbone)
+    asked = PurePath(pool.asked.backbone).name
+    if asked and asked.lower() != PurePath(name).name.lower():
+        name = f"{name} (which the grid calls {asked})"
+    pixels = "pixels in [0, 1]"
+    if statistics := run.identity.normalise:
+        pixels = "pixels normalised by the mean " + ", ".join(f"{value:.3g}" for value in dict.fromkeys(statistics[0]))
+    view = f", tested in {_VIEWS[run.identity.chosen_view]}" if run.identity.chosen_view else ""
+    return f"{name} at {run.identity.image_size} px, on {pixels}{view}"
+
+
+def _short_name(backbone: str) -> str:
+    return PurePath(backbone).name if PurePath(backbone).is_absolute() else backbone
 
 
 def scenario_of(run: Record) -> str:
-    """The form of a domain's labels stands beside each row's name."""
+    """Return the scenario in words, without the form of a domain's labels, which stands beside each row's name."""
     scenario = run.description.scenario
     return ", ".join([scenario.kind, *replace(scenario, domain_labels=None).phrases()])
 
 
 def setting_notes(results: Results) -> list[str]:
-    """These stand under every table and figure."""
+    """Return the notes that stand under every table and figure."""
     if not results.runs:
         return ["No run has finished."]
     notes = [*model_notes(results), *scenario_notes(results)]
     if any(run.identity.scored_on == "validation" for run in results.runs):
-        notes.append(f"Scored on {_mostly(results, lambda pool: f'{pool.runs[0].identity.scored_on} images')}.")
+        notes.append(
+            f"Scored on {_usual_and_exceptions(results, lambda pool: f'{pool.runs[0].identity.scored_on} images')}."
+        )
     return notes
 
 
 def model_notes(results: Results) -> list[str]:
-    model = _mostly(results, lambda pool: model_of(pool.runs[0]))
-    notes = [f"Measured with {model}, in {_mostly(results, lambda pool: _arithmetic(pool.runs[0]))}."]
+    model = _usual_and_exceptions(results, model_of)
+    notes = [f"Measured with {model}, in {_usual_and_exceptions(results, lambda pool: _arithmetic(pool.runs[0]))}."]
     return [*notes, f"Changed in every cell: {changes(results)}."] if changes(results) else notes
 
 
 def scenario_notes(results: Results) -> list[str]:
     unusual = any(run.description.scenario.phrases() for run in results.runs)
-    notes = [f"Scenario: {_mostly(results, lambda pool: scenario_of(pool.runs[0]))}."] if unusual else []
+    notes = [f"Scenario: {_usual_and_exceptions(results, lambda pool: scenario_of(pool.runs[0]))}."] if unusual else []
     if any(pool.domains for pool in results.pools.values()):
         notes.append("Labels are shared by all domains, or are pairs of a class and a domain.")
     return notes
@@ -59,14 +71,14 @@ def _arithmetic(run: Record) -> str:
 
 
 def changes(results: Results) -> str:
-    """The flags that were laid over the grid's file."""
+    """Return the flags that were laid over the grid's file."""
     options = dict(results.manifest.overrides.options)
     options |= options.pop("set", {})
     return listed({key: value for key, value in options.items() if key not in _SAID_ELSEWHERE})
 
 
 def sample_line(results: Results) -> str:
-    sample = _mostly(results, lambda pool: f"n = {len(units(pool.runs))}, {what_varied(pool)}")
+    sample = _usual_and_exceptions(results, lambda pool: f"n = {len(units(pool.runs))}, {what_varied(pool)}")
     spread = any(len(units(pool.runs)) > 1 for pool in results.pools.values())
     return f"Mean ± standard deviation; {sample}." if spread else f"{sample}."
 
@@ -75,11 +87,13 @@ def data_notes(results: Results) -> list[str]:
     pools = [(column, pool) for column in results.columns for pool in results.staged(column)]
     notes = list(dict.fromkeys(f"{column}: {_describe_data(pool)}." for column, pool in pools))
     cells = cells_by(results, lambda key, pool: [templates_of(pool.runs[0])])
-    return notes + [f"Class names are read in {text} by {which(results, keys)}." for text, keys in cells.items()]
+    return notes + [
+        f"Class names are read in {text} by {cells_in_words(results, keys)}." for text, keys in cells.items()
+    ]
 
 
 def templates_of(run: Record) -> str:
-    """Empty for a method that reads no text."""
+    """Return the templates in words, or nothing for a method that reads no text."""
     if not run.identity.wording:
         return ""
     first, *others = run.identity.wording.templates
@@ -87,9 +101,11 @@ def templates_of(run: Record) -> str:
 
 
 def unlike_notes(results: Results) -> list[str]:
-    unlike = [c for (_, c), pool in results.finished.items() if not pool.comparable_with(results.staged(c)[0])]
-    note = "The rows of {} differ in data, split or scenario; only like rows are compared."
-    return [note.format(column) for column in dict.fromkeys(unlike)]
+    notes = []
+    for (_, column), pool in results.finished.items():
+        if unlike := pool.unlike(results.staged(column)[0]):
+            notes.append(f"The rows of {column} differ in {in_words(unlike)}; only like rows are compared.")
+    return list(dict.fromkeys(notes))
 
 
 def _describe_data(pool: Pool) -> str:
@@ -97,8 +113,7 @@ def _describe_data(pool: Pool) -> str:
     context, description = run.context, run.description
     tasks = f"{description.split} in {counted(len(run.identity.task_sizes), 'task')}"
     if pool.domains:
-        one_order = len({each.identity.order for each in pool.runs}) == 1
-        tasks = " → ".join(pool.domains) if one_order else _joined(sorted(pool.domains))
+        tasks = " → ".join(pool.domains) if len(pool.orders) == 1 else _joined(sorted(pool.domains))
         tasks += ", pooled over the domains so far" if pool.has_matrix else ", on one fixed test set"
     facts = [
         f"{description.scenario.kind}, {tasks}",
@@ -117,27 +132,13 @@ def absence_notes(results: Results) -> list[str]:
     return [note] if any(pool.absent for pool in results.pools.values()) else []
 
 
-def run_notes(results: Results) -> list[str]:
-    """What the runs themselves warned of."""
-    cells = cells_by(results, lambda key, pool: [note for run in pool.runs for note in run.measured.notes])
-    if len(cells) > _MOST_NAMED:
-        noted = dict.fromkeys(key for keys in cells.values() for key in keys)
-        return [f"The records of {which(results, noted)} hold warnings, under `notes`."]
-    return [f"In {which(results, keys)}: {note.rstrip('.')}." for note, keys in cells.items()]
-
-
-def cache_notes(results: Results) -> list[str]:
-    cached = [key for key, pool in results.finished.items() if pool.was_cached]
-    return [f"Features cached by earlier runs shortened the time of {which(results, cached)}."] if cached else []
-
-
 def grid_notes(results: Results) -> list[str]:
     rows = results.manifest.rows.values()
     return [*results.look.notes, *dict.fromkeys(f"{row.name}: {row.note}" for row in rows if row.note)]
 
 
 def cells_by(results: Results, describe: Callable[[Key, Pool], list[str]]) -> dict[str, list[Key]]:
-    """The finished cells under each of the texts that describe them."""
+    """Return the finished cells under each of the texts that describe them."""
     cells = defaultdict(list)
     for key, pool in results.finished.items():
         for text in filter(None, dict.fromkeys(describe(key, pool))):
@@ -145,8 +146,8 @@ def cells_by(results: Results, describe: Callable[[Key, Pool], list[str]]) -> di
     return cells
 
 
-def which(results: Results, keys: Collection[Key]) -> str:
-    """Some of the finished cells in few words: as whole rows, as whole benchmarks, or one by one."""
+def cells_in_words(results: Results, keys: Collection[Key]) -> str:
+    """Name some of the finished cells in few words: as whole rows, as whole benchmarks, or one by one."""
     others = [key for key in results.finished if key not in keys]
     for axis, noun in enumerate(("row", "benchmark")):
         ours, theirs = (list(dict.fromkeys(key[axis] for key in part)) for part in (keys, others))
@@ -168,9 +169,9 @@ def _joined(names: list[str]) -> str:
     return " and ".join(filter(None, [separator.join(names[:-1]), names[-1]]))
 
 
-def _mostly(results: Results, describe: Callable[[Pool], str]) -> str:
-    """The commonest description, and then the exceptions."""
+def _usual_and_exceptions(results: Results, describe: Callable[[Pool], str]) -> str:
+    """Return the commonest description, and then the exceptions."""
     cells = cells_by(results, lambda key, pool: [describe(pool)])
     usual, *rare = sorted(cells, key=lambda text: -len(cells[text]))
-    exceptions = "; ".join(f"{which(results, cells[text])}: {text}" for text in rare)
+    exceptions = "; ".join(f"{cells_in_words(results, cells[text])}: {text}" for text in rare)
     return f"{usual} ({exceptions})" if rare else usual

@@ -1,6 +1,6 @@
 """Published tables, marked as quoted."""
 
-from harness.reports.formats import DASH, Cell, Table
+from harness.reports.formats import DASH, Table, TableCell
 from harness.spec.benches import shipped_specs
 from harness.spec.options import PROFILES
 from harness.spec.published import Figure, Selection, method_files, quoted_tables
@@ -14,7 +14,7 @@ def quoted_table(name: str) -> Table:
     chosen = _choose(selection, splits)
     shown = [(row, figures[bench]) for (_, row), figures in chosen.items() for bench in splits if bench in figures]
     origins = list(dict.fromkeys(_origin(figure) for _, figure in shown))
-    rows: list[list[str | Cell]] = [
+    rows: list[list[str | TableCell]] = [
         [row, *(_cell(figures.get(bench), split, origins) for bench, split in splits.items())]
         for (_, row), figures in chosen.items()
     ]
@@ -59,10 +59,10 @@ def _fields(figure: Figure) -> dict[str, object]:
     return {name: getattr(figure, name) for name in _CONDITIONS} | figures
 
 
-def _cell(figure: Figure | None, split: str, origins: list[str]) -> Cell:
+def _cell(figure: Figure | None, split: str, origins: list[str]) -> TableCell:
     if figure is None:
-        return Cell(DASH)
+        return TableCell(DASH)
     numbers = " / ".join(DASH if value is None else f"{value:.2f}" for value in (figure.average, figure.last))
-    return Cell(
+    return TableCell(
         f"{numbers} [{origins.index(_origin(figure)) + 1}]", remark="" if figure.split == split else figure.split
     )

@@ -16,6 +16,7 @@ METHOD_COLOURS = {
     **{"care": "#1B4332", "slca": "#FB8072", "foster": "#2D2D86", "tagfex": "#C49C94"},
     **{"finetune": "#999999", "joint": "#000000", "duct": "#B5179E", "s_iprompts": "#00798C"},
     **{"zero_shot": "#7F7F4F", "rapf": "#3A86FF", "mg_clip": "#C1121F"},
+    **{"fecam": "#6A994E", "teen": "#F28482", "loranpac": "#BC6C25", "hide_prompt": "#5E60CE"},
 }
 _COLOURS = list(METHOD_COLOURS.values())
 _MARKERS = "osD^vP<X>hp"
@@ -41,7 +42,7 @@ _SETTINGS: Any = {
 
 
 def styled(maths: bool = False) -> Any:
-    """A context, or a decorator, inside which figures are made and saved. With `maths`, dollar signs need escaping."""
+    """Return the context inside which figures are made and saved. With `maths`, dollar signs need escaping."""
     return matplotlib.rc_context(_SETTINGS | {"text.parse_math": maths})
 
 
@@ -54,7 +55,7 @@ def marker(index: int) -> str:
 
 
 def save_figure(figure: Figure, stem: Path, pdf_stem: str = "") -> list[Path]:
-    """As PNG and PDF, laid out once."""
+    """Save a figure as PNG and as PDF, laying it out once."""
     paths = [stem.with_name(f"{stem.name}.png"), stem.with_name(f"{pdf_stem or stem.name}.pdf")]
     for path, metadata in zip(paths, ({}, {"CreationDate": None}), strict=True):
         with replacing(path) as temporary:

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.spec import spelling
 from harness.errors import UsageError
 from harness.spec.text import read_text
-from harness.terminal import some
+from harness.terminal import first_few
 
 _LABEL = re.compile(r"(\w+)\s*[=:]\s*")
 _LIST = re.compile(r"(?:[\w.]+\()?(?:\[(.*)\]|\((.*)\)\s*$)", re.DOTALL)
@@ -77,4 +77,4 @@ def _faults(ranks: list[int], entries: list[str], names: Sequence[str]) -> str:
         "repeated": [f"{name} (rank {rank})" for rank, name in enumerate(names) if times[rank] > 1],
         "missing": [f"{name} (rank {rank})" for rank, name in enumerate(names) if times[rank] == 0],
     }
-    return "; ".join(f"{fault}: {some(classes)}" for fault, classes in found.items() if classes)
+    return "; ".join(f"{fault}: {first_few(classes)}" for fault, classes in found.items() if classes)

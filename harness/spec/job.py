@@ -1,5 +1,6 @@
 """A plan together with its data and weights, which fixes the run's identity."""
 
+import uuid
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,13 +22,14 @@ from harness.spec.benches import Bench
 from harness.spec.description import Description, Origin
 from harness.spec.folders import Runs, StoredName
 from harness.spec.identity import AFTER_TUNING, PROTOCOL_VERSION, Identity, Normalisation, compared_values
-from harness.spec.method_copies import method_digest
+from harness.spec.method_copies import UNKNOWN_CODE, method_digest
 from harness.spec.options import PAPERS_BACKBONES
 from harness.spec.origin import tuned_elsewhere
 from harness.spec.plan import Plan
 from harness.spec.resources import Data, Resources, Weights
-from harness.spec.stream import ClassStream
+from harness.spec.scenario import ClassScenario
 from harness.spec.wording import wording_of
+from methods.core.registry import Entry
 from methods.core.settings import deciding_values
 from methods.weights.known import no_statistics, pixel_statistics, published_name
 
@@ -52,11 +54,11 @@ class Job:
 
     @cached_property
     def _thinned(self) -> Dataset:
-        return self.plan.stream.thinned(self.table)
+        return self.plan.scenario.thinned(self.table)
 
     @cached_property
     def sequence(self) -> TaskSequence:
-        return self.plan.stream.sequence(self._thinned)
+        return self.plan.scenario.sequence(self._thinned)
 
     def pixels(self, resources: Resources) -> Pixels:
         return resources.pixels(self.data.dataset)
@@ -82,7 +84,7 @@ class Job:
         return Identity(
             method=plan.entry.name,
             method_version=plan.entry.version,
-            method_digest=method_digest(plan.entry.name, plan.entry.sources),
+            method_digest=digest_of_method(plan.entry),
             protocol_version=PROTOCOL_VERSION,
             settings=deciding_values(plan.settings),
             scored_on="validation" if options.validation else "test",
@@ -100,7 +102,7 @@ class Job:
             chosen_view=None if options.view == self.weights.files.view else options.view,
             wording=wording_of(plan, self.weights, self.table.class_names),
             options=options.hashed_as_given,
-            **plan.stream.hashed_fields(self.table),
+            **plan.scenario.hashed_fields(self.table),
         )
 
     @cached_property
@@ -130,8 +132,8 @@ class Job:
     def tuning_conditions(self) -> dict[str, str]:
         """Return short digests of all that a trial shares with the test runs that its settings are for."""
         plan, data = self.plan, self.data.whole
-        options, stream = structs.replace(plan.options, validation=None), replace(plan.stream, first_tasks=None)
-        test_run = replace(self, plan=replace(plan, options=options, stream=stream)).identity
+        options, scenario = structs.replace(plan.options, validation=None), replace(plan.scenario, first_tasks=None)
+        test_run = replace(self, plan=replace(plan, options=options, scenario=scenario)).identity
         # Tuning never sees a test image, and may be done on a part of the others to save time.
         training_images = digest_of([data.class_names, [(s.label, s.digest, s.domain) for s in data.train]])
         values = compared_values(structs.replace(test_run, data_digest=training_images), AFTER_TUNING)
@@ -180,6 +182,11 @@ class Job:
         return self.name.folder
 
 
+def digest_of_method(entry: Entry) -> str | None:
+    """Return a digest of a user's code. That of a bare class is unknown, so each of its runs gets a new name."""
+    return f"{UNKNOWN_CODE}{uuid.uuid4().hex}" if entry.is_bare_class else method_digest(entry.name, entry.sources)
+
+
 def _from_anywhere(bench: Bench) -> str:
     return bench.reference if bench.kind == "shipped" else str(Path(bench.reference).expanduser().resolve())
 
@@ -193,8 +200,8 @@ def make_job(plan: Plan, resources: Resources, runs: Runs) -> Job:
     problems.raise_if_any()
     if data.dataset.split_here and runs.out.resolve().is_relative_to(data.dataset.source.location):
         raise UsageError(f"{runs.out} is among the class folders, and would be taken for a class; choose another --out")
-    if data.dataset.sessions and isinstance(plan.stream, ClassStream):
-        plan = replace(plan, stream=plan.stream.following(data.dataset))
+    if data.dataset.sessions and isinstance(plan.scenario, ClassScenario):
+        plan = replace(plan, scenario=plan.scenario.following(data.dataset))
     job = Job(plan, data, weights, runs)
     if not (job.sequence.fixed_test or job.sequence.tasks[0].test):
         raise UsageError(

@@ -8,6 +8,8 @@ from benchmarks.files import digest_of, write_atomically
 from harness.spec.code import Sources, code_digest
 
 METHOD_COPY = "method"
+UNKNOWN_CODE = "unknown-"
+"""How the digest of a method that was given as a class begins."""
 
 
 def method_digest(name: str, sources: Sources) -> str | None:
@@ -27,7 +29,7 @@ def read_copy(run: Path) -> Sources:
 
 
 def write_copy(run: Path, sources: Sources) -> None:
-    """An earlier attempt may have had the same code under other names."""
+    """Replace the run's copy, since an earlier attempt may have had the same code under other names."""
     shutil.rmtree(run / METHOD_COPY, ignore_errors=True)
     for name, source in sources.items():
         write_atomically(run / METHOD_COPY / name, source)

@@ -79,7 +79,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     profile: Annotated[
         Literal["paper", "cpu"],
-        _resolved(Role.MODEL, "NAME", "paper (the default: ViT-B/16 at 224 px) or cpu (DINOv2-small at 84 px, 5 epochs)"),
+        _resolved(
+            Role.MODEL, "NAME", "paper (the default: ViT-B/16 at 224 px) or cpu (DINOv2-small at 84 px, 5 epochs)"
+        ),
     ] = "paper"
     backbone: Annotated[
         Name | None, _resolved(Role.MODEL, "NAME|PATH", "a full timm tag, a Hugging Face repository, or a checkpoint")
@@ -89,7 +91,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     view: Annotated[
         View | None,
-        _resolved(Role.MODEL, "papers|centre|squash", "how a test image is resized and cropped (default: the weights')"),
+        _resolved(
+            Role.MODEL, "papers|centre|squash", "how a test image is resized and cropped (default: the weights')"
+        ),
     ] = None
     normalise: Annotated[
         Literal["auto", "none", "backbone", "imagenet"],
@@ -97,7 +101,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = "auto"
     recipe: Annotated[Name | None, _resolved(Role.METHOD, "BENCH", "use this benchmark's settings")] = None
     recipe_file: Annotated[
-        Name | None, _resolved(Role.METHOD, "FILE", "your own settings for each benchmark, such as `harness tune` writes")
+        Name | None,
+        _resolved(Role.METHOD, "FILE", "your own settings for each benchmark, such as `harness tune` writes"),
     ] = None
     epochs: Annotated[
         Annotated[int, msgspec.Meta(ge=0, le=100_000)] | None, _resolved(Role.METHOD, "N", "the epochs of every task")
@@ -109,7 +114,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ] = None
     templates: Annotated[
         Name | None,
-        _resolved(Role.METHOD, "TEXT|FILE", "for methods that read text: a sentence with {} for the name, or a file of them"),
+        _resolved(
+            Role.METHOD, "TEXT|FILE", "for methods that read text: a sentence with {} for the name, or a file of them"
+        ),
     ] = None
     precision: Annotated[
         Literal["auto", "fp32", "bf16", "fp16"],
@@ -177,7 +184,9 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Places(msgspec.Struct, frozen=True, kw_only=True):
     """Where a run happens. Of these, only the kind of device is part of a run's identity."""
 
-    device: Annotated[str, declare(Role.MACHINE, "default: the first GPU, if there is one", "auto|cpu|cuda[:N]")] = "auto"
+    device: Annotated[str, declare(Role.MACHINE, "default: the first GPU, if there is one", "auto|cpu|cuda[:N]")] = (
+        "auto"
+    )
     data_dir: Annotated[
         str | None, declare(Role.SPEED, "data and caches (default: $HARNESS_DATA_DIR or ~/.cache/cil-harness)", "DIR")
     ] = None

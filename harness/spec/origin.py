@@ -51,7 +51,7 @@ def _standing(entry: Entry, bench: Bench, layers: Layers) -> Standing:
     if found.recipe.tuned:
         return Standing.TUNED
     is_published_data = bench.kind == "shipped" and not bench.spec.path  # no paper reports on the bundled digits
-    if layers.users or entry.files or not is_published_data:
+    if layers.users or entry.is_users or not is_published_data:
         return Standing.OWN
     return Standing.NEAREST if found.recipe.nearest else Standing.PUBLISHED
 

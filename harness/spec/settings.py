@@ -27,11 +27,12 @@ def find_method(reference: str) -> registry.Entry:
 
 def edits_of(entry: registry.Entry) -> dict[str, str]:
     own = [source for name, source in entry.sources.items() if name.endswith(".py")]
-    return edits_behind(own or [f"import methods.{entry.name}".encode()])
+    shipped = entry.ancestors() if entry.is_bare_class else [entry]
+    return edits_behind(own or [f"import methods.{each.name}".encode() for each in shipped])
 
 
 def recipes_of(entry: registry.Entry) -> RecipeFile:
-    """With those of the method that it builds on, but for the settings that it drops or gives another default."""
+    """Return a method's recipes, with its ancestor's for each setting that it keeps with the same default."""
     file, ancestors = recipes_beside(entry.path), entry.ancestors()
     if not (file.inherit and ancestors):
         return file
@@ -45,7 +46,7 @@ def _defaults(entry: registry.Entry) -> dict[str, Any]:
 
 
 def build_settings(entry: registry.Entry, *layers: dict[str, Any]) -> Settings:
-    """Later layers win."""
+    """Return the settings that these layers give, of which later ones win."""
     fields = entry.method.Settings.__struct_fields__
     merged: dict[str, Any] = {}
     for layer in layers:

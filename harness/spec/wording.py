@@ -15,7 +15,7 @@ from harness.spec.plan import Plan
 from harness.spec.resources import Weights
 from harness.spec.text import read_text
 from harness.spec.yamlfile import SUFFIXES, read_yaml
-from harness.terminal import some
+from harness.terminal import first_few
 
 _ADVICE = (
     "Give --names FILE, or `names:` in a benchmark file, with a line for each class such as `{}, golden retriever`"
@@ -66,7 +66,9 @@ def readable_names(
     }
     for fault, found in faults.items():
         if found:
-            raise UsageError(f"this method reads class names, and {some(found)} {fault}. {_ADVICE.format(found[0])}")
+            raise UsageError(
+                f"this method reads class names, and {first_few(found)} {fault}. {_ADVICE.format(found[0])}"
+            )
     return dict(sorted(names.items()))
 
 
@@ -90,5 +92,5 @@ def _read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
     line = rf'(?m)^[ "]*({longest_first})"?[ ,;:=\t]+"?(.*?)[ ",;\t\r]*$'
     pairs = re.findall(line, read_text(path))
     if repeated := [name for name, count in Counter(name for name, _ in set(pairs)).items() if count > 1]:
-        raise UsageError(f"{path} gives more than one name to {some(repeated)}")
+        raise UsageError(f"{path} gives more than one name to {first_few(repeated)}")
     return dict(pairs)

@@ -90,13 +90,14 @@ def load_grid(reference: str, overrides: Overrides) -> Grid:
     return grid
 
 
-def read_columns(path: Path, file: GridFile, overrides: Overrides) -> list[Column]:
+def read_columns(path: Path, file: GridFile, overrides: Overrides, open_files: bool = True) -> list[Column]:
     if not file.rows or not (overrides.benches or file.benches):
         raise UsageError(f"{path}: a grid needs `rows` and `benches`; see docs/grids.md")
     problems, columns = Problems(), []
+    folder = Path() if overrides.benches else path.parent
     for entry in overrides.benches or file.benches or []:
         with problems.noting(f"{path}: benches"):
-            columns.append(read_column(entry, Path() if overrides.benches else path.parent))
+            columns.append(read_column(entry, folder if open_files else None))
     problems.raise_if_any()
     return columns
 
@@ -172,7 +173,14 @@ def _cells(grid: Grid, row: str, column: Column, layers: list[Layer], draws: lis
     outer = flags.over(bench)
     shared = outer.over(own.over(common)).options()
     located = _located(shared, grid.path.parent, grid.overrides)
-    data = [shared.bench, shared.max_per_class, shared.validation, shared.domain_names, shared.shots, shared.random_shots]
+    data = [
+        shared.bench,
+        shared.max_per_class,
+        shared.validation,
+        shared.domain_names,
+        shared.shots,
+        shared.random_shots,
+    ]
     for order_seed, seed in draws:
         typed = replace(shared, order_seed=order_seed, seed=seed)
         yield Cell(

@@ -122,7 +122,8 @@ def read_row(name: str, given: dict[str, Any]) -> Row:
     return replace(row, name=name, own=Layer.of(options))
 
 
-def read_column(given: Any, folder: Path) -> Column:
+def read_column(given: Any, folder: Path | None) -> Column:
+    """Return an entry of `benches`. A benchmark file is looked for under `folder`, if there is one."""
     options = known_keys(given if isinstance(given, dict) else {"bench": given}, ["bench", "title", *OPTION_KEYS])
     reference = options.get("bench")
     if not isinstance(reference, str):
@@ -131,7 +132,7 @@ def read_column(given: Any, folder: Path) -> Column:
     is_file = not spec and reference.lower().endswith(SUFFIXES)
     if spec:
         options["bench"] = spec.name
-    elif is_file and (path := folder / Path(reference).expanduser()).is_file():
+    elif is_file and folder and (path := folder / Path(reference).expanduser()).is_file():
         spec = read_yaml(path, Spec)
     layer = Layer.of(options)
     if own_title:

@@ -24,8 +24,10 @@ from harness.spec.recipes import recipe_paths
 from harness.spec.resources import Resources
 from harness.spec.roles import Role
 from harness.spec.seal import ROOT, source_digest
+from harness.spec.values import convert
 from harness.sweep.definition import Cell, Grid
 from harness.sweep.estimating.estimate import Estimator
+from harness.sweep.file import Overrides, overrides_from
 from harness.sweep.local import run_locally
 from harness.sweep.manifest import Launched, Restated, earlier_runs, update_manifest
 from harness.sweep.needs import needs
@@ -51,6 +53,13 @@ class Launch(msgspec.Struct, frozen=True, kw_only=True):
     data_dir: str | None = None
     out: str = "runs"
     quiet: bool = False
+
+
+def launch_and_overrides(options: dict[str, Any]) -> tuple[Launch, Overrides]:
+    """Sort the flags of a launch into how it is run, and what it changes in the grid."""
+    launching = {name: value for name, value in options.items() if name in Launch.__struct_fields__}
+    changes = {name: value for name, value in options.items() if name not in launching}
+    return convert(launching, Launch, ""), overrides_from(changes)
 
 
 class Estimated(NamedTuple):
@@ -185,13 +194,17 @@ def _equal_orders(surveyed: list[Surveyed]) -> list[str]:
         cell = item.cell
         earlier = first.setdefault((cell.row, cell.column, item.key), cell.order_seed)
         if earlier != cell.order_seed:
-            lines.append(f"On {cell.column}, the order seeds {earlier} and {cell.order_seed} give one order, so they count once")
+            lines.append(
+                f"On {cell.column}, the order seeds {earlier} and {cell.order_seed} give one order, so they count once"
+            )
     return list(dict.fromkeys(lines))
 
 
 def _launched(job: Job, data_digests: dict[str, str | None]) -> Launched:
     now, stored = job.identity, job.name.identity
-    restated = {name: getattr(now, name) for name in migrate.RESTATED_FIELDS if getattr(now, name) != getattr(stored, name)}
+    restated = {
+        name: getattr(now, name) for name in migrate.RESTATED_FIELDS if getattr(now, name) != getattr(stored, name)
+    }
     method_files = _files_of(job.plan.entry)
     return Launched(
         hash=job.hash,

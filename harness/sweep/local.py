@@ -26,7 +26,7 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
 
     def begin(self, assignment: Assignment) -> None:
-        self.assignment = assignment
+        self.assignment, self._said = assignment, ""
         assignment.clear_failure()
         if self._process is None:
             self._process = subprocess.Popen(
@@ -64,10 +64,13 @@ class _Worker:
         answer = self._process.stdout.readline()
         return int(answer) if answer else self._process.wait() or 1
 
-    def latest_words(self) -> str | None:
-        """Return the last line of the running cell's log, if it has one."""
+    def news(self) -> str | None:
+        """Return the last line of the running cell's log, unless it was returned before."""
         with suppress(OSError, IndexError):
-            return self.assignment.path(records.LOG).read_text("utf-8", "replace").splitlines()[-1]
+            line = self.assignment.path(records.LOG).read_text("utf-8", "replace").splitlines()[-1]
+            if line != self._said:
+                self._said = line
+                return line
         return None
 
     def stop(self) -> None:
@@ -110,5 +113,5 @@ def _workers(devices: Sequence[str]) -> list[_Worker]:
 
 def _show_progress(busy: Sequence[_Worker], say: Callable[[str], None]) -> None:
     for worker in busy:
-        if words := worker.latest_words():
+        if words := worker.news():
             say(f"  {worker.assignment.name}: {words}")

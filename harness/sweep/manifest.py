@@ -20,6 +20,8 @@ from harness.sweep.quoted_rows import Quoted
 from harness.terminal import say
 
 FORMAT = 2
+POOLED = "-pooled"
+"""The end of the name of a manifest that `harness pool` wrote."""
 T = TypeVar("T", bound=msgspec.Struct)
 
 

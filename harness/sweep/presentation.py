@@ -17,7 +17,7 @@ FigureName = Literal["accuracy_by_task", "ablation", "sweep", "accuracy_against_
 Topic = Literal["model", "scenario", "sample", "data", "settings", "notes"]
 
 
-class FigureLook(msgspec.Struct, frozen=True):
+class FigureLook(msgspec.Struct, frozen=True, omit_defaults=True):
     caption: str = ""
     xlabel: list[str] = []
     """One for each different label that the panels have, in their order."""

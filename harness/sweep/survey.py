@@ -72,8 +72,8 @@ class Surveyed:
         cap = plan.options.max_per_class or counts.train + counts.test
         groups = counts.classes * (len(spec.domains) or 1)
         train, test = (min(cap, images / groups) for images in (counts.train, counts.test))
-        later = min(train, plan.stream.summary(counts.classes).shots or train)
-        tasks = plan.stream.tasks(counts.classes)
+        later = min(train, plan.scenario.summary(counts.classes).shots or train)
+        tasks = plan.scenario.tasks(counts.classes)
         return [TaskSize(task, (later if task.start else train) * len(task), test * len(task)) for task in tasks]
 
 

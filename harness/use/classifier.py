@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 import torch
 from PIL import Image
@@ -10,49 +10,16 @@ from torch import Tensor
 
 from benchmarks.decode import Decoding, to_pixels
 from benchmarks.views import evaluation_view
-from harness.engine.images import row_numbers
+from harness.engine.batch import Batch
 from harness.engine.learner import class_scores
 from harness.engine.randomness import generators_kept
 from harness.errors import UsageError, as_usage_error
 from harness.use.restoring import FinishedRun
-from methods import Attachment, Backbone, Method, QueriedAttachment, TunedViT
-from methods.vit.backbone import Encoder
+from methods import Method
 
 Pictures = Image.Image | Tensor | Sequence[Image.Image | Tensor]
 _BATCH = 64
 _ROUNDING = 1e-3
-
-
-class Batch:
-    """The `Images` of the method interface, for one batch of pixels that is already in the test view."""
-
-    def __init__(self, backbone: Backbone, pixels: Tensor) -> None:
-        self._backbone, self.tensor = backbone, pixels
-        self.spaces: dict[Encoder, Tensor] = {}
-        """The features that were asked for, by their encoder."""
-
-    def __len__(self) -> int:
-        return len(self.tensor)
-
-    def features(self, encoder: Encoder = None) -> Tensor:
-        if encoder not in self.spaces:
-            self.spaces[encoder] = self._compute(encoder)
-        return self.spaces[encoder].clone()
-
-    def pixels(self, batch_size: int) -> Iterator[Tensor]:
-        return iter([self.tensor] if torch.compiler.is_exporting() else self.tensor.split(batch_size))
-
-    def layer_inputs(self, attachment: Attachment | None = None) -> Iterator[list[Tensor]]:
-        yield self._backbone.layer_inputs(self.tensor, attachment)
-
-    def subset(self, rows: Tensor | Sequence[int]) -> Self:
-        return type(self)(self._backbone, self.tensor[torch.from_numpy(row_numbers(rows, len(self)))])
-
-    def _compute(self, encoder: Encoder) -> Tensor:
-        if isinstance(encoder, TunedViT):
-            return encoder(self.tensor)
-        query = self.spaces.get(None) if isinstance(encoder, QueriedAttachment) else None
-        return self._backbone(self.tensor, encoder, query)
 
 
 class Classifier:
@@ -60,7 +27,8 @@ class Classifier:
 
     def __init__(self, run: FinishedRun, device: torch.device) -> None:
         with generators_kept():
-            self._method: Method = run.method(run.backbone(device))
+            self.method: Method = run.method(run.backbone(device))
+            """The method's own object, with its state restored."""
         self.class_names: list[str] = run.class_names
         self._sequence = run.sequence()
         self.image_size: int = run.record.identity.image_size
@@ -68,35 +36,35 @@ class Classifier:
         self._device, self._decoding = device, Decoding(run.record.context.pixel_bits)
 
     def predict(self, images: Pictures) -> list[str]:
-        """The name of each image's class."""
+        """Return the name of each image's class."""
         return [self.class_names[label] for label in self.scores(images).argmax(1).tolist()]
 
     @torch.no_grad()
     def scores(self, images: Pictures) -> Tensor:
-        """[images, classes], in the order of `class_names`. The largest wins; they are not probabilities."""
-        scores = torch.cat([self._method.score(batch).cpu() for batch in self._batches(images)])
+        """Return [images, classes], in the order of `class_names`. The largest wins; they are not probabilities."""
+        scores = torch.cat([self.method.score(batch).cpu() for batch in self._batches(images)])
         return class_scores(scores, self._sequence)
 
     __call__ = scores
 
     @torch.no_grad()
     def features(self, images: Pictures) -> Tensor:
-        """[images, width]: the features that the method scores all images with, side by side if it has several."""
+        """Return [images, width]: the features that the method scores all images with, side by side if it has several."""
         rows = []
         for batch in self._batches(images):
-            self._method.score(batch)
+            self.method.score(batch)
             spaces = list(batch.spaces.values()) or [batch.features()]
             rows.append(torch.cat([space.flatten(1) for space in spaces], 1).cpu())
         return torch.cat(rows)
 
     def pixels(self, images: Pictures) -> Tensor:
-        """[images, 3, image_size, image_size] in [0, 1]: the test view, which is what an exported program takes."""
+        """Return the test view as [images, 3, image_size, image_size] in [0, 1], which an exported program takes."""
         return torch.stack([self._view(image) for image in _each(images)])
 
     def _batches(self, images: Pictures) -> Iterator[Batch]:
         pending = iter(_each(images))
         while chunk := list(islice(pending, _BATCH)):
-            yield Batch(self._method.backbone, self.pixels(chunk).to(self._device))
+            yield Batch(self.method.backbone, self.pixels(chunk).to(self._device))
 
     def _view(self, image: Any) -> Tensor:
         if isinstance(image, Image.Image):
@@ -110,14 +78,16 @@ class Classifier:
 
 
 def _each(images: Any) -> Sequence[Any]:
-    is_many = images.ndim == 4 if isinstance(images, Tensor) else isinstance(images, list | tuple)
+    is_many = (
+        images.ndim == 4 if isinstance(images, Tensor) else isinstance(images, Sequence) and not isinstance(images, str)
+    )
     if is_many and not len(images):
         raise UsageError("give at least one image")
     return images if is_many else [images]
 
 
 def _checked(image: Any) -> Tensor:
-    """[3, height, width] in [0, 1], on the CPU."""
+    """Return [3, height, width] in [0, 1], on the CPU."""
     if not isinstance(image, Tensor):
         raise UsageError(
             f"give PIL images or tensors, not a {type(image).__name__}; for files there is harness.predict"

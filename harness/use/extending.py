@@ -22,8 +22,8 @@ from harness.spec.options import Name, Options, Places, Positive, Seed
 from harness.spec.plan import Plan
 from harness.spec.recipes import RecipeFile, layers_for
 from harness.spec.resources import Data, Resources
-from harness.spec.stream import ClassStream, class_stream
-from harness.terminal import say, silence, some
+from harness.spec.scenario import ClassScenario, class_scenario
+from harness.terminal import first_few, say, silence
 from harness.use.extension import Extension
 from harness.use.old_images import old_test_images
 from harness.use.restoring import FinishedRun, open_run
@@ -44,9 +44,7 @@ class ExtendOptions(msgspec.Struct, frozen=True, kw_only=True):
     track: Name | None = None
 
 
-def extend(
-    folder: Path, options: ExtendOptions, places: Places, quiet: bool = False, fresh: bool = False
-) -> Record:
+def extend(folder: Path, options: ExtendOptions, places: Places, quiet: bool = False, fresh: bool = False) -> Record:
     tell = silence if quiet else say
     resources = Resources(places.data_dir, tell)
     run = open_run(folder, resources, options.backbone)
@@ -114,12 +112,12 @@ def _plan(run: FinishedRun, given: ExtendOptions, places: Places) -> Plan:
         track=given.track,
         **identity.options,
     )
-    stream = class_stream(options, bench.spec, run.entry.method)
-    if stream.imbalance or stream.shots not in (None, identity.shots) or bench.spec.domains:
+    scenario = class_scenario(options, bench.spec, run.entry.method)
+    if scenario.imbalance or scenario.shots not in (None, identity.shots) or bench.spec.domains:
         raise UsageError(f"{given.bench} sets a scenario of its own, and an extension keeps its run's")
     layers = layers_for(options, bench, identity.method, RecipeFile(), RecipeFile())
     backbone, precision = run.weights.files.name, identity.precision
-    return Plan(options, run.entry, identity.edits, layers, run.settings, bench, stream, backbone, device, precision)
+    return Plan(options, run.entry, identity.edits, layers, run.settings, bench, scenario, backbone, device, precision)
 
 
 def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resources, out: Path) -> Extension:
@@ -142,13 +140,13 @@ def _job(run: FinishedRun, plan: Plan, options: ExtendOptions, resources: Resour
     for reference, dataset in zip(options.old_test, given, strict=True):
         if not any(part.source is dataset.source for part in old_test):
             raise UsageError(
-                f"{reference} adds no test image of the run's classes ({some(run.class_names, 3)}). "
+                f"{reference} adds no test image of the run's classes ({first_few(run.class_names, 3)}). "
                 "Give the run's own data, or a folder that has them in test/<class>/"
             )
-    assert isinstance(plan.stream, ClassStream)
+    assert isinstance(plan.scenario, ClassScenario)
     table = with_classes(arrived, sorted(new))
     old_benches = [find_bench(reference) for reference in ([earlier] if is_at_hand else options.old_test)]
-    job = Extension(plan, Data(table, None, table), run.weights, Runs(out), run, old_test, old_benches, plan.stream)
+    job = Extension(plan, Data(table, None, table), run.weights, Runs(out), run, old_test, old_benches, plan.scenario)
     if not any(task.test for task in job.sequence.tasks[: len(run.tasks) + 1]):
         raise UsageError("neither the old classes nor those of the first new task have an image to score; add some")
     return job
@@ -168,7 +166,9 @@ def _new_classes(run: FinishedRun, dataset: Dataset, reference: str) -> set[str]
     if not new:
         raise UsageError(f"{reference} has no training image of a class that the run has not learned")
     if strays := sorted(set(dataset.class_names) - trained - set(run.class_names)):
-        raise UsageError(f"{reference} has test images of {some(strays)}, which neither it nor the run has trained")
+        raise UsageError(
+            f"{reference} has test images of {first_few(strays)}, which neither it nor the run has trained"
+        )
     for name in sorted(new):
         if (known := old.get(name.lower())) and known not in dataset.class_names:
             raise UsageError(f"the new class {name} differs from the run's {known} only in letter case; rename it")

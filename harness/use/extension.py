@@ -17,9 +17,9 @@ from harness.spec.description import Description
 from harness.spec.identity import Identity
 from harness.spec.job import Job
 from harness.spec.resources import Resources
-from harness.spec.stream import ClassStream
+from harness.spec.scenario import ClassScenario
 from harness.spec.wording import wording_of
-from harness.terminal import some
+from harness.terminal import first_few
 from harness.use.restoring import FinishedRun
 
 _PARTIAL = "old classes not scored"
@@ -39,13 +39,13 @@ class Extension(Job):
     parent: FinishedRun
     old_test: list[Dataset]
     old_benches: list[Bench]
-    stream: ClassStream
+    scenario: ClassScenario
 
     @cached_property
     def new_names(self) -> list[str]:
         """In the order in which they are learned."""
         names = self.data.dataset.class_names
-        return [names[rank] for rank in self.stream.class_order(names)]
+        return [names[rank] for rank in self.scenario.class_order(names)]
 
     @cached_property
     def table(self) -> Dataset:
@@ -61,7 +61,7 @@ class Extension(Job):
 
     @cached_property
     def sequence(self) -> TaskSequence:
-        split, count = self.stream.given_split, len(self.new_names)
+        split, count = self.scenario.given_split, len(self.new_names)
         sizes = [len(task) for task in split.tasks(count)] if split else [count]
         ranges = ranges_of(self.parent.record.identity.task_sizes + sizes)
         return scenarios.by_class(self.table, self._order, ranges)
@@ -113,14 +113,14 @@ class Extension(Job):
         return [self.plan.bench, *self.old_benches]
 
     def data_notes(self) -> list[str]:
-        return [*self.table.notes, f"{self.parent.record.context.run} was extended with {some(self.new_names)}"]
+        return [*self.table.notes, f"{self.parent.record.context.run} was extended with {first_few(self.new_names)}"]
 
     def data_findings(self) -> list[Finding]:
         findings, context = list(self.table.findings), self.parent.record.context
         old_count = sum(len(part.test) for part in self.old_test)
         if self._unscored:
             text = (
-                f"the test images of {some(self._unscored)} are absent, so the new tasks' accuracies leave out these "
+                f"the test images of {first_few(self._unscored)} are absent, so the new tasks' accuracies leave out these "
                 "old classes and do not show their forgetting. Give them in test/<class>/ folders, as --old-test"
             )
             findings.append(Finding(Kind.FEW_IMAGES, text))

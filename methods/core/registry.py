@@ -32,6 +32,10 @@ class Entry:
         return {name: file.content for name, file in self.files.items()}
 
     @property
+    def is_users(self) -> bool:
+        return bool(self.files) or self.is_bare_class
+
+    @property
     def title(self) -> str:
         return vars(self.method).get("title") or self.method.__name__
 

@@ -1,45 +1,19 @@
-"""Flags that several commands share. Values stay text here; `inputs.values` types and checks them."""
+"""Makes flags from the fields of `Options` and `Places`. Values stay text here, and `convert` types and checks them."""
 
 import argparse
 from typing import Any
 
-from harness.errors import UsageError
+import msgspec
 
-_EXPERIMENT_FLAGS = {
-    "--profile": ("NAME", "paper (the default: ViT-B/16 at 224 px) or cpu (DINOv2-small at 84 px, 5 epochs)"),
-    "--split": ("B0I10|102,67,31", "classes in the first and in each later task, or in each task"),
-    "--class-order": ("FILE", "the classes' names or ranks, one a line or as a Python list"),
-    "--shots": ("K", "training images per class in the tasks after the first"),
-    "--imbalance": ("R", "long-tailed training counts, with the smallest class R times the largest"),
-    "--domains": ("A,B,C", "each task is one of these domains, in this order"),
-    "--domain-labels": ("shared|pairs", "one label for each class, or one for each class and domain"),
-    "--first-tasks": ("N", "stop after this many tasks"),
-    "--backbone": ("NAME|PATH", "a full timm tag, a Hugging Face repository, or a checkpoint"),
-    "--names": ("FILE", "for methods that read text: each class and its name in words, on one line"),
-    "--templates": ("TEXT|FILE", "for methods that read text: a sentence with {} for the name, or a file of them"),
-    "--image-size": ("N", "pixels a side"),
-    "--normalise": ("auto|none|backbone|imagenet", "auto: none for the papers' weights, and else their own"),
-    "--recipe": ("BENCH", "use this benchmark's settings"),
-    "--recipe-file": ("FILE", "your own settings for each benchmark, such as `harness tune` writes"),
-    "--epochs": ("N", "the epochs of every task"),
-    "--max-per-class": ("N", "use at most N training and N test images per class"),
-    "--validation": ("FRACTION", "hold out this share of the training images, and score on them alone"),
-    "--precision": ("auto|fp32|bf16|fp16", "of the backbone; auto takes bf16 where the hardware has it"),
-    "--track": ("tensorboard|wandb", "also send losses and accuracies there; tensorboard,wandb for both"),
-    "--save-every": ("MINUTES", "how often to save within a task (default: 10); 0 saves after every epoch"),
-}
+from harness.errors import UsageError
+from harness.spec.options import Options, Places
+from harness.spec.roles import declarations
+
 _ALSO_SPELT = {"--normalise": ["--normalize"]}
-SWITCHES = {
-    "--random-shots": "let --seed choose the images of a few-shot run",
-    "--save-memory": "compute activations again instead of keeping them; slower, with the same result",
-    "--keep-states": "keep the state after every task, and not only after the last",
-    "--compile": "compile the ViT's blocks; not yet measured on a GPU",
-    "--cuda-graphs": "replay training steps as CUDA graphs; not yet measured on a GPU",
-}
-_PLACES = {
-    "--device": ("auto", "auto|cpu|cuda[:N]", "default: the first GPU, if there is one"),
-    "--data-dir": (None, "DIR", "data and caches (default: $HARNESS_DATA_DIR or ~/.cache/cil-harness)"),
-    "--out": ("runs", "DIR", "where runs are kept (default: runs)"),
+_FIELDS = {
+    f"--{field.name.replace('_', '-')}": (field, declarations(kind)[field.name])
+    for kind in (Options, Places)
+    for field in msgspec.structs.fields(kind)
 }
 
 
@@ -50,21 +24,22 @@ def add_command(commands: Any, name: str, module: str, summary: str, function: s
 
 
 def add_options(parser: Any, *only: str, but: tuple[str, ...] = ()) -> None:
-    for flag in only or [flag for flag in (*_EXPERIMENT_FLAGS, "--set", *SWITCHES) if flag not in but]:
-        if flag == "--set":
-            parser.add_argument(flag, nargs="+", action="extend", metavar="KEY=VALUE", help="settings of the method")
-        elif flag in SWITCHES:
-            parser.add_argument(flag, action="store_true", default=None, help=SWITCHES[flag])
-        elif flag in _PLACES:
-            default, metavar, summary = _PLACES[flag]
-            parser.add_argument(flag, default=default, metavar=metavar, help=summary)
-        else:
-            metavar, summary = _EXPERIMENT_FLAGS[flag]
-            parser.add_argument(flag, *_ALSO_SPELT.get(flag, ()), metavar=metavar, help=summary)
+    """Add these flags, or else one for each field of `Options`."""
+    of_a_run = [flag for flag, (field, _) in _FIELDS.items() if field.name in Options.__struct_fields__]
+    for flag in only or [flag for flag in of_a_run if flag not in but]:
+        field, declared = _FIELDS[flag]
+        how: dict[str, Any] = {"metavar": declared.metavar, "required": field.required}
+        if field.default is False:
+            how = {"action": "store_true", "default": None}
+        elif field.name == "set":
+            how |= {"nargs": "+", "action": "extend"}
+        elif field.name in Places.__struct_fields__:
+            how["default"] = field.default
+        parser.add_argument(flag, *_ALSO_SPELT.get(flag, ()), help=declared.help, **how)
 
 
 def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
-    """Those of these flags that were typed."""
+    """Return those of these flags that were typed."""
     values = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
     return {name: _pairs(name, value) if name in ("set", "sbatch") else value for name, value in values.items()}
 

@@ -24,6 +24,17 @@ def add_commands(commands: Any) -> None:
     tsne.add_argument("--classes", type=int, default=10, metavar="N", help="spread over the tasks (default: 10)")
     export.add_argument("file", metavar="FILE.pt2", help="what `torch.export.load` will read")
     _add_extend_flags(extend)
+    _add_mistakes(commands)
+
+
+def _add_mistakes(commands: Any) -> None:
+    mistakes = add_command(commands, "mistakes", "finished", "draw a run's most confident errors as a sheet of images")
+    mistakes.add_argument("run", metavar="RUN", help="a run's folder")
+    mistakes.add_argument("file", nargs="?", metavar="FILE.png", help="default: in the run's folder")
+    mistakes.add_argument("--after", type=int, metavar="N", help="after this many tasks (default: all)")
+    mistakes.add_argument("--count", type=int, metavar="N", help="how many images (default: 24)")
+    mistakes.add_argument("--bench", nargs="+", metavar="NAME|PATH", help="the run's data, if it has moved")
+    add_options(mistakes, "--data-dir", "--out")
 
 
 def _add_extend_flags(extend: Any) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from harness.cli.flags.common import add_command, add_options
 
+_OF_EACH_CELL = ("--method", "--bench", "--order-seed", "--seed")
 _TRIAL_FLAGS = {
     "--validation": ("FRACTION", "the share of the training images that scores the trials (default: 0.2)"),
     "--first-tasks": ("N", "choose on the first N tasks alone, which is cheaper (default: the whole stream)"),
@@ -21,7 +22,7 @@ def add_commands(commands: Any) -> None:
         changes.add_argument("--bench", dest="benches", nargs="+", action="extend", help="in place of the grid's")
         changes.add_argument("--order-seeds", metavar="N,N", help="in place of the grid's")
         changes.add_argument("--seeds", metavar="N,N", help="in place of the grid's")
-        add_options(changes, but=tuple(_TRIAL_FLAGS) if command is tune else ())
+        add_options(changes, but=(*_OF_EACH_CELL, *(_TRIAL_FLAGS if command is tune else ())))
         if command is not tune:
             changes.add_argument("--recipe-folder", metavar="DIR", help="the rows' recipe files, from `harness tune`")
         add_options(command, "--out")

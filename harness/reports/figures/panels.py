@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from harness.records import Record
-from harness.reports.collect import Pool
 from harness.reports.figures.scene import Drawing, Scene, Sheet
+from harness.reports.results import Pool
 from harness.reports.statistics import unit_means
 from harness.reports.style import colour
 
@@ -22,23 +22,27 @@ def matrices(scene: Scene) -> Drawing | None:
     if not (laid_out := _lay_out(scene, lambda pool: pool.has_matrix and not pool.all_at_once)):
         return None
     sheet, pools, scope = laid_out
+    points = []
     for plot, pool in zip(sheet.plots, pools, strict=True):
         tasks = len(pool.runs[0].identity.task_sizes)
         padded = [[row + [None] * (tasks - len(row)) for row in matrix] for matrix in pool.values("accuracy_matrix")]
         matrix = unit_means(pool, padded).mean(0)
+        for after, of_task in np.argwhere(~np.isnan(matrix)).tolist():
+            values = {"after_task": after + 1, "images_of_task": of_task + 1, "accuracy": float(matrix[after, of_task])}
+            points.append(scene.point(pool.asked.row, pool.asked.column, **values))
         image = plot.imshow(matrix, vmin=0, vmax=100, extent=(0.5, tasks + 0.5, tasks + 0.5, 0.5), aspect="auto")
         if tasks <= _MOST_NUMBERED_TASKS:
             _write_numbers(plot, matrix)
         ticks = range(1, tasks + 1) if tasks <= _MOST_NUMBERED_TASKS else [1, tasks // 2, tasks]
         plot.set(xticks=ticks, yticks=ticks)
-        if pool.domains and len({run.identity.order for run in pool.runs}) == 1:
+        if pool.domains and len(pool.orders) == 1:
             names = [scene.wrapped(name, 16, 1) for name in pool.domains]
             plot.set_xticks(range(1, tasks + 1), names, rotation=45, ha="right", rotation_mode="anchor")
     task = "domain" if all(pool.domains for pool in pools) else "task"
     sheet.label(f"Images of {task}", f"After {task}")
     shrink = min(1, 2.2 / sheet.figure.get_figheight())
     sheet.body.colorbar(image, ax=sheet.plots, label="Accuracy (%)", shrink=shrink, aspect=25, pad=0.02)
-    return Drawing(sheet.figure, f"Accuracy on each {task}'s images, after each {task}{scope}.")
+    return Drawing(sheet.figure, f"Accuracy on each {task}'s images, after each {task}{scope}.", points)
 
 
 def _write_numbers(plot: Any, matrix: np.ndarray) -> None:
@@ -52,6 +56,7 @@ def losses(scene: Scene) -> Drawing | None:
     if not (laid_out := _lay_out(scene, lambda pool: bool(_curves(pool.runs[0])))):
         return None
     sheet, pools, scope = laid_out
+    points = []
     for plot, pool in zip(sheet.plots, pools, strict=True):
         curves = _curves(pool.runs[0])
         terms = sorted(curves, key=lambda term: term != "total")[:_MOST_TERMS]
@@ -59,6 +64,9 @@ def losses(scene: Scene) -> Drawing | None:
             plot.plot(*curves[term], color=colour(index), marker=".", markersize=1.5, linewidth=1)[0]
             for index, term in enumerate(terms)
         ]
+        for term in terms:
+            known = [(epoch, loss) for epoch, loss in zip(*curves[term], strict=True) if not math.isnan(loss)]
+            points += [scene.point(pool.asked.row, pool.asked.column, term=term, epoch=x, loss=y) for x, y in known]
         if len(terms) > 1:
             names = [scene.wrapped(term, 14, 1) for term in terms]
             box = {"frameon": True, "edgecolor": "none", "framealpha": 0.7, "labelspacing": 0.1, "handlelength": 1}
@@ -67,11 +75,11 @@ def losses(scene: Scene) -> Drawing | None:
         plot.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     sheet.label("Epoch", "Loss")
     caption = f"The losses of each cell's first run{scope}, without the head's retraining."
-    return Drawing(sheet.figure, f"{caption} Epochs are counted over all tasks.")
+    return Drawing(sheet.figure, f"{caption} Epochs are counted over all tasks.", points)
 
 
 def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[Pool], str] | None:
-    """Too many cells are cut down to those of the first benchmark, and the last part says so."""
+    """Return the panels, their pools, and words for the caption. Too many are cut down to the first benchmark's."""
     cells = [(row, column) for column in scene.columns for row, pool in scene.pools(column) if wanted(pool)]
     if not cells:
         return None
@@ -91,7 +99,7 @@ def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[
 
 
 def _curves(run: Record) -> dict[str, tuple[list[float], list[float]]]:
-    """Each term's (epochs, values), with a gap between phases."""
+    """Return each term's epochs and values, with a gap between phases."""
     curves: dict[str, tuple[list[float], list[float]]] = {}
     start = 1
     phases = [curve for curve in run.measured.loss_curves if curve.phase != "head"] or run.measured.loss_curves

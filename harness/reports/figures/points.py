@@ -6,77 +6,112 @@ from typing import Any
 
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from harness.reports.costs import mean_cost
 from harness.reports.figures.scene import SYMBOLS, Drawing, Scene
-from harness.reports.notes import cache_notes
-from harness.reports.statistics import MEASURES, mean_of, paired_difference
+from harness.reports.notes import cells_in_words
+from harness.reports.results import Pool
+from harness.reports.statistics import HEADLINES, mean_of, paired_difference
 
-_COSTS = {"seconds": (1, "Time (s)"), "kept_bytes": (1e6, "Stored (MB)")}
 _POINT = {"linestyle": "none"}
 
 
 def row_by_row(scene: Scene) -> Drawing:
-    """Paired differences if there is a row to compare with, and else means."""
-    results, against = scene.results, scene.results.look.against
-    paired = bool(against) and all(results.pools[against, column].runs for column in scene.columns)
+    """Draw each row's paired difference if there is a row to compare with, and else its mean."""
+    results = scene.results
+    against = results.look.against
+    if against and not all(results.pools[against, column].runs for column in scene.columns):
+        against = ""
     places = list(product(SYMBOLS, scene.columns))
-    across = len(scene.columns) if len(scene.columns) > 1 else 2
+    across = max(2, len(scene.columns))
     names = [scene.wrapped(results.row_title(row), 20 if scene.is_narrow else 30, 2) for row in scene.rows]
     row_height = 0.25 if any("\n" in name for name in names) else 0.15
     sheet = scene.sheet(len(places), across, row_height * len(names) + 0.7, 0.1, sharey="all")
-    has_bars = False
+    points = []
     for plot, (measure, column) in zip(sheet.plots, places, strict=True):
-        for row, pool in scene.pools(column):
-            point = (
-                paired_difference(pool, results.pools[against, column], measure) if paired else mean_of(pool, measure)
-            )
-            if point:
-                has_bars |= bool(point.spread)
-                look = {"markersize": 4.5} | scene.look(row) | _POINT
-                plot.errorbar(point.mean, scene.rows.index(row), xerr=point.spread, elinewidth=0.9, **look)
-        if paired:
-            plot.axvline(0, color="#999999", linewidth=0.7, zorder=0)
-        groups = [results.group(row) for row in scene.rows]
-        for index in (index for index in range(1, len(groups)) if groups[index] != groups[index - 1]):
-            plot.axhline(index - 0.5, color="#bbbbbb", linewidth=0.5)
+        points += _draw_rows(scene, plot, measure, column, against)
         plot.set_title(scene.wrapped(column, sheet.title_width), fontsize=7 if across > 3 else 8)
-        plot.set_xlabel(f"Δ{SYMBOLS[measure]} (points)" if paired else f"{SYMBOLS[measure]} (%)")
         plot.xaxis.set_major_locator(MaxNLocator(3 if sheet.title_width < 30 else 6, steps=[1, 2, 5, 10]))
-        plot.grid(axis="x")
-        plot.grid(axis="y", linestyle=":")
     sheet.plots[0].set_yticks(range(len(names)), names)
     sheet.plots[0].set_ylim(len(names) - 0.5, -0.5)
     for plot in sheet.plots[::across]:
         scene.embolden(scene.rows, plot.get_yticklabels())
-    bars = " A bar is the 95% interval." if paired else " A bar is one standard deviation each way."
-    caption = f"Points over {against}." if paired else "Ā and A_B of each row."
-    return Drawing(sheet.figure, caption + bars if has_bars else caption)
+    caption = f"Points over {against}." if against else "Ā and A_B of each row."
+    if any(point["bar"] for point in points):
+        caption += " A bar is the 95% interval." if against else " A bar is one standard deviation each way."
+    return Drawing(sheet.figure, caption, points)
+
+
+def _draw_rows(scene: Scene, plot: Any, measure: str, column: str, against: str) -> list[dict[str, Any]]:
+    results, points = scene.results, []
+    for row, pool in scene.pools(column):
+        found = paired_difference(pool, results.pools[against, column], measure) if against else mean_of(pool, measure)
+        if found:
+            look = {"markersize": 4.5} | scene.look(row) | _POINT
+            plot.errorbar(found.mean, scene.rows.index(row), xerr=found.spread, elinewidth=0.9, **look)
+            points.append(
+                scene.point(row, column, measure=measure, against=against, value=found.mean, bar=found.spread)
+            )
+    if against:
+        plot.axvline(0, color="#999999", linewidth=0.7, zorder=0)
+    for index in range(1, len(scene.rows)):
+        if results.group(scene.rows[index]) != results.group(scene.rows[index - 1]):
+            plot.axhline(index - 0.5, color="#bbbbbb", linewidth=0.5)
+    plot.set_xlabel(f"Δ{SYMBOLS[measure]} (points)" if against else f"{SYMBOLS[measure]} (%)")
+    plot.grid(axis="x")
+    plot.grid(axis="y", linestyle=":")
+    return points
+
+
+def _seconds(pool: Pool) -> float | None:
+    training, scoring = mean_cost(pool, "training_seconds"), mean_cost(pool, "scoring_seconds")
+    return None if training is None or scoring is None else training + scoring
+
+
+def _megabytes(pool: Pool) -> float | None:
+    return fmean(pool.values("kept_bytes")) / 1e6
+
+
+_COSTS = {"Time (s)": _seconds, "Stored (MB)": _megabytes}
 
 
 def against_cost(scene: Scene) -> Drawing:
-    measure = "last_accuracy" if any(p.all_at_once for p in scene.results.finished.values()) else "average_accuracy"
+    finished = scene.results.finished
+    measure = "last_accuracy" if any(pool.all_at_once for pool in finished.values()) else "average_accuracy"
     places = list(product(scene.columns, _COSTS))
     across = 4 if len(scene.columns) > 2 and not scene.is_narrow else 2
     sheet = scene.sheet(len(places), across, 1.6 if scene.is_narrow or across == 4 else 2.5)
     size = {"markersize": 6 if sheet.title_width > 30 else 4}
-    for plot, (column, cost) in zip(sheet.plots, places, strict=True):
-        unit, label = _COSTS[cost]
-        costs = {row: max(fmean(pool.values(cost)) / unit, 1e-3) for row, pool in scene.pools(column)}
-        for row, pool in scene.pools(column):
-            if accuracy := mean_of(pool, measure):
-                ring = {"markeredgecolor": "black", "markersize": 8} if row == scene.highlight else {}
-                plot.plot(costs[row], accuracy.mean, **size | scene.look(row) | _POINT | ring)
+    points = []
+    for plot, (column, label) in zip(sheet.plots, places, strict=True):
+        points += _draw_costs(scene, plot, measure, column, label, size)
+        ratio = plot.dataLim.x1 / plot.dataLim.x0 if plot.lines else 1
+        _cost_axis(plot, ratio, 3 if sheet.title_width < 30 else 6)
         plot.set(title=scene.wrapped(column, sheet.title_width), xlabel=label)
-        _cost_axis(plot, max(costs.values()) / min(costs.values()), 3 if sheet.title_width < 30 else 6)
         plot.grid()
     for plot in sheet.plots[::2]:
         plot.set_ylabel(f"{SYMBOLS[measure]} (%)")
     scene.legend_below(sheet, scene.rows, size | _POINT)
-    caption = f"{MEASURES[measure]} against time, and against what is stored between tasks."
-    return Drawing(sheet.figure, " ".join([caption, *cache_notes(scene.results)]))
+    caption = (
+        f"{HEADLINES[measure]} against the time of training and scoring, and against what is stored between tasks."
+    )
+    if untimed := [key for key, pool in finished.items() if _seconds(pool) is None]:
+        caption += f" The time of {cells_in_words(scene.results, untimed)} is not known."
+    return Drawing(sheet.figure, caption, points)
+
+
+def _draw_costs(scene: Scene, plot: Any, measure: str, column: str, label: str, size: Any) -> list[dict[str, Any]]:
+    points = []
+    for row, pool in scene.pools(column):
+        cost, accuracy = _COSTS[label](pool), mean_of(pool, measure)
+        if accuracy and cost is not None:
+            ring = {"markeredgecolor": "black", "markersize": 8} if row == scene.highlight else {}
+            plot.plot(max(cost, 1e-3), accuracy.mean, **size | scene.look(row) | _POINT | ring)
+            points.append(scene.point(row, column, cost=label, value=cost, **{measure: accuracy.mean}))
+    return points
 
 
 def _cost_axis(plot: Any, ratio: float, most_ticks: int) -> None:
-    """With so few ticks that their labels cannot touch."""
+    """Scale the axis, with so few ticks that their labels cannot touch."""
     if ratio < 10:
         plot.set_xlim(0, 1.1 * plot.dataLim.x1 if plot.lines else 1)
         plot.xaxis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from harness.reports.collect import Pool, Results
 from harness.reports.formats import one_line
+from harness.reports.results import Pool, Results
 from harness.reports.style import METHOD_COLOURS, colour, marker
 
 PAGE_WIDTH, COLUMN_WIDTH = 7.0, 3.3
@@ -24,6 +24,8 @@ _CHARACTERS_PER_INCH = 17
 class Drawing(NamedTuple):
     figure: Figure
     caption: str
+    points: list[dict[str, Any]]
+    """What it shows, as lines of CSV."""
 
 
 class Sheet(NamedTuple):
@@ -35,16 +37,16 @@ class Sheet(NamedTuple):
 
     @property
     def title_width(self) -> int:
-        """In characters, of one panel."""
+        """Return the width of one panel, in characters."""
         return int((self.figure.get_figwidth() - 1) / self.across * _CHARACTERS_PER_INCH)
 
     def make_room(self, legends: Sequence[Any]) -> None:
-        """For legends that stand side by side, so that the panels keep their size."""
+        """Heighten the figure for legends that stand side by side, so that the panels keep their size."""
         inches = max((legend.get_window_extent().height for legend in legends), default=0) / self.figure.dpi
         self.figure.set_figheight(self.figure.get_figheight() + inches)
 
     def label(self, x: str, y: str) -> None:
-        """Only the outer panels."""
+        """Label the axes of the outer panels."""
         for plot in self.plots[-self.across :]:
             plot.set_xlabel(x)
         for plot in self.plots[:: self.across]:
@@ -67,7 +69,7 @@ class Scene:
         self._places, self._formulas = self._places_in_palette(), results.formulas
 
     def wrapped(self, text: str, width: int = 1000, lines: int = 3) -> str:
-        """A user's text, in which only the grid's formulas are maths. Each is wrapped as if it were one letter."""
+        """Wrap a user's text. Only the grid's formulas are maths, and each counts as one letter."""
         stand_ins = {formula: chr(0xF0000 + index) for index, formula in enumerate(self._formulas)}
         text = re.sub(
             "|".join([*map(re.escape, stand_ins), r"\$"]), lambda m: stand_ins.get(m[0], r"\$"), one_line(text)
@@ -79,8 +81,11 @@ class Scene:
         pools = ((row, self.results.pools[row, column]) for row in (self.rows if rows is None else rows))
         return ((row, pool) for row, pool in pools if pool.runs)
 
+    def point(self, row: str, column: str, **values: Any) -> dict[str, Any]:
+        return {"row": self.results.row_title(row, column), "bench": column} | values
+
     def look(self, row: str) -> dict[str, Any]:
-        """Arguments of `plot`."""
+        """Return the arguments of `plot` that give a row its look."""
         place = self._places[row]
         look = {"color": colour(place), "marker": marker(place), "linestyle": "--" if row in self.bounds else "-"}
         if self._first[row].all_at_once:
@@ -88,13 +93,13 @@ class Scene:
         return look | {"linewidth": 2.4, "markersize": 5, "zorder": 4} if row == self.highlight else look
 
     def column_title(self, column: str, width: int) -> str:
-        """With the caveats that hold for this benchmark alone."""
+        """Return a column's title, with the caveats that hold for this benchmark alone."""
         title = self.results.row_title
         caveats = [title(row, column) for row, _ in self.pools(column) if title(row, column) != title(row)]
         return "\n".join(self.wrapped(text, width, 2) for text in [column, *caveats[:2], *["…" for _ in caveats[2:3]]])
 
     def sheet(self, panels: int, across: int, height: float, extra_height: float = 0.3, **shared: Any) -> Sheet:
-        """In a column's width if that was asked for and the panels fit. `height` is that of one line of panels."""
+        """Return empty panels, in a column's width if that was asked for and they fit. `height` is one panel's."""
         across, down = min(across, panels), -(-panels // min(across, panels))
         width = COLUMN_WIDTH if self.is_narrow and across * _NARROWEST_PANEL <= COLUMN_WIDTH else PAGE_WIDTH
         figure = Figure((width, down * height + extra_height), layout="constrained")
@@ -127,7 +132,7 @@ class Scene:
         """A method's plainest row has the method's colour. A user's method has one that follows from its name."""
         runs = {row: pool.runs[0] for row, pool in self._first.items()}
         places: dict[str, int] = {}
-        for row in sorted(runs, key=lambda row: len(runs[row].description.settings_origin.changed)):
+        for row in sorted(runs, key=lambda row: len(runs[row].description.origin.changed)):
             method = runs[row].identity.method
             if method in METHOD_COLOURS and (place := list(METHOD_COLOURS).index(method)) not in places.values():
                 places[row] = place

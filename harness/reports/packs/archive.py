@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +13,13 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from benchmarks.files import replacing
-from harness.errors import UsageError, writing
-from harness.records import DamagedFile, read_json
+from harness import migrate
+from harness.errors import DamagedFile, UsageError, writing
+from harness.records import read_stored
 from harness.spec.options import Options
 from harness.sweep.manifest import Manifest, read_manifest
 
-FORMAT = 1
+FORMAT = 2
 INDEX, MANIFEST, GRID, RUNS, FILES = "pack.json", "manifest.json", "grid.yaml", "runs", "files"
 MOST_BYTES, MOST_FILES = 500_000_000, 100_000
 
@@ -37,7 +38,7 @@ class Trial(msgspec.Struct, frozen=True):
 class Index(msgspec.Struct):
     format: int
     options: dict[str, Options]
-    """By the cells' slots. A path that starts with `FILES` is in the pack."""
+    """Each cell's options, by its name. A path that starts with `FILES` is in the pack."""
     trials: list[Trial]
     checksums: dict[str, str] = {}
 
@@ -51,6 +52,12 @@ class Pack:
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def is_pack(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {INDEX, MANIFEST, GRID} <= set(archive.namelist())
+    return False
 
 
 def write_pack(path: Path, files: dict[str, bytes], index: Index) -> None:
@@ -85,14 +92,16 @@ def _unpack(path: Path, folder: Path) -> Pack:
         if not {INDEX, MANIFEST, GRID} <= set(names):
             raise ValueError(f"a pack has {INDEX}, {MANIFEST} and {GRID} at its top; `harness pack` writes one")
         archive.extractall(folder)
-    return Pack(folder, read_json(folder / INDEX, Index, FORMAT), checked_manifest(read_manifest(folder / MANIFEST)))
+    index = read_stored(
+        folder / INDEX, FORMAT, lambda fields: msgspec.convert(migrate.upgraded_pack_index(fields), Index)
+    )
+    return Pack(folder, index, checked_manifest(read_manifest(folder / MANIFEST)))
 
 
 def checked_manifest(manifest: Manifest) -> Manifest:
-    """Its name and its runs become folders."""
+    """Return a stranger's manifest if a report can be made of it. Its name becomes a folder."""
     if not manifest.cells or {cell.row for cell in manifest.cells} - manifest.rows.keys():
         raise UsageError("the manifest's rows and cells do not fit together")
-    for name in (manifest.name, *(receipt.run for receipt in manifest.receipts)):
-        if not re.fullmatch(r"(?!\.\.?$)[^/\\\0]+", name):
-            raise UsageError(f"the manifest names the folder {name!r}, which is no plain name")
+    if not re.fullmatch(r"(?!\.\.?$)[^/\\\0]+", manifest.name):
+        raise UsageError(f"the manifest names the folder {manifest.name!r}, which is no plain name")
     return manifest

@@ -1,74 +1,133 @@
 """`harness pool`: one report from the packs or the folders of runs of several people."""
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from benchmarks.files import write_atomically
 from harness import records
-from harness.errors import UsageError
-from harness.reports.collect import Results, collect
+from harness.errors import UsageError, writing
+from harness.records import Record
+from harness.reports.collect import collect
 from harness.reports.packs.archive import RUNS, checked_manifest, opened
 from harness.reports.packs.packing import run_files
-from harness.reports.packs.verifying import run_problems
-from harness.spec.receipts import Receipt, leave_receipt
-from harness.sweep.definition import Place
+from harness.reports.packs.run_checks import run_problems
+from harness.reports.results import Results
+from harness.spec.folders import FolderIndex
+from harness.sweep.definition import ShownCell
 from harness.sweep.file import Overrides
-from harness.sweep.manifest import Manifest, manifest_path, read_manifest
+from harness.sweep.manifest import POOLED, Launched, Manifest, manifest_path, read_manifest
+
+
+class _Run(NamedTuple):
+    source: Path
+    name: str
+    result: object
+    files: dict[str, bytes]
 
 
 def pool_sources(sources: Sequence[str | Path], grid: str | None, out: Path) -> Results:
-    """Copies their runs into `out`. Where two sources fill one cell, the later one counts."""
-    manifests, cells, receipts, warnings = [], dict[str, Place](), dict[str, Receipt](), []
+    """Copy the sources' runs into `out`, with a manifest of them all. Where two fill one cell, the later one counts."""
+    if not sources:
+        raise UsageError("give at least one pack or folder of runs")
+    pooled = _Pooled()
     for source in (Path(each).expanduser() for each in sources):
-        with _source(source, grid) as (manifest, runs):
-            manifests.append(manifest)
-            finished = {r.slot: r for r in manifest.receipts if (runs / r.run / records.RECORD).exists()}
-            for cell in manifest.cells:
-                name = re.sub(r"(, seed \d+) \w+$", r"\1", cell.slot)  # without the flags, which may name paths
-                if (receipt := finished.get(cell.slot)) and receipt.definition == cell.definition:
-                    _copy(receipt, runs, out, source)
-                    if receipts.pop(name, receipt).hash != receipt.hash:
-                        warnings.append(f"The sources have different runs for {name}; the one in {source} counts.")
-                    cells[name], receipts[name] = replace(cell, slot=name), replace(receipt, slot=name)
-                cells.setdefault(name, replace(cell, slot=name))
-    places, rows = list(cells.values()), {title: row for each in manifests for title, row in each.rows.items()}
-    filled = {(cell.row, cell.column) for cell in places}
-    gaps = [key for key in product(rows, dict.fromkeys(cell.column for cell in places)) if key not in filled]
-    places += [replace(places[0], row=row, column=column, slot="", definition="", overruled={}) for row, column in gaps]
-    pooled = replace(manifests[0], name=f"{manifests[0].name}-pooled", overrides=Overrides(), rows=rows, cells=places)
-    results = collect(replace(pooled, receipts=list(receipts.values())), out)
-    results.warnings.extend(warnings)
+        with _opened_source(source, grid) as (manifest, runs):
+            pooled.add(source, manifest, runs)
+    manifest = pooled.manifest()
+    with writing(out):
+        _copy({run.hash: pooled.runs[run.hash] for run in manifest.runs.values()}, out)
+        write_atomically(manifest_path(out, manifest.name), manifest.to_json())
+    results = collect(manifest, out)
+    results.warnings.extend(pooled.warnings)
     return results
 
 
+class _Pooled:
+    def __init__(self) -> None:
+        self._manifests: list[Manifest] = []
+        self._cells: dict[str, ShownCell] = {}
+        self._launched: dict[str, Launched] = {}
+        self.runs: dict[str, _Run] = {}
+        self.warnings: list[str] = []
+
+    def add(self, source: Path, manifest: Manifest, runs: Path) -> None:
+        self._manifests.append(manifest)
+        results = collect(manifest, runs)
+        self.warnings += [f"{source}: {warning}" for warning in results.warnings]
+        for cell in manifest.cells:
+            named = replace(cell, request=cell.name)  # a request may hold its owner's paths
+            if record := results.filled.get(cell.name):
+                self._add_run(source, cell.name, record)
+                self._cells[cell.name], self._launched[cell.name] = named, manifest.runs[cell.request]
+            self._cells.setdefault(cell.name, named)
+
+    def _add_run(self, source: Path, cell: str, record: Record) -> None:
+        run_hash = record.context.hash
+        if causes := list(run_problems(record.folder, run_hash)):
+            raise UsageError(*(f"{source}: {cell}: {cause}" for cause in causes))
+        earlier_cell, earlier_run = self._launched.pop(cell, None), self.runs.get(run_hash)
+        if earlier_cell and earlier_cell.hash != run_hash:
+            self.warnings.append(f"The sources have different runs for {cell}; the one in {source} counts.")
+        elif earlier_run and earlier_run.result != _result_of(record):
+            self.warnings.append(
+                f"{earlier_run.source} and {source} got different results from the same run for {cell}; "
+                f"the one in {source} counts."
+            )
+        self.runs[run_hash] = _Run(source, record.folder.name, _result_of(record), run_files(record.folder))
+
+    def manifest(self) -> Manifest:
+        """Return the first source's manifest with all rows and cells. A row that lacks a column gets an empty cell."""
+        first, cells = self._manifests[0], list(self._cells.values())
+        rows = {title: row for each in self._manifests for title, row in each.rows.items()}
+        filled = {(cell.row, cell.column) for cell in cells}
+        for row, column in product(rows, dict.fromkeys(cell.column for cell in cells)):
+            if (row, column) not in filled:
+                cells.append(replace(cells[0], row=row, column=column, request="", overruled={}))
+        name = first.name.removesuffix(POOLED) + POOLED
+        return replace(first, name=name, file=None, overrides=Overrides(), rows=rows, cells=cells, runs=self._launched)
+
+
+def _result_of(record: Record) -> object:
+    return record.context.predictions, record.measured.accuracy
+
+
 @contextmanager
-def _source(path: Path, grid: str | None) -> Iterator[tuple[Manifest, Path]]:
+def _opened_source(path: Path, grid: str | None) -> Iterator[tuple[Manifest, Path]]:
+    """Yield a source's manifest and the folder of its runs."""
     if not path.is_dir():
         with opened(path) as pack:
             yield pack.manifest, pack.folder / RUNS
         return
-    found = sorted(path.glob(f"{manifest_path('', Path(grid).stem if grid else '*')}"))
-    if not (names := ", ".join(each.stem for each in path.glob(str(manifest_path("", "*"))))):
-        raise UsageError(f"{path} is no grid's --out. Copy single runs' folders into yours, and use `harness report`")
-    if len(found) != 1:
-        raise UsageError(f"say with --grid which grid of {path} to pool; it has: {names}")
-    if not (manifest := read_manifest(found[0])).cells:
-        raise UsageError(f"{found[0]} is from an older release; run its `harness grid` again, which trains nothing")
+    manifests = {file.stem: file for file in sorted(manifest_path(path, "").parent.glob("*.json"))}
+    if not manifests:
+        raise UsageError(f"{path} is no grid's --out. Copy single runs' folders into yours, and use `harness grid`")
+    names = [Path(grid).stem] if grid else [name for name in manifests if not name.endswith(POOLED)] or list(manifests)
+    if len(names) > 1 or names[0] not in manifests:
+        raise UsageError(f"say with --grid which grid of {path} to pool; it has: {', '.join(manifests)}")
+    if not (manifest := read_manifest(manifests[names[0]])).cells:
+        raise UsageError(
+            f"{manifests[names[0]]} is from an older release; run its `harness grid` again, which trains nothing"
+        )
     yield checked_manifest(manifest), path
 
 
-def _copy(receipt: Receipt, runs: Path, out: Path, source: Path) -> None:
-    if causes := list(run_problems(runs / receipt.run, receipt.hash)):
-        raise UsageError(*(f"{source}: {receipt.slot}: {cause}" for cause in causes))
-    if not (out / receipt.run / records.RECORD).exists():
-        if (out / receipt.run / records.CHECKPOINT).exists():
-            raise UsageError(f"{out / receipt.run} is half trained, and {source} has it whole; use another --out")
-        # The record goes last, since it makes the run count as finished.
-        for name, content in sorted(run_files(runs / receipt.run).items(), key=lambda file: file[0] == records.RECORD):
-            write_atomically(out / receipt.run / name, content)
-    leave_receipt(receipt, out)
+def _copy(runs: dict[str, _Run], out: Path) -> None:
+    """Copy the runs that `out` lacks. Nothing is copied if it has one of them in another state."""
+    present, missing = FolderIndex(out), []
+    for run_hash, run in runs.items():
+        folder = present.find(run_hash) or out / run.name
+        if (folder / records.RECORD).exists():
+            if _result_of(records.read_record(folder)) != run.result:
+                raise UsageError(f"{folder} has another result than the same run in {run.source}; use another --out")
+        elif (folder / records.CHECKPOINT).exists():
+            raise UsageError(f"{folder} is half trained, and {run.source} has it whole; use another --out")
+        else:
+            missing.append((folder, run))
+    for folder, run in missing:
+        for name, content in run.files.items():
+            write_atomically(folder / name, content)

@@ -22,7 +22,7 @@ from methods import Method
 
 
 @dataclass(frozen=True)
-class ClassStream:
+class ClassScenario:
     """Each task brings new classes."""
 
     given_split: Split | Uneven | None
@@ -89,7 +89,7 @@ class ClassStream:
         order = self.class_order(dataset.class_names)
         return scenarios.by_class(dataset, order, self.tasks(len(order)))
 
-    def following(self, dataset: Dataset) -> "ClassStream":
+    def following(self, dataset: Dataset) -> "ClassScenario":
         """Official few-shot lists fix each task's classes, and say how many shots there are."""
         counts = [Counter(sample.label for sample in session) for session in dataset.sessions]
         order, sizes = tuple(rank for task in counts for rank in sorted(task)), [len(task) for task in counts]
@@ -107,7 +107,7 @@ class ClassStream:
 
 
 @dataclass(frozen=True)
-class DomainStream:
+class DomainScenario:
     """Each task brings a new domain of the same classes."""
 
     domains: tuple[str, ...]
@@ -162,15 +162,15 @@ class DomainStream:
         return scenarios.by_domain(dataset, self.order(dataset), self.form)
 
 
-Stream = ClassStream | DomainStream
+Scenario = ClassScenario | DomainScenario
 
 
-def stream_of(options: Options, spec: Spec, method: type[Method]) -> Stream:
+def scenario_of(options: Options, spec: Spec, method: type[Method]) -> Scenario:
     """What the options leave open comes from the benchmark."""
-    return (_domain_stream if spec.domains else class_stream)(options, spec, method)
+    return (_domain_scenario if spec.domains else class_scenario)(options, spec, method)
 
 
-def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStream:
+def class_scenario(options: Options, spec: Spec, method: type[Method]) -> ClassScenario:
     split, order = options.split or spec.split, options.class_order or spec.class_order
     order_file, imbalance = Path(order).expanduser() if order else None, options.imbalance or spec.imbalance
     shots = options.shots or spec.shots
@@ -184,7 +184,7 @@ def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStr
         raise UsageError("--domain-labels applies to a run over domains; name them with --domains")
     if options.random_shots and not (shots or spec.sessions):
         raise UsageError("--random-shots draws the images of a few-shot run; say how many with --shots")
-    return ClassStream(
+    return ClassScenario(
         parse_split(split) if split else None,
         options.order_seed if spec.shuffle_classes and not spec.sessions else None,
         order_file,
@@ -196,7 +196,7 @@ def class_stream(options: Options, spec: Spec, method: type[Method]) -> ClassStr
     )
 
 
-def _domain_stream(options: Options, spec: Spec, method: type[Method]) -> DomainStream:
+def _domain_scenario(options: Options, spec: Spec, method: type[Method]) -> DomainScenario:
     if spec.sessions:
         raise UsageError(f"{spec.name} has few-shot session lists, whose tasks bring classes and not domains")
     for name in ("split", "class_order", "shots", "random_shots", "imbalance"):
@@ -213,6 +213,6 @@ def _domain_stream(options: Options, spec: Spec, method: type[Method]) -> Domain
             f"{options.method} cannot learn a class again, which shared labels need. Use --domain-labels pairs, "
             "under which a class of a new domain is a new label"
         )
-    return DomainStream(
+    return DomainScenario(
         spec.domains, options.order_seed, spec.domain_orders, form, options.first_tasks, method.all_at_once
     )
