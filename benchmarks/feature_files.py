@@ -33,7 +33,7 @@ class FeatureFiles:
         with suppress(OSError, *_FAILURES), _opened(path) as file:
             for image in images:
                 stored = file.execute("SELECT row, seconds, checksum FROM features WHERE image = ?", [image]).fetchone()
-                row, seconds, checksum = stored or (None, None, None)
+                row, seconds, checksum = stored or (None, 0.0, None)
                 if isinstance(row, bytes) and checksum == _checksum(path, image, row, seconds):
                     found[image] = np.frombuffer(row, np.float32)
                     self.rows_read += 1

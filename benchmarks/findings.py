@@ -28,3 +28,9 @@ class Finding(msgspec.Struct, frozen=True):
     kind: Kind
     text: str
     """A clause with no capital and no full stop, such as "48 of the 78 test images are also training images"."""
+
+
+ONLY_COUNTS_MATCH = Finding(
+    Kind.OTHER_SPLIT,
+    "the data has the totals of the published split, but no checksum shows that it has the same images",
+)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchmarks.fetch import checksum_problem
-from benchmarks.findings import Finding, Kind
+from benchmarks.findings import ONLY_COUNTS_MATCH, Finding, Kind
 from benchmarks.spec import Counts, Download, Spec
 
 Match = Literal["checksum", "counts"]
@@ -44,6 +44,5 @@ def compare_with_published(
             text = f"not the published split: it has the same totals, but its classes have the sizes of {other.name}"
             return None, [Finding(Kind.OTHER_SPLIT, text)]
     if spec.download and counts.test:
-        text = "the data has the totals of the published split, but no checksum shows that it has the same images"
-        return "counts", [Finding(Kind.OTHER_SPLIT, text)]
+        return "counts", [ONLY_COUNTS_MATCH]
     return "counts", []

@@ -18,12 +18,12 @@ DomainLabels = Literal["shared", "pairs"]
 @dataclass(frozen=True)
 class TaskData:
     labels: range
-    """What the method learns. The training rows carry these."""
+    """These are what the method learns, and the training rows carry them."""
     classes: Sequence[int]
     """For each label, its class: a position in the sequence's `class_names`. The test rows carry these."""
     train: Sequence[Sample] = ()
     test: Sequence[Sample] = ()
-    """Scored after this task, and after every later one."""
+    """These are scored after this task, and after every later one."""
     domain: str = ""
 
 
@@ -32,7 +32,7 @@ class TaskSequence:
     class_names: Sequence[str]
     tasks: Sequence[TaskData]
     fixed_test: Sequence[Sample] = ()
-    """Of no task, and scored after each."""
+    """These belong to no task, and are scored after each."""
 
     @cached_property
     def train(self) -> list[Sample]:
@@ -40,12 +40,12 @@ class TaskSequence:
 
     @cached_property
     def test(self) -> list[Sample]:
-        """Those scored after a task are the first ones."""
+        """Return all test images. Those that are scored after a task are the first ones."""
         return [*self.fixed_test, *(sample for task in self.tasks for sample in task.test)]
 
     @cached_property
     def task_of_test(self) -> list[int]:
-        """It is -1 for the fixed test set."""
+        """Return each test image's task, which is -1 in the fixed test set."""
         return [-1] * len(self.fixed_test) + [index for index, task in enumerate(self.tasks) for _ in task.test]
 
     @cached_property
@@ -62,14 +62,14 @@ class TaskSequence:
 
 
 def by_class(dataset: Dataset, order: Sequence[int], ranges: Sequence[range]) -> TaskSequence:
-    """A class's label is its position in `order`, and each task has a range of them."""
+    """Make tasks of new classes. A class's label is its position in `order`, and each task has a range of them."""
     table = with_classes(dataset, [dataset.class_names[rank] for rank in order])
     tasks = [TaskData(task, task, _of_classes(table.train, task), _of_classes(table.test, task)) for task in ranges]
     return TaskSequence(table.class_names, tasks)
 
 
 def by_domain(dataset: Dataset, domains: Sequence[str], form: DomainLabels) -> TaskSequence:
-    """A task for each domain. A domain that has only test images is scored after every task."""
+    """Make a task of each domain. A domain that has only test images is scored after every task."""
     tasks, start = [], 0
     for domain in domains:
         train, test = ([s for s in part if s.domain == domain] for part in (dataset.train, dataset.test))
@@ -83,32 +83,21 @@ def by_domain(dataset: Dataset, domains: Sequence[str], form: DomainLabels) -> T
 
 
 def domains_at_once(dataset: Dataset, domains: Sequence[str]) -> TaskSequence:
-    """For a bound: one task with the images of all these domains."""
+    """Make one task, for a bound, with the images of all these domains."""
     apart = by_domain(dataset, domains, "shared")
     return TaskSequence(apart.class_names, [replace(apart.tasks[0], train=apart.train, test=apart.test, domain="all")])
 
 
 def for_validation(dataset: Dataset, fraction: float, frames: bool = False) -> Dataset:
-    """Scored on a part of the training images. The test images are gone."""
-    train, held = _last_frames(dataset.train, fraction) if frames else hold_out(dataset.train, fraction, "validation")
+    """Return the data with a part of its training images in place of its test images."""
+    train, held = hold_out(dataset.train, fraction, "validation", frames)
     part = f"the last {100 * fraction:g}% of each recording" if frames else f"{100 * fraction:g}% of each class"
     note = f"scored on {part}'s training images, held out"
     return replace(dataset, train=train, test=held, notes=(*dataset.notes, note))
 
 
-def _last_frames(samples: Sequence[Sample], fraction: float) -> tuple[list[Sample], list[Sample]]:
-    """A frame held out at random would have near copies of itself on both sides."""
-    kept, held = [], []
-    for recording in groups_of(samples):
-        recording.sort(key=lambda sample: (len(sample.name), sample.name))
-        end = max(1, len(recording) - max(1, round(fraction * len(recording))))
-        kept += recording[:end]
-        held += recording[end:]
-    return sorted(kept), sorted(held)
-
-
 def as_listed(dataset: Dataset) -> Dataset:
-    """With the training images that its official few-shot lists name."""
+    """Return the data with only the training images that its official few-shot lists name."""
     train = sorted(sample for session in dataset.sessions for sample in session)
     return replace(dataset, train=train, notes=(*dataset.notes, "the training images are those of the session lists"))
 
@@ -122,7 +111,7 @@ def long_tailed(dataset: Dataset, ratio: float) -> Dataset:
 
 
 def few_shot(dataset: Dataset, classes: Collection[int], shots: int, seed: int | None = None) -> Dataset:
-    """These classes keep `shots` images. With no seed they are the first by their contents' digests."""
+    """Leave these classes `shots` images. With no seed they are the first by their contents' digests."""
     train, short = [], 0
     for group in groups_of(dataset.train):
         if group[0].label in classes:
@@ -136,7 +125,7 @@ def few_shot(dataset: Dataset, classes: Collection[int], shots: int, seed: int |
 
 
 def with_classes(dataset: Dataset, names: Sequence[str]) -> Dataset:
-    """Labelled by their place in `names`, and without the rows of other classes."""
+    """Return the rows of these classes alone, labelled by their place in `names`."""
     place = {name: label for label, name in enumerate(names)}
     label_of = {label: place[name] for label, name in enumerate(dataset.class_names) if name in place}
     train, test = (
@@ -147,7 +136,7 @@ def with_classes(dataset: Dataset, names: Sequence[str]) -> Dataset:
 
 
 def joined(parts: Sequence[Dataset], names: Sequence[str]) -> Dataset:
-    """The rows of several data sets as one table, as when new classes join the test images of old ones."""
+    """Return the rows of several data sets as one table, as when new classes join the test images of old ones."""
     tables = [with_classes(part, names) for part in parts]
     return replace(
         tables[0],
@@ -160,7 +149,7 @@ def joined(parts: Sequence[Dataset], names: Sequence[str]) -> Dataset:
 
 
 def training_side(dataset: Dataset) -> set[str]:
-    """The digests of the images that are for training alone."""
+    """Return the digests of the images that are for training alone."""
     return {sample.digest for sample in dataset.train} - {sample.digest for sample in dataset.test}
 
 

@@ -17,7 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from benchmarks.files import digest_of, file_digest
-from benchmarks.findings import Kind
+from benchmarks.findings import ONLY_COUNTS_MATCH, Kind
 from benchmarks.spec import spelling
 from harness.spec import code, seal
 from harness.spec.code import Sources
@@ -53,13 +53,16 @@ def upgraded_record(fields: Fields) -> Fields:
     """Return a record in format 2, which keeps findings apart from notes and states a setting's origin once."""
     if fields["format"] > 1:
         return fields
-    notes, findings = [], []
+    notes: list[str] = []
+    findings: list[Any] = []
     for note in fields["data_notes"]:
         kinds = [kind for words, kind in _FINDINGS_AMONG_NOTES.items() if words in note]
         if kinds:
             findings.append({"kind": kinds[0], "text": note})
         else:
             notes.append(note)
+    if fields["published_split"] == "counts":
+        findings.append(msgspec.to_builtins(ONLY_COUNTS_MATCH))
     return fields | {"format": 2, "data_notes": notes, "data_findings": findings, "origin": _origin(fields)}
 
 

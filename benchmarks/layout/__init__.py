@@ -34,9 +34,9 @@ def read_table(source: Source, spec: Spec, untrained_ok: bool = False) -> Table:
         return _read_declared(contents, _with_places_located(spec, contents), untrained_ok)
     # A shipped benchmark is read as the papers read it, whatever else its folders hold.
     is_shipped = spec.download and not spec.file
-    if is_shipped and (layouts := split_folders(contents.tree)):
-        if len({keys["train"] for keys in layouts}) == 1:
-            return _read_declared(contents, replace(spec, class_depth=1, **layouts[0]), untrained_ok)
+    layouts = split_folders(contents.tree) if is_shipped else []
+    if len({keys["train"] for keys in layouts}) == 1:
+        return _read_declared(contents, replace(spec, class_depth=1, **layouts[0]), untrained_ok)
     return _read_by_preset(contents, spec, untrained_ok)
 
 

@@ -38,7 +38,7 @@ def stated_reasons(table: Table, contents: Contents) -> dict[str, str]:
 
 def _list_reasons(table: Table, contents: Contents) -> dict[str, str]:
     """Return the reasons that lists such as val.txt give. Whether a test list has labels is checked with the lists."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for item in contents.side_files.lists:
         if item.split == "val" and table.has_split and not table.is_scored_on_validation:
             reasons |= dict.fromkeys(item.named_images, VALIDATION)

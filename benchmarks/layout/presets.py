@@ -20,7 +20,7 @@ Pair = tuple[str, str]
 
 
 def presets(contents: Contents, spec: Spec) -> Iterator[Keys]:
-    """Yield the layouts that the data could be in. Folders come first, so lists that only repeat them are not needed."""
+    """Yield the layouts that the data could be in. Folders come first, so a list that repeats them is not needed."""
     tree = contents.tree
     needs_a_list = spec.label_column not in (None, NO_COLUMN) or spec.split_column not in (None, NO_COLUMN)
     if not needs_a_list:

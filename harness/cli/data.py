@@ -7,6 +7,8 @@ from pathlib import Path
 
 from benchmarks.dataset import Dataset, Sample, read_dataset
 from benchmarks.errors import DataError
+from benchmarks.findings import Kind
+from benchmarks.layout.table import Ledger
 from benchmarks.library import Library, counts_of
 from benchmarks.scenarios import untested_classes
 from benchmarks.splits import Split, parse_split
@@ -64,43 +66,73 @@ def _print_origin(bench: Bench) -> None:
 
 
 def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str | None) -> None:
-    spec, names = bench.spec, dataset.class_names
     sizes = Counter(sample.label for sample in dataset.train)
     _print_origin(bench)
     print(f"Location: {dataset.source.location}")
     print(f"Contents: {counts_of(dataset)}; {min(sizes.values())} to {max(sizes.values())} training images per class")
-    print(f"Classes: {first_few(names)}")
-    if spec.domains:
-        train, test = (Counter(sample.domain for sample in part) for part in (dataset.train, dataset.test))
-        for domain in sorted(train | test):
-            print(f"Domain {domain}: {train[domain]:,} training and {test[domain]:,} test images")
+    print(f"Classes: {first_few(dataset.class_names)}")
+    if bench.spec.domains:
+        _print_domains(dataset)
     else:
-        split = parse_split(text) if (text := split_text or spec.split) else Split.default(len(names))
-        # A benchmark's usual split may not suit other data that was added under its name.
-        with nullcontext() if split_text else suppress(DataError):
-            tasks = [str(len(task)) for task in split.tasks(len(names))]
-            print(f"Tasks: {len(tasks)} under {split}, of {first_few(tasks)} classes")
+        _print_tasks(bench, dataset, split_text)
+    _print_match(bench, dataset, library)
+    _print_ledger(dataset.ledger)
+    for note in dataset.notes:
+        print(f"Note: {note}")
+    for finding in dataset.findings:
+        if finding.kind != Kind.LEFT_OUT:  # the ledger has given these
+            print(f"Warning: {finding.text}")
+    _print_oddities(dataset, sizes)
+
+
+def _print_domains(dataset: Dataset) -> None:
+    train, test = (Counter(sample.domain for sample in part) for part in (dataset.train, dataset.test))
+    for domain in sorted(train | test):
+        print(f"Domain {domain}: {train[domain]:,} training and {test[domain]:,} test images")
+
+
+def _print_tasks(bench: Bench, dataset: Dataset, split_text: str | None) -> None:
+    classes, text = len(dataset.class_names), split_text or bench.spec.split
+    split = parse_split(text) if text else Split.default(classes)
+    # A benchmark's usual split may not suit other data that was added under its name.
+    with nullcontext() if split_text else suppress(DataError):
+        tasks = [str(len(task)) for task in split.tasks(classes)]
+        print(f"Tasks: {len(tasks)} under {split}, of {first_few(tasks)} classes")
+
+
+def _print_match(bench: Bench, dataset: Dataset, library: Library) -> None:
+    spec, match = bench.spec, library.match(bench.spec, dataset)
+    if not (bench.kind == "shipped" and spec.counts and spec.counts.test):
+        return print("Published split: this data has none")
     verdicts = {
         "checksum": "yes, by its checksum",
         "counts": "yes, by its counts; the images themselves cannot be checked",
-        None: f"no, that has {spec.counts}. Runs on it are never set against published figures",
+        None: "no. Runs on it are never set against published figures",
     }
-    is_published, match = bench.kind == "shipped" and spec.counts and spec.counts.test, library.match(spec, dataset)
-    print(f"Published split: {verdicts[match] if is_published else 'this data has none'}")
-    if is_published and match == "checksum" and spec.counts != counts_of(dataset):
+    print(f"Published split: {verdicts[match]}")
+    if match == "checksum" and spec.counts != counts_of(dataset):
         print(f"Note: we expected {spec.counts}, but those counts are second-hand")
-    for note in dataset.notes:
-        print(f"Note: {note}")
+
+
+def _print_ledger(ledger: Ledger) -> None:
+    rows = f", and {ledger.rows_used:,} of {ledger.rows:,} rows" if ledger.rows else ""
+    print(f"Used: {ledger.images_used:,} of {ledger.images:,} images{rows}")
+    for entry in ledger.left_out:
+        print(f"Left out: {entry.number:,} {entry.unit}, because {entry.reason}, such as {entry.example}")
+    if ledger.strays:
+        print(f"Other files, which name no image: {first_few(ledger.strays, 5)}")
+
+
+def _print_oddities(dataset: Dataset, sizes: Counter[int]) -> None:
+    names = dataset.class_names
     in_train: dict[str, Sample] = {sample.digest: sample for sample in dataset.train}
-    warnings = {
-        f"Classes with fewer than {_TINY_CLASS} training images": [
-            f"{names[label]} ({count})" for label, count in sizes.items() if count < _TINY_CLASS
-        ],
+    tiny = [f"{names[label]} ({count})" for label, count in sizes.items() if count < _TINY_CLASS]
+    copies = [f"{each.name} = {in_train[each.digest].name}" for each in dataset.test if each.digest in in_train]
+    oddities = {
+        f"Classes with fewer than {_TINY_CLASS} training images": tiny,
         "Classes with no test image": untested_classes(dataset),
-        "Images in both splits": [
-            f"{s.name} = {in_train[s.digest].name}" for s in dataset.test if s.digest in in_train
-        ],
+        "Images in both splits": copies,
     }
-    for warning, items in warnings.items():
+    for heading, items in oddities.items():
         if items:
-            print(f"{warning}: {len(items)}: {first_few(items)}")
+            print(f"{heading}: {len(items)}: {first_few(items)}")

@@ -82,8 +82,6 @@ def _published_lines(record: Record) -> Iterator[str]:
         gaps = ", ".join(f"{symbol} {theirs:.2f} (gap {ours - theirs:+.2f})" for symbol, theirs, ours in figures)
         yield f"Published: {gaps}, quoted from {published.source}"
         yield from (f"Published: {caveat}" for caveat in published.caveats)
-    if record.description.published_split == "counts":
-        yield "Data: taken for the published split by its counts, not by a checksum"
 
 
 def _settings_lines(origin: Origin) -> Iterator[str]:

@@ -124,8 +124,8 @@ class Learner:
         if missed := [place for place in changed if not now.is_repeated_in(restored, place)]:
             raise UnsavedState(
                 f"after task {self.tasks_done}, the checkpoint would miss the tensors in {', '.join(missed)}. "
-                "Keep them in a buffer (self.register_buffer) or an nn.ModuleList, or add them in state() and restore(). "
-                "What later tasks and scoring do not need belongs in a local variable"
+                "Keep them in a buffer (self.register_buffer) or an nn.ModuleList, or add them in state() and "
+                "restore(). What later tasks and scoring do not need belongs in a local variable"
             )
 
     def _restored_copy(self) -> Method:
@@ -216,7 +216,7 @@ def class_scores(scores: Tensor, sequence: TaskSequence) -> Tensor:
 
 def _held_by(method: Method) -> dict[str, str]:
     """Return a digest of each of the method's attributes, saved or not, and of its classes' variables."""
-    held = {}
+    held: dict[str, Any] = {}
     for kind in reversed(type(method).__mro__):
         held |= {name: value for name, value in vars(kind).items() if not (callable(value) or name.startswith("__"))}
     held |= attributes(method)

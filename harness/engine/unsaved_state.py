@@ -41,7 +41,7 @@ class Holdings:
 
 def _places(method: Method) -> dict[str, Any]:
     """Return the method's attributes, those of its classes and the variables of their files, as its code names them."""
-    places = {}
+    places: dict[str, Any] = {}
     for kind in reversed(type(method).__mro__):
         if not is_users_module(kind.__module__):
             continue

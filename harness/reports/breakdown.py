@@ -74,7 +74,7 @@ def _forgetting_table(results: Results) -> Table:
     ]
     lines = [
         _FORGETTING,
-        "Last task is the accuracy on the last task's classes, and Earlier tasks on all others, both among all classes.",
+        "Last task is the accuracy on the last task's classes, and Earlier tasks on all others, among all classes.",
         "Right task is how often the predicted class is in the same task as the true one.",
     ]
     return _of_means(results, "forgetting", "forgetting, and accuracy after the last task (%)", columns, lines)

@@ -77,7 +77,8 @@ def _record_of(launched: Launched, folders: FolderIndex) -> Record | Absence:
 def _superseded(found: list[_Found], requests_by_age: list[str]) -> dict[str, str]:
     """Return how each cell's run differs from later ones. The latest sets the weights, the data and a pool's terms."""
     age = {request: position for position, request in enumerate(requests_by_age)}
-    latest_version, latest_run = {}, {}
+    latest_version: dict[tuple[str, str], str] = {}
+    latest_run: dict[Key, Record] = {}
     for item in sorted(found, key=lambda item: age[item.cell.request]):
         latest_version |= item.versions()
         latest_run[item.key] = item.record

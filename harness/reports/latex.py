@@ -33,7 +33,7 @@ class Latex:
     prefers_one_column: bool = False
 
     def table(self, table: Table) -> str:
-        """Return a table's float. One that is too wide is scaled down, and one that is too long takes further floats."""
+        """Return a table's float. A wide one is scaled down, and a long one goes on in further floats."""
         sections, label = list(table.sections()), label_of(self.grid, table.name)
         rows = [row for _, its_rows in sections for row in its_rows]
         stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)

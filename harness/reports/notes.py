@@ -119,8 +119,6 @@ def _describe_data(pool: Pool) -> str:
         f"{description.scenario.kind}, {tasks}",
         f"{context.train_images:,} training and {context.test_images:,} {run.identity.scored_on} images",
     ]
-    if description.published_split == "counts":
-        facts.append("taken for the published split by its counts")
     return "; ".join([*facts, *context.data_notes])
 
 

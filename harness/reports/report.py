@@ -137,7 +137,7 @@ def _page(results: Results, shown: list[Table], drawn: list[Saved], by_class: li
 
 
 def _latex(results: Results) -> Latex:
-    """Return the grid's writer of LaTeX. A note that warns or explains a mark has no topic, and so is never left out."""
+    """Return the grid's writer of LaTeX. A note that warns or explains a mark has no topic, so it always stays."""
     chosen, in_caption, left_out = results.look.caption, set[str](), set[str]()
     if chosen is not None and results.runs:
         topics: dict[Topic, list[str]] = {

@@ -156,7 +156,7 @@ class Results:
         return self.manifest.rows[row].group
 
     def row_title(self, row: str, column: str | None = None) -> str:
-        """Return a row's name with its swept values, and with the caveat that holds for all of it or for this column."""
+        """Return a row's name with its swept values, and the caveat that holds for all of it or for this column."""
         name, suffix = self.manifest.rows[row].name, self.row_suffix(row, column)
         if name.endswith(")") and suffix.startswith(" ("):
             return f"{name[:-1]}, {suffix[2:]}"

@@ -12,7 +12,6 @@ from benchmarks import scenarios
 from benchmarks.dataset import Dataset
 from benchmarks.files import digest_of
 from benchmarks.findings import Finding, Kind
-from benchmarks.library import counts_of
 from benchmarks.scenarios import TaskSequence
 from benchmarks.store import Pixels
 from harness import migrate
@@ -28,7 +27,8 @@ from harness.spec.origin import tuned_elsewhere
 from harness.spec.plan import Plan
 from harness.spec.resources import Data, Resources, Weights
 from harness.spec.scenario import ClassScenario
-from harness.spec.wording import wording_of
+from harness.spec.wording import repeated_names, wording_of
+from harness.terminal import first_few
 from methods.core.registry import Entry
 from methods.core.settings import deciding_values
 from methods.weights.known import no_statistics, pixel_statistics, published_name
@@ -143,12 +143,13 @@ class Job:
         return list(dict.fromkeys(self._thinned.notes))
 
     def data_findings(self) -> list[Finding]:
-        findings, spec = list(self._thinned.findings), self.plan.bench.spec
-        if spec.counts and not self.data.match and self.plan.options.max_per_class is None:
-            text = f"not the published split: it has {counts_of(self.data.whole)}, against {spec.counts}"
-            findings.append(Finding(Kind.OTHER_SPLIT, text))
+        findings = list(self._thinned.findings)
         if untested := scenarios.untested_classes(self.table):
             findings.append(Finding(Kind.FEW_IMAGES, f"classes with no image to score: {', '.join(untested)}"))
+        if self.identity.wording and (repeated := repeated_names(self.identity.wording.names)):
+            findings.append(
+                Finding(Kind.CLASS_NAMES, f"several classes are read under one name: {first_few(repeated)}")
+            )
         return findings
 
     @property

@@ -49,7 +49,7 @@ class Classifier:
 
     @torch.no_grad()
     def features(self, images: Pictures) -> Tensor:
-        """Return [images, width]: the features that the method scores all images with, side by side if it has several."""
+        """Return [images, width]: the features that the method scores with, side by side if it has several."""
         rows = []
         for batch in self._batches(images):
             self.method.score(batch)

@@ -33,7 +33,8 @@ def compare_records(first: Record, second: Record) -> dict[str, dict[str, tuple[
 
 
 def _flattened(record: Record, fields: list[str]) -> dict[str, Any]:
-    whole, flat = record.to_dict() | {"findings": [finding.text for finding in record.findings]}, {}
+    whole: dict[str, Any] = record.to_dict() | {"findings": [finding.text for finding in record.findings]}
+    flat: dict[str, Any] = {}
     for field in fields:
         flat |= whole[field] if isinstance(whole[field], dict) else {field: whole[field]}
     return flat

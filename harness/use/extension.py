@@ -120,7 +120,8 @@ class Extension(Job):
         old_count = sum(len(part.test) for part in self.old_test)
         if self._unscored:
             text = (
-                f"the test images of {first_few(self._unscored)} are absent, so the new tasks' accuracies leave out these "
+                f"the test images of {first_few(self._unscored)} are absent, "
+                "so the new tasks' accuracies leave out these "
                 "old classes and do not show their forgetting. Give them in test/<class>/ folders, as --old-test"
             )
             findings.append(Finding(Kind.FEW_IMAGES, text))

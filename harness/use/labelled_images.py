@@ -67,7 +67,7 @@ def labelled_images(record: Record, after: int | None, benches: list[str], resou
 
 
 def _by_digest(listed: ScoredImages, benches: list[str], resources: Resources) -> dict[str, tuple[Dataset, Sample]]:
-    known = {}
+    known: dict[str, tuple[Dataset, Sample]] = {}
     for reference in benches or listed.benches:
         try:
             bench = find_bench(reference).over(tuple(listed.read_by_domains))

@@ -47,7 +47,7 @@ class Group:
 
 
 def _as_parameters(given: object) -> list[Tensor]:
-    items = list(given) if isinstance(given, Iterable) and not isinstance(given, Tensor) else [given]
+    items: list[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, Tensor) else [given]
     for item in items:
         if not isinstance(item, Tensor):
             raise mistake(

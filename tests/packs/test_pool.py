@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support import write_method
 
 import harness
 
@@ -59,3 +60,27 @@ def test_a_folder_with_no_grid_is_explained(cli):
     Path("empty").mkdir()
     status, _, err = cli("pool", "empty")
     assert (status, "is no grid's --out" in err) == (2, True)
+
+
+def test_rows_on_other_orders_are_not_ranked_and_runs_are_counted_as_they_are(person):
+    person("ann", order_seeds=[1])
+    person("bob", rows=("B",), order_seeds=[5])
+    person("carol", order_seeds=[2], seeds=[2])
+    assert "bold" not in (harness.pool(["ann.zip", "bob.zip"], figures=False) / "accuracy.md").read_text()
+    assert lines(harness.pool(["ann.zip", "carol.zip"], figures=False))[0]["varied"] == "2 class orders"
+    assert lines(harness.report("grid-pooled", figures=False))[0]["n"] == "2"
+
+
+def test_of_two_results_of_one_run_the_later_counts_and_that_is_said(person, cli, monkeypatch):
+    method = write_method(
+        "mine.py", "def score(self, images):\n    return float(os.environ['SIGN']) * super().score(images)"
+    )
+    got = {}
+    for name, sign in (("ann", "1"), ("bob", "-1")):
+        monkeypatch.setenv("SIGN", sign)
+        (got[name],) = person(name, set_up={"method": str(method.absolute())})
+    status, _, err = cli("pool", "ann.zip", "bob.zip", "--no-figures")
+    assert (status, "the one in bob.zip counts" in err, got["ann"] != got["bob"]) == (0, True, True)
+    assert float(lines(Path("runs/reports/grid-pooled"))[0]["last_accuracy"]) == pytest.approx(got["bob"], abs=1e-5)
+    status, _, err = cli("pool", "bob.zip", "ann.zip", "--no-figures")
+    assert (status, "use another --out" in err) == (2, True)

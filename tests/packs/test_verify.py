@@ -12,7 +12,7 @@ import pytest
 from support import ROOT, write_images, write_method
 
 import harness
-from harness.engine.predictions import Predictions, figures_again
+from harness.predictions import Predictions
 from harness.records import read_record
 from harness.reports.packs import archive
 from harness.reports.packs.anonymity import Scrubber
@@ -27,8 +27,8 @@ def edit(path, change):
 
 
 def run_of(unpacked, cell=CELL):
-    entries = json.loads((unpacked / "manifest.json").read_bytes())["entries"]
-    return unpacked / "runs" / next(entry["run"] for entry in entries if entry["slot"].startswith(cell))
+    run_hash = json.loads((unpacked / "manifest.json").read_bytes())["runs"][cell]["hash"]
+    return next(unpacked.glob(f"runs/*-{run_hash[:12]}"))
 
 
 def zipped(unpacked):
@@ -110,8 +110,7 @@ def test_a_dropped_seed(cli, unpacked, from_the_manifest):
     shutil.rmtree(run_of(unpacked))
 
     def forget(manifest):
-        for part in ("entries", "cells"):
-            manifest[part] = [each for each in manifest[part] if "seed 2" not in each["slot"]]
+        manifest["cells"] = [cell for cell in manifest["cells"] if cell["seed"] != 2]
 
     if from_the_manifest:
         edit(unpacked / "manifest.json", forget)
@@ -119,12 +118,35 @@ def test_a_dropped_seed(cli, unpacked, from_the_manifest):
 
 
 def test_one_seed_passed_off_as_two(cli, unpacked):
-    def repeat(manifest):
-        first, second = (entry for entry in manifest["entries"] if entry["slot"].startswith("Mine"))
-        second.update(run=first["run"], hash=first["hash"])
+    edit(
+        unpacked / "manifest.json", lambda manifest: manifest["runs"].update({CELL: manifest["runs"][CELL[:-1] + "1"]})
+    )
+    assert f"{CELL}: its run has seed 1, and the grid asks for 2" in objections(cli, unpacked)
 
-    edit(unpacked / "manifest.json", repeat)
-    assert f"{CELL}: the grid has this cell" in objections(cli, unpacked)
+
+def test_two_rows_that_change_places(cli, unpacked):
+    other = {"Mine": "Plain", "Plain": "Mine"}
+    edit(
+        unpacked / "manifest.json", lambda manifest: [cell.update(row=other[cell["row"]]) for cell in manifest["cells"]]
+    )
+    assert f"{CELL}: its run has method simplecil, and the grid asks for a file" in objections(cli, unpacked)
+
+
+def test_two_rows_of_one_method_that_change_places(cli, small):
+    rows = {
+        name: {"method": "ranpac", "epochs": 0, "set": {"projection_dim": size}} for name, size in (("A", 8), ("B", 16))
+    }
+    small_grid(small, rows)
+    shutil.unpack_archive(harness.pack("grid.yaml", "a.zip"), unpacked := Path("unpacked"))
+    shutil.rmtree("runs")
+    edit(unpacked / "manifest.json", lambda manifest: [c.update(row="AB"[c["row"] == "A"]) for c in manifest["cells"]])
+    assert "its run has settings.projection_dim 16, and the grid asks for 8" in objections(cli, unpacked)
+
+
+@pytest.mark.parametrize("change", [{"title": "Another"}, {"notes": ["All is tuned."]}, {"against": "Mine"}])
+def test_a_look_that_is_not_the_grids(cli, unpacked, change):
+    edit(unpacked / "manifest.json", lambda manifest: manifest["look"].update(change))
+    assert f"the manifest's `{min(change)}` is not that of the grid" in objections(cli, unpacked)
 
 
 def test_a_changed_setting(cli, unpacked):
@@ -153,7 +175,7 @@ def test_a_hidden_trial(cli, unpacked):
 
 
 def test_two_budgets_in_one_row(cli, unpacked):
-    edit(unpacked / "manifest.json", lambda manifest: manifest["entries"][-1]["labels"]["tuning"].update(trials=50))
+    edit(unpacked / "manifest.json", lambda manifest: manifest["runs"][CELL]["origin"]["tuning"].update(trials=50))
     assert "Mine on colours: its runs do not all have the tuning budget" in objections(cli, unpacked)
 
 
@@ -183,10 +205,7 @@ def small_grid(small, rows):
 
 def test_a_row_with_an_easier_protocol(cli, small):
     small_grid(small, {"A": {"method": "simplecil"}, "B": {"method": "simplecil", "split": "B4I2"}})
-    assert (
-        "will object: B on colours: its data, split or scenario is not that of A"
-        in cli("pack", "grid.yaml", "a.zip").err
-    )
+    assert "will object: B on colours: it differs from A in task_sizes" in cli("pack", "grid.yaml", "a.zip").err
     assert cli("verify", "a.zip").status == 1
 
 
@@ -206,9 +225,33 @@ def test_a_comment_can_be_taken_out_without_training_again(cli, small):
     assert (cli("pack", "grid.yaml", "a.zip").status, cli("verify", "a.zip").status) == (0, 0)
 
 
+def test_a_division_is_no_path(cli, small):
+    small_grid(small, {"A": {"method": str(write_method("mine.py", top="a = b = n = 1\nmean = (a+b)/n/2 + a /n/2"))}})
+    assert cli("pack", "grid.yaml", "a.zip").status == 0
+
+
+def test_a_pack_replaces_only_a_pack(cli, small):
+    small_grid(small, {"A": {"method": "simplecil"}})
+    photos = Path(shutil.make_archive("photos", "zip", small["bench"]))
+    content = photos.read_bytes()
+    status, _, err = cli("pack", "grid.yaml", photos)
+    assert (status, "is not a pack" in err, photos.read_bytes() == content) == (2, True, True)
+    assert [cli("pack", "grid.yaml", "a.zip").status for _ in range(2)] == [0, 0]
+
+
+def test_relative_paths_and_folders_with_spaces_are_cut_too(cli, small):
+    shutil.copytree(small["bench"], "janedoe_lab/oxford/photos")
+    small_grid(small | {"bench": "janedoe_lab/oxford/photos"}, {"A": {"method": "simplecil"}})
+    with zipfile.ZipFile(harness.pack("grid.yaml", "a.zip")) as pack:
+        assert [name for name in pack.namelist() if b"jane" in pack.read(name)] == []
+    assert harness.verify("a.zip")["problems"] == []
+    scrub = Scrubber(["/Users/Jane Doe/pets.yaml"])
+    assert scrub("the split of /Users/Jane Doe/train.csv and (a+b)/n/2") == "the split of .../train.csv and (a+b)/n/2"
+
+
 def test_paths_are_cut_down_and_stay_apart():
     given = {"A (backbone=/a/b/w.pt)": ["/a/b/w.pt", "/c d/w.pt", "from ../../x/y.yaml, at https://a.org/b/c", "3/4/5"]}
-    cut = {"A (backbone=.../w.pt)": [".../w.pt", ".../w.pt'", "from .../y.yaml, at https://a.org/b/c", "3/4/5"]}
+    cut = {"A (backbone=.../w.pt)": [".../w.pt", "..../w.pt", "from .../y.yaml, at https://a.org/b/c", "3/4/5"]}
     assert Scrubber()(given) == cut
 
 
@@ -224,7 +267,6 @@ def test_a_path_that_leads_out_is_refused(cli, study, name):
     ("change", "cause"),
     [
         (lambda manifest: manifest.update(name="../outside"), "no plain name"),
-        (lambda manifest: manifest["entries"][0].update(run="../../outside"), "no plain name"),
         (lambda manifest: manifest.update(rows={}), "do not fit together"),
         (lambda manifest: manifest.update(cells=3), "manifest.json is damaged"),
         (lambda manifest: manifest.update(format=99), "newer release"),
@@ -265,7 +307,9 @@ def test_a_rerun_shows_predictions_that_the_code_did_not_make(cli, unpacked, ima
     kept = Predictions.read(run)
     kept.predicted[:] = np.where(kept.predicted >= 0, kept.true, -1)
     np.savez(run / "predictions.npz", **kept._asdict())
-    forged = figures_again(before := read_record(run), kept) | {"predictions": kept.digest}
+    before = read_record(run)
+    edit(run / "record.json", lambda record: record.update(predictions=kept.digest))
+    forged = read_record(run).figures
     edit(run / "record.json", lambda record: record.update(forged))
     found = harness.verify(zipped(unpacked), rerun="Mine", benches=[images], backbone=backbone)
     assert found["problems"] == []

@@ -8,7 +8,11 @@ import torch
 
 import harness
 from harness.cli.main import main
-from harness.engine import runner
+
+try:
+    from harness.engine import runner
+except ImportError:
+    from harness.runs import runner
 
 plan = json.loads(Path("plan.json").read_text())
 assert Path(harness.__file__).is_relative_to(Path.cwd() / "release")
@@ -32,4 +36,7 @@ harness.grid("grid.yaml", quiet=True)
 if hasattr(harness, "tune"):
     expected["tuned"] = harness.tune("tuned.yaml", trials=2, quiet=True)["hash"].tolist()
     expected["extended"] = harness.extend(expected["mine.py"]["record"]["run"], "more", old_test=["images"], quiet=True)
+if hasattr(harness, "pack"):
+    for name in ("grid", "tuned"):
+        harness.pack(f"{name}.yaml", f"{name}.zip")
 Path("expected.json").write_text(json.dumps(expected))

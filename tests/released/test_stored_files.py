@@ -13,13 +13,14 @@ from msgspec.structs import replace
 from support import ROOT, result_of, write_backbone, write_images
 
 import harness
-from harness import records
+from harness import migrate, records
 from harness.engine.learner import Learner
 from harness.spec import seal
 from harness.spec.code import code_digest
 from harness.spec.folders import Runs
 
-COMMITS = {"0.1": "28624c8", "0.2": "fddac53"}
+pytestmark = pytest.mark.slow
+COMMITS = {"0.1": "28624c8", "0.2": "fddac53", "0.3": "397e779"}
 COMMON = {"backbone": "./weights", "image_size": 32, "epochs": 1, "precision": "fp32"}
 STATISTICS = {"image_mean": [0.5] * 3, "image_std": [0.25] * 3}
 FEW = {"head_epochs": 2}
@@ -35,6 +36,11 @@ METHODS = {
         "coda_prompt": {"blocks": 2, "pool_size": 24},
         "dualprompt": {"general_blocks": 1, "expert_blocks": 1, "pool_size": 2},
         "min": {"projection_dim": 64, "bottleneck": 8},
+    },
+    "0.3": {
+        **{name: {} for name in ("simplecil", "aper")},
+        **dict.fromkeys(("rsiat", "mine.py"), FEW),
+        "ranpac": {"projection_dim": 64},
     },
 }
 OPTIONS = {
@@ -61,24 +67,24 @@ def rows_of(release, upgraded):
     """`upgraded` adds what the changelog asks for, since some defaults have changed."""
     rows = {}
     for method, given in METHODS[release].items():
-        old = OLD_DEFAULTS.get(method, {}) if upgraded else {}
+        old = OLD_DEFAULTS.get(method, {}) if upgraded and release < "0.3" else {}
         rows[method] = {"method": method, "set": given | old}
     return rows
 
 
-def common(upgraded):
-    return COMMON | ({"normalise": "none"} if upgraded else {})
+def common(release, upgraded):
+    return COMMON | ({"normalise": "none"} if upgraded and release < "0.3" else {})
 
 
 def plan_of(release, upgraded=True):
     runs = rows_of(release, upgraded)
     if release != "0.1":
         runs |= {name: {"method": "simplecil"} | options for name, options in OPTIONS.items()}
-    return {name: common(upgraded) | {"bench": "colours.yaml"} | run for name, run in runs.items()}
+    return {name: common(release, upgraded) | {"bench": "colours.yaml"} | run for name, run in runs.items()}
 
 
 def write_grids(folder, release, upgraded):
-    grid = {"benches": ["colours.yaml"], "common": common(upgraded)}
+    grid = {"benches": ["colours.yaml"], "common": common(release, upgraded)}
     (folder / "grid.yaml").write_text(json.dumps(grid | {"rows": rows_of(release, upgraded)}))
     row = {"method": "anchored.py", "search": {"lr": {"low": 0.001, "high": 0.1}, "anchor_weight": {"choices": [0, 9]}}}
     (folder / "tuned.yaml").write_text(json.dumps(grid | {"rows": {"Anchored": row}}))
@@ -136,16 +142,18 @@ def no_training(monkeypatch):
 
 every_run = pytest.mark.parametrize(("release", "run"), [(each, run) for each in COMMITS for run in plan_of(each)])
 every_release = pytest.mark.parametrize("release", COMMITS)
-latest = pytest.mark.parametrize("release", ["0.2"])
+latest = pytest.mark.parametrize("release", ["0.2", "0.3"])
 
 
 @every_run
 def test_a_finished_run_is_found_whole_and_predicts_the_same(expected, no_training, release, run):
     stored = expected[run]["record"]
     found = json.loads(json.dumps(harness.run(**plan_of(release)[run])))
-    described_anew = dict.fromkeys(("backbone", "origin", "scenario"))
+    described_anew = dict.fromkeys(("backbone", "origin", "scenario", "format", "data_notes"))
+    said = [*found["data_notes"], *(finding["text"] for finding in found["findings"])]
+    assert set(stored["data_notes"]) <= set(said)
     assert found | described_anew == found | stored | described_anew
-    assert stored["hash"] in records.read_record(Path("runs", stored["run"])).identity.hashes
+    assert stored["hash"] in migrate.hashes_of(records.read_record(Path("runs", stored["run"])).identity)
     assert harness.predict(stored["run"], "images/test", top=6) == expected[run]["scores"]
 
 
@@ -156,7 +164,7 @@ def test_a_half_finished_run_resumes_to_the_same_result(expected, release, run, 
     assert "Resuming after task 2" in capsys.readouterr().err
     assert "Decoding" not in Path("unfinished", resumed["run"], "log.txt").read_text()
     assert result_of(resumed) == result_of(expected[run]["record"])
-    assert resumed["hash"] in records.read_record(Path("unfinished", resumed["run"])).identity.hashes
+    assert resumed["hash"] in migrate.hashes_of(records.read_record(Path("unfinished", resumed["run"])).identity)
 
 
 @latest
@@ -200,7 +208,7 @@ def test_a_stored_extension_is_found(expected, no_training):
     assert result_of(found) == result_of(expected["extended"])
 
 
-@latest
+@pytest.mark.parametrize("release", ["0.2"])
 def test_a_run_of_an_unsealed_method_in_the_checkout_is_found(expected, release, monkeypatch):
     """The release named such a run with the digest that its seal would have held."""
     show = ["git", "-C", ROOT, "show"]
@@ -216,3 +224,22 @@ def test_a_run_of_an_unsealed_method_in_the_checkout_is_found(expected, release,
     (folder := Path("runs", f"mine-{then.hash[:12]}")).mkdir()
     name = Runs("runs").name_of(replace(identity, edits={"methods/mine.py": code_digest(source)}), {}, (), ())
     assert (name.folder, name.identity) == (folder, then)
+
+
+@pytest.mark.parametrize("release", ["0.3"])
+def test_a_stored_pack_verifies_and_pools(expected, no_training, release):
+    for name in ("grid.zip", "tuned.zip"):
+        found = harness.verify(name, out="checked")
+        assert (found["problems"], found["unchecked"]) == ([], [])
+    assert (harness.pool(["grid.zip"], out="pooled", figures=False) / "accuracy.md").read_text().count(" | ") > 10
+    assert len(harness.load_records("pooled")) == len(METHODS[release])
+
+
+@pytest.mark.parametrize("release", ["0.3"])
+def test_todays_metrics_and_predictions_apply_to_a_stored_run(expected, no_training, release):
+    stored = expected["simplecil"]["record"]
+    found = harness.run(**plan_of(release)["simplecil"])
+    assert "balanced_accuracy" not in stored
+    assert found["balanced_accuracy"] == pytest.approx(stored["accuracy"])  # its classes have equally many images
+    assert 100 * harness.predictions(found)["correct"].mean() == pytest.approx(stored["last_accuracy"])
+    assert len(harness.test_images(found)) == stored["test_images"]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from harness.engine.metrics import Outcome, forgetting, in_top, task_figures
 
 from benchmarks.dataset import Sample
 from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.history import History
 from harness.engine.learner import Scored
-from harness.engine.metrics import Outcome, forgetting, in_top, task_figures
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from harness.engine.predictions import Predictions, figures_again
 from support import ROOT, write_method
 
 import harness
 from harness.engine import machine
-from harness.engine.predictions import Predictions, figures_again
 from harness.records import read_record
 from harness.reports.packs.verifying import run_problems
 

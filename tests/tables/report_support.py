@@ -2,19 +2,20 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 from statistics import fmean
 
-import msgspec
 import numpy as np
 
 import harness
-from harness import records
-from harness.spec.receipts import Receipt, source_digest, their_files
+from benchmarks.files import digest_of
+from harness.spec.seal import source_digest
 from harness.spec.yamlfile import read_plain
 from harness.sweep.definition import load_grid
-from harness.sweep.file import Overrides
-from harness.sweep.manifest import update_manifest
+from harness.sweep.file import SHIPPED_DIR, Overrides
+from harness.sweep.manifest import Launched, update_manifest
+from harness.sweep.users_files import users_files_digest
 
 NAMES = ["a_b & 50%", "x|y", "=1+1", "[1] $\\x^{2}$ #~", "*λ* <b>", "_hidden"]
 SIX_BENCHES = ["cifar100", "imagenet-r", "imagenet-a", "omnibenchmark", "cub", "vtab"]
@@ -36,19 +37,25 @@ RECORD = {
 def write_grid(grid, fields=lambda cell: {}):
     """Each cell's record has `fields(cell)` changed. None leaves a cell missing."""
     Path("grid.yaml").write_text(json.dumps({"benches": ["cub"]} | grid, ensure_ascii=False), "utf-8")
-    grid, receipts = load_grid("grid.yaml", Overrides()), []
+    grid, launched = load_grid("grid.yaml", Overrides()), {}
+    shutil.rmtree("runs", ignore_errors=True)
     for number, cell in enumerate(grid.cells):
         changes, options, name = fields(cell), cell.options, f"run{number}"
         record = RECORD | {"run": name, "hash": name, "method": options.method, "seed": options.seed}
-        record |= {"class_order": [options.order_seed]} | (changes or {})
-        Path("runs", name).mkdir(parents=True, exist_ok=True)
+        record |= {"class_order": [options.order_seed], "backbone": cell.backbone} | (changes or {})
+        record["hash"] = digest_of(record["hash"])
+        folder = Path("runs", f"{name}-{record['hash'][:12]}")
+        folder.mkdir(parents=True)
         if changes is not None:
-            Path("runs", name, "record.json").write_text(json.dumps(record))
-        description = msgspec.convert(record, records.Description)
-        stamps = {"our_files": source_digest()[:16], "their_files": their_files(options, [])}
-        which = {"slot": cell.slot, "definition": cell.definition, "run": name, "hash": record["hash"]}
-        receipts.append(Receipt(**which, **stamps, description=description))
-    update_manifest("runs", grid, receipts)
+            (folder / "record.json").write_text(json.dumps(record))
+        digests = {"harness": source_digest()[:16], "users_files": users_files_digest(options, [])}
+        launched[cell.request] = Launched(hash=record["hash"], **digests)
+    update_manifest("runs", grid, launched)
+
+
+def folder_of(number):
+    """Return the folder of the grid's cell with this number."""
+    return next(Path("runs").glob(f"run{number}-*"))
 
 
 def rows(*names, **options):
@@ -58,7 +65,7 @@ def rows(*names, **options):
 
 def field_rows(count):
     """The shipped field's rows and one of a user's, thinned to this many."""
-    shipped = read_plain(Path(harness.__file__).parent / "grids/shipped/field.yaml")["rows"]
+    shipped = read_plain(SHIPPED_DIR / "field.yaml")["rows"]
     every = shipped | {"Ours, with a longer name": {"method": "mine", "group": "Adapters"}}
     return dict(list(every.items())[-count:])
 

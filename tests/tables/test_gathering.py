@@ -67,29 +67,40 @@ def test_a_manifest_and_records_are_enough_and_what_cannot_be_checked_is_said(co
     assert len(collect(read_manifest(Path("runs/grids/grid.json")), Path("runs")).runs) == 4
 
 
-def test_runs_that_a_colleague_copied_in_count(common):
-    with pytest.warns(UserWarning, match="missing"):
-        harness.grid("grid.yaml", only=["B"], out="theirs")
-    harness.run("simplecil", **common, seed=2, out="theirs")
-    copy_runs("theirs", rename="kim-")
-    assert counts() == [("1", "1 missing"), ("2", "")]
-    harness.grid("grid.yaml", only=["A"])
+def test_a_colleagues_run_with_the_cells_hash_counts_under_any_folder_name(common, cli, monkeypatch):
+    harness.grid("grid.yaml", out="theirs")
+    monkeypatch.setattr(launch.Launcher, "_run", lambda self, assignments: [])
+    cli("grid", "grid.yaml", "--no-figures")
+    assert counts() == [("0", "2 missing"), ("0", "2 missing")]
+    for number, record in enumerate(Path("theirs").glob("*/record.json")):
+        shutil.copytree(record.parent, f"runs/from-kim-{number}")
     assert counts() == [("2", ""), ("2", "")]
 
 
-def test_a_colleagues_run_of_other_code_does_not_count(common):
+def test_a_colleagues_run_of_other_code_does_not_count(common, cli, monkeypatch):
     harness.grid("grid.yaml", out="theirs")
     Path("helper.py").write_text("SIGN = 2\n")
-    copy_runs("theirs")
+    copy_runs("theirs", rename="kim-")
+    monkeypatch.setattr(launch.Launcher, "_run", lambda self, assignments: [])
+    assert "of which 2 are to do" in cli("grid", "grid.yaml", "--no-figures").err
     assert counts() == [("2", ""), ("0", "2 missing")]
 
 
-def test_a_run_that_nearly_fills_a_cell_is_named_with_the_field(common, cli, monkeypatch):
+def test_a_run_from_another_kind_of_machine_is_named_at_the_launch(common, cli, monkeypatch):
+    near = harness.run("simplecil", **common | {"precision": "bf16"})
     monkeypatch.setattr(launch.Launcher, "_run", lambda self, assignments: [])
-    cli("grid", "grid.yaml", "--no-figures")
-    near = harness.run("simplecil", **common | {"image_size": 48})
-    harness.run("simplecil", **common | {"split": "b0i2"}, seed=2, out="theirs")
-    copy_runs("theirs", rename="kim-")
-    err = cli("report", "grid.yaml", "--no-figures").err
-    assert err == f"A on colours, order 1993, seed 1 has no run; {near['run']} differs in image_size (48, not 32).\n"
-    assert "1 missing" in Path("runs/reports/grid/average.md").read_text()
+    assert f"{near['run']} differs in precision (bf16, not fp32)" in cli("grid", "grid.yaml", "--no-figures").err
+
+
+def test_an_edited_list_of_images_makes_its_runs_stale(common):
+    shutil.copytree(common["bench"], "photos")
+    for split in ("train", "test"):
+        lines = [
+            f"{path.relative_to('photos')},{path.parent.name}" for path in sorted(Path("photos", split).glob("*/*"))
+        ]
+        Path("photos", f"{split}.csv").write_text("\n".join(["path,label", *lines]))
+    Path("photos.yaml").write_text("{name: photos, path: photos, train: train.csv, test: test.csv}")
+    harness.grid("grid.yaml", benches=["photos.yaml"])
+    assert counts() == [("2", ""), ("2", "")]
+    Path("photos/test.csv").write_text(Path("photos/test.csv").read_text().replace(",class0", ",class1", 1))
+    assert counts() == [("0", "2 stale"), ("0", "2 stale")]

@@ -1,14 +1,11 @@
 """The main table's pack, from made-up runs that compress worse than real ones."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-from report_support import SIX_BENCHES
+from report_support import SIX_BENCHES, folder_of
 
 import harness
-from harness.engine.metrics import Outcome
-from harness.engine.predictions import Predictions
+from harness.predictions import Predictions
 
 # Test images, classes and tasks.
 SIZES = [(10_000, 100, 10), (6_000, 200, 10), (1_519, 200, 10), (5_985, 300, 10), (2_358, 200, 20), (8_619, 50, 5)]
@@ -32,7 +29,7 @@ def test_three_seeds_stay_under_ten_megabytes(fill):
         predicted = np.where(wrong < 0.25, random.integers(classes, size=wrong.shape), true)
         scored = np.arange(tasks)[:, None] >= task
         kept = Predictions(true, task, np.where(scored, predicted, -1).astype(np.int16), scored & (wrong > 0.08))
-        kept.add(0, np.arange(0), Outcome(*np.zeros((4, 0))), Path("runs", f"run{number}"))
+        kept._replace(right_given_task=np.where(scored, wrong > 0.1, -1).astype(np.int8)).write(folder_of(number))
     assert len(cells) == 108
     size = harness.pack("grid.yaml", "table1.zip").stat().st_size
     print(f"{size:,} bytes")

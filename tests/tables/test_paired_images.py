@@ -1,13 +1,11 @@
 """The interval of a paired difference over test images."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-from report_support import data, rows, table
+from report_support import data, folder_of, rows, table
 from scipy.stats import ttest_rel
 
-from harness.engine.predictions import Predictions
+from harness.predictions import Predictions
 
 TRUE = np.arange(6).repeat(100)
 TASK = TRUE // 2
@@ -26,7 +24,7 @@ def fill_with(fill, hits, **grid):
         lambda cell: cells.append(cell) or {"predictions": kept[cell.row].digest},
     )
     for number, cell in enumerate(cells):
-        np.savez(Path("runs", f"run{number}", "predictions.npz"), **kept[cell.row]._asdict())
+        kept[cell.row].write(folder_of(number))
 
 
 def test_the_last_accuracys_interval_is_that_of_a_paired_t_test(fill):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from report_support import data, rows, table
+from report_support import data, folder_of, rows, table
 from scipy import stats
 from support import ROOT, flags, write_method
 
@@ -69,7 +69,7 @@ def test_pairs_are_matched_by_order_and_absent_runs_are_marked(fill):
         return None if absent else {"average_accuracy": 10 * cell.options.order_seed + (cell.row == "B")}
 
     fill(TWO_ROWS, fields)
-    Path("runs/run0/failure.txt").touch()
+    (folder_of(0) / "failure.txt").touch()
     assert [row["absent"] for row in data("average")] == ["1 failed", "1 missing"]
     (paired,) = data("paired", against="A")
     assert (paired["n"], paired["average_accuracy_difference"], paired["average_accuracy_low"]) == ("1", "1.0", "")

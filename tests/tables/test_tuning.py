@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 import yaml
+from harness.sweep.tuning.contests import contests_of
 from msgspec.structs import asdict
 from support import picture, start, wait_for, write_method
 
@@ -21,7 +22,6 @@ from harness.spec.settings import build_settings
 from harness.sweep.definition import load_grid
 from harness.sweep.file import Budget, Overrides
 from harness.sweep.recipe_folder import RecipeFolder
-from harness.sweep.tuning.contests import contests_of
 from harness.sweep.tuning.sampling import draws
 from harness.sweep.tuning.winners import write_recipes
 from harness.terminal import listed

@@ -116,7 +116,7 @@ class _Contents:
         fields = record.to_dict()
         hashed = {name: fields[name] for name in Identity.__struct_fields__}
         files = run_files(folder) | {records.RECORD: records.json_by_lines(self._scrub(fields) | hashed)}
-        # The method goes in as it is now if that is the same code, since a comment may have been taken out for the pack.
+        # Today's text goes in if it has the same code, since a comment may have been taken out for the pack.
         with suppress(OSError):
             now = {name: (Path(cell.options.method).parent / name).read_bytes() for name in read_copy(folder)}
             if migrate.is_made_of(record.identity, now):

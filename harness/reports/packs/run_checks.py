@@ -26,7 +26,7 @@ def run_problems(folder: Path, named: str | None = None) -> Iterator[str]:
         yield f"its settings do not give the name {folder.name}"
     if not migrate.is_made_of(record.identity, sources):
         yield f"its method's files are not the ones that it ran: {first_few(sorted(sources)) or 'there are none'}"
-    kept = (None, 0, context.test_images)
+    kept: tuple[str | None, int, int] = (None, 0, context.test_images)
     if predictions:
         kept = (predictions.digest, len(predictions.kept), len(predictions.true))
     if kept != (context.predictions, context.predicted_tasks, context.test_images):

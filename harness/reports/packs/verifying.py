@@ -97,7 +97,8 @@ def _other_names(grid: Grid, results: Results) -> tuple[list[str], list[str]]:
     cells = [(cell, results.filled[cell.name]) for cell in grid.cells if cell.name in results.filled]
     names = [(cell, kind, *pair) for cell, run in cells for kind, pair in names_of(cell.typed, run).items()]
     pairs = {(kind, asked, recorded) for _, kind, asked, recorded in names}
-    renamed, swapped = {}, {}
+    renamed: dict[str, None] = {}
+    swapped: dict[str, None] = {}
     for cell, kind, asked, recorded in names:
         if asked.lower() != recorded.lower():
             text = f"{cell.row} on {cell.column}: the grid calls its {kind} {asked}, and its record {recorded}"
