@@ -25,30 +25,24 @@ def test_imports_go_one_way(package):
         assert {name.split(".")[0] for name in imports_of(path)} & PACKAGES <= {package}, path
 
 
-LAYERS = [
-    "terminal",
-    "errors",
-    "children",
-    "spec",
-    "records",
-    "engine",
-    "sweep",
-    "reports",
-    "use",
-    "checking",
-    "api",
-    "cli",
-]
+# The files at the top, such as records.py and migrate.py, share the first layer with `spec`.
+LAYERS = ["spec", "engine", "sweep", "reports", "use", "checking", "api", "cli"]
+
+
+def layer_of(name):
+    return LAYERS.index(name) if name in LAYERS else 0
 
 
 def test_inside_the_harness_each_layer_imports_only_earlier_ones():
     for path in (ROOT / "harness").rglob("[!_]*.py"):
-        own = LAYERS.index(path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"))
-        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("harness.")} - {
-            "__version__",
-            "IMPORTED_AT",
-        }
-        assert {layer for layer in used if LAYERS.index(layer) > own} == set(), path
+        own = layer_of(path.relative_to(ROOT / "harness").parts[0].removesuffix(".py"))
+        used = {name.split(".")[1] for name in imports_of(path) if name.startswith("harness.")}
+        assert {layer for layer in used if layer_of(layer) > own} == set(), path
+
+
+def test_the_harness_has_seven_folders():
+    folders = {path.parent.name for path in (ROOT / "harness").glob("*/__init__.py")}
+    assert folders == set(LAYERS) - {"api"}
 
 
 def test_help_imports_nothing_heavy():

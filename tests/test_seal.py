@@ -17,8 +17,8 @@ from harness.spec import seal
 from harness.spec.settings import edits_of, find_method
 from methods.core.registry import registered_names
 
-# The public faces, and the drawing of `harness tsne`, which no run calls.
-FACES = ("harness/__init__.py", "harness/__main__.py", "harness/api", "harness/use/embedding.py")
+# The public faces, and the drawings of a finished run, which no run calls.
+FACES = ("harness/__init__.py", "harness/__main__.py", "harness/api", "harness/use/embedding", "harness/use/mistakes")
 
 
 @pytest.mark.slow
@@ -56,9 +56,9 @@ def python(checkout, program):
 def test_every_shared_file_counts_and_so_does_a_new_one(edit):
     counting = ["benchmarks/__init__.py", "benchmarks/new.py", "harness/engine/history.py", "harness/new/thing.py"]
     counting += ["methods/__init__.py", "methods/weights/loading.py"]
-    for name in [*counting, "harness/reports/new.py"]:
+    for name in [*counting, "harness/reports/new.py", "harness/metrics.py"]:
         edit(name)
-    edit("harness/engine/metrics.py", "# a comment")
+    edit("harness/engine/runner.py", "# a comment")
     assert list(edits_of(find_method("simplecil"))) == counting
 
 
@@ -73,9 +73,10 @@ def test_an_edit_to_a_method_renames_its_runs_and_its_heirs_alone(edit):
 
 
 def test_shared_files_import_no_method_and_no_folder_that_is_left_out():
-    outside = [f"harness.{name}." for name in seal.DECIDING_NOTHING] + [f"methods.{n}." for n in registered_names()]
+    outside = [f"harness.{name[:-1]}." for name in seal.DECIDING_NOTHING if name.endswith("/")]
+    outside += [f"methods.{name}." for name in registered_names()]
     for name in seal.our_sources():
-        if not (name.startswith(FACES) or seal._is_a_method(name)):
+        if not (name.startswith(FACES) or seal.is_a_method(name)):
             assert [used for used in imports_of(ROOT / name) if f"{used}.".startswith(tuple(outside))] == [], name
 
 

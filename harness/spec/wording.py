@@ -11,10 +11,9 @@ from timm.data import ImageNetInfo
 
 from harness.errors import UsageError
 from harness.spec.identity import Wording
+from harness.spec.name_files import WORDNET_ID, names_by_class, read_names, read_templates
 from harness.spec.plan import Plan
 from harness.spec.resources import Weights
-from harness.spec.text import read_text
-from harness.spec.yamlfile import SUFFIXES, read_yaml
 from harness.terminal import first_few
 
 _ADVICE = (
@@ -24,7 +23,7 @@ _wordnet = cache(ImageNetInfo)
 
 
 def wording_of(plan: Plan, weights: Weights, classes: Sequence[str], earlier: Wording | None = None) -> Wording | None:
-    """None unless the method reads text. `earlier` is of a run that these classes extend."""
+    """Return what the method reads, or None if it reads no text. `earlier` is of a run that these classes extend."""
     method, options, spec = plan.entry.method, plan.options, plan.bench.spec
     if not method.reads_text:
         return None
@@ -36,44 +35,54 @@ def wording_of(plan: Plan, weights: Weights, classes: Sequence[str], earlier: Wo
 
 
 def templates_from(given: str | Sequence[str]) -> list[str]:
-    """`given` is one template, a file with one a line, or several."""
+    """Return the templates of one sentence, of a file, or of a list. Published lists write {c} for the name."""
     if isinstance(given, str):
         is_file = "{" not in given and (path := Path(given).expanduser()).is_file()
-        text = read_text(path) if is_file else given
-        given = [line.strip() for line in text.splitlines() if line.strip()]
-    if faulty := [template for template in given or [""] if "{}" not in template]:
+        given = read_templates(path) if is_file else [line.strip() for line in given.splitlines() if line.strip()]
+    templates = [template.replace("{c}", "{}") for template in given]
+    if faulty := [template for template in templates or [""] if "{}" not in template]:
         raise UsageError(
             f"{faulty[0]!r} is neither a file nor a template with {{}} for the name, like 'a photo of a {{}}.'"
         )
-    return list(given)
+    return templates
 
 
 def readable_names(
-    classes: Sequence[str], given: str | Mapping[str, str] | None, earlier: Mapping[str, str] = {}
+    classes: Sequence[str], given: str | Mapping[str, str] | Sequence[str] | None, earlier: Mapping[str, str] = {}
 ) -> dict[str, str]:
-    """By each class's name in the data. `earlier` has the classes of a run that these extend."""
+    """Return the words for each class. `earlier` has the classes of a run that these extend."""
     if given is None:
-        short = {name: _spelt_out(name, detailed=False) for name in classes}
-        times = Counter([*short.values(), *earlier.values()])
-        given = {name: _spelt_out(name, detailed=True) if times[text] > 1 else text for name, text in short.items()}
+        texts = _from_the_data(classes, earlier)
     elif isinstance(given, str):
-        given = _read_names(Path(given).expanduser(), classes)
-    names = {**earlier, **{name: " ".join(given.get(name, "").replace("_", " ").split()) for name in classes}}
-    times = Counter(text.lower() for text in names.values())
-    faults = {
-        "have no name in words": [name for name, text in names.items() if not _is_words(text)],
-        "would have the same name": [name for name, text in names.items() if times[text.lower()] > 1],
-    }
-    for fault, found in faults.items():
-        if found:
-            raise UsageError(
-                f"this method reads class names, and {first_few(found)} {fault}. {_ADVICE.format(found[0])}"
-            )
+        texts = read_names(Path(given).expanduser(), classes)
+    else:
+        texts = names_by_class(given, classes, "`names`")
+    names = {name: " ".join(texts.get(name, "").replace("_", " ").split()) for name in classes}
+    # Names that the user gave stand as they are.
+    if nameless := [name for name, text in names.items() if not (_is_words(text) if given is None else text)]:
+        raise _refusal(nameless, "have no name in words")
+    names = {**earlier, **names}
+    if given is None and (repeated := repeated_names(names)):
+        raise _refusal([name for name, text in names.items() if text.lower() in repeated], "would have the same name")
     return dict(sorted(names.items()))
 
 
+def repeated_names(names: Mapping[str, str]) -> list[str]:
+    return [text for text, count in Counter(text.lower() for text in names.values()).items() if count > 1]
+
+
+def _refusal(classes: list[str], fault: str) -> UsageError:
+    return UsageError(f"this method reads class names, and {first_few(classes)} {fault}. {_ADVICE.format(classes[0])}")
+
+
+def _from_the_data(classes: Sequence[str], earlier: Mapping[str, str]) -> dict[str, str]:
+    short = {name: _spelt_out(name, detailed=False) for name in classes}
+    times = Counter([*short.values(), *earlier.values()])
+    return {name: _spelt_out(name, detailed=True) if times[text] > 1 else text for name, text in short.items()}
+
+
 def _is_words(text: str) -> bool:
-    return bool(re.search(r"[^\W\d]", text)) and not re.fullmatch(r"n\d{8}", text)
+    return bool(re.search(r"[^\W\d]", text)) and not re.fullmatch(WORDNET_ID, text)
 
 
 def _spelt_out(name: str, detailed: bool) -> str:
@@ -82,15 +91,3 @@ def _spelt_out(name: str, detailed: bool) -> str:
         description = _wordnet().label_name_to_description(name, detailed)
         return description if detailed else description.partition(",")[0]
     return re.sub(r"^(\d{3}\.(?=\D)|n\d{8}[-_ ])", "", name)
-
-
-def _read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
-    """A mapping, or lines that start with a class. Other lines, such as a header, are passed over."""
-    if path.suffix.lower() in (*SUFFIXES, ".json"):
-        return read_yaml(path, dict[str, str])
-    longest_first = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
-    line = rf'(?m)^[ "]*({longest_first})"?[ ,;:=\t]+"?(.*?)[ ",;\t\r]*$'
-    pairs = re.findall(line, read_text(path))
-    if repeated := [name for name, count in Counter(name for name, _ in set(pairs)).items() if count > 1]:
-        raise UsageError(f"{path} gives more than one name to {first_few(repeated)}")
-    return dict(pairs)

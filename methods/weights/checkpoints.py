@@ -5,6 +5,7 @@ import re
 import zipfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,6 +82,11 @@ class _Inert:
 
 
 def _read(path: Path) -> Any:
+    if _is_torchscript(path):
+        raise SetupError(
+            "it is a TorchScript archive, which holds code and so is not opened. OpenAI's ViT-B-16.pt is one; "
+            "its weights are also in the repository openai/clip-vit-base-patch16, which --backbone takes"
+        )
     try:
         # A file in the Hugging Face cache is a link whose own name has the suffix.
         if path.suffix.lower() == ".safetensors":
@@ -97,6 +103,12 @@ def _read(path: Path) -> Any:
             f"{path} is not a readable safetensors file or PyTorch state dict ({type(error).__name__}). If it is "
             "damaged, get it again. If it needs code to load, save its tensors alone: no code from a file is run"
         ) from error
+
+
+def _is_torchscript(path: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return any(name.endswith("/constants.pkl") for name in archive.namelist())
+    return False
 
 
 def _flattened(saved: Any, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Tensor]]:

@@ -291,3 +291,10 @@ def test_the_mean_and_deviation_are_never_guessed():
     assert known.pixel_statistics(files_of(save_folder(model, stated))) == ((0.1, 0.2, 0.3), (1, 1, 0.5))
     tag = known.WeightFiles("vit_small_patch16_224.dino", Path("absent"), {})
     assert known.pixel_statistics(tag) == ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_torchscript_archive_is_named_and_not_opened(small):
+    torch.jit.trace(torch.nn.Linear(2, 2), torch.zeros(2)).save("ViT-B-16.pt")
+    with pytest.raises(harness.UsageError, match=r"TorchScript.*openai/clip-vit-base-patch16"):
+        harness.run("simplecil", **small | {"backbone": "ViT-B-16.pt"})

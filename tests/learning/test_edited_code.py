@@ -8,9 +8,10 @@ import pytest
 from support import write_method
 
 import harness
+from harness.migrate import is_made_of
 from harness.records import read_record
 from harness.spec.code import code_digest
-from harness.spec.method_copies import is_made_of, read_copy
+from harness.spec.method_copies import read_copy
 from methods.core.registry import load_file
 
 SIGNED = "def score(self, images): return SIGN * super().score(images)"

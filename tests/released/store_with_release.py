@@ -8,11 +8,7 @@ import torch
 
 import harness
 from harness.cli.main import main
-
-try:
-    from harness.engine import runner
-except ImportError:
-    from harness.runs import runner
+from harness.engine import runner
 
 plan = json.loads(Path("plan.json").read_text())
 assert Path(harness.__file__).is_relative_to(Path.cwd() / "release")

@@ -230,3 +230,58 @@ def test_a_method_may_embed_its_names_while_it_scores(named):
 def test_the_summary_shows_what_was_read(named, cli):
     status, out, _ = cli("run", "--method", "zero-shot", *flags(named))
     assert (status, "Names: apple, maple tree, pear, plum; read in “a photo of a {}.”" in out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("n.txt", "".join(f"{number}, name {number}\n" for number in range(12))),
+        ("n.txt", "".join(f"name {number}\r\n\r\n" for number in range(12))),
+        ("n.csv", ",0\n" + "".join(f"{number},name {number}\n" for number in reversed(range(12)))),
+        ("n.json", json.dumps([f"name {number}" for number in range(12)])),
+        ("n.yaml", json.dumps({number: f"name {number}" for number in range(12)})),
+    ],
+)
+def test_names_find_the_classes_that_were_padded(file, text):
+    Path(file).write_text(text)
+    assert readable_names([f"{number:02}" for number in range(12)], file) == {f"{n:02}": f"name {n}" for n in range(12)}
+
+
+@pytest.mark.parametrize(
+    ("classes", "text", "cause"),
+    [
+        ("012", ",label,name\n0,2,fox\n1,0,cat\n2,1,dog\n", "more than two columns"),
+        ("012", "label,name,count\n0,cat,5\n1,dog,5\n2,fox,5\n", "more than two columns"),
+        ("012", "cat,0\ndog,1\nfox,2\n", "put each class first"),
+        ("012", "Names\ncat\ndog\nfox\n", "4 names, and there are 3"),
+        ("012", "1 cat\n2 dog\n3 fox\n", "0 have no name"),
+        ("xyz", "cat\ndog\nfox\n", "which name is whose"),
+    ],
+)
+def test_names_that_cannot_be_placed_are_refused(classes, text, cause):
+    Path("n.csv").write_text(text)
+    with pytest.raises(UsageError, match=cause):
+        readable_names(list(classes), "n.csv")
+
+
+def test_given_names_stand_and_a_repeated_one_is_a_finding(named):
+    Path("n.txt").write_text("apple, 737-300\nmaple_tree, crane\npear, Crane\nplum, 7\n")
+    record = harness.run("zero-shot", **named, names="n.txt")
+    assert list(record["wording"]["names"].values()) == ["737-300", "crane", "Crane", "7"]
+    assert record["findings"] == [{"kind": "class names", "text": "several classes are read under one name: crane"}]
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("t.json", '["one {}.", "two, of {c}."]'),
+        ("t.yaml", "templates:\n- one {}.\n- two, of {c}.\n"),
+        ("t.txt", "- one {}.\n- two, of {}.\n"),
+        ("t.txt", "'one {}.',\n'two, of {}.',\n"),
+        ("t.csv", '"one {}."\r\n"two, of {}."\r\n'),
+        ("t.py", "templates = [\n    'one {c}.',\n    'two, of {c}.'\n]\n"),
+    ],
+)
+def test_templates_as_people_save_them(file, text):
+    Path(file).write_text(text)
+    assert templates_from(file) == ["one {}.", "two, of {}."]

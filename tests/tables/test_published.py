@@ -7,11 +7,11 @@ import torch
 from support import ROOT
 
 from benchmarks.splits import Split
-from harness.records import Standing
 from harness.reports.quoted import quoted_table
 from harness.reports.style import METHOD_COLOURS
 from harness.spec import published
 from harness.spec.benches import shipped_specs
+from harness.spec.description import Standing
 from harness.spec.plan import Planner
 from harness.spec.published import comparable_figure, method_files
 from harness.spec.settings import find_method, recipes_of

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 import pytest
 import torch
 import yaml
-from harness.sweep.tuning.contests import contests_of
 from msgspec.structs import asdict
 from support import picture, start, wait_for, write_method
 
@@ -23,6 +22,7 @@ from harness.sweep.definition import load_grid
 from harness.sweep.file import Budget, Overrides
 from harness.sweep.recipe_folder import RecipeFolder
 from harness.sweep.tuning.sampling import draws
+from harness.sweep.tuning.searches import searches_of
 from harness.sweep.tuning.winners import write_recipes
 from harness.terminal import listed
 from methods.core.registry import load_registered, registered_names
@@ -60,9 +60,9 @@ def recipe(row="Mine", bench="colours", out="runs"):
     return yaml.safe_load(path.read_text())["recipes"][bench]
 
 
-def contests(reference, trials, finished=()):
+def searches(reference, trials, finished=()):
     loaded = load_grid(reference, Overrides())
-    return contests_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")), finished)
+    return searches_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")), finished)
 
 
 @pytest.mark.slow
@@ -192,11 +192,11 @@ def test_the_trials_that_a_release_finished_still_count(grid):
         "batch_size=24, lr=0.00148, weight_decay=0.00169",
     ]
     Path("grid.yaml").write_text("benches: [cub]\nrows: {A: {method: aper, profile: cpu, recipe: imagenet-a}}")
-    (new,) = contests("grid.yaml", 5)
+    (new,) = searches("grid.yaml", 5)
     values = dict(pair.split("=") for pair in tried[1].split(", "))
     settings = deciding_values(build_settings(new.plan.entry, asdict(new.plan.settings), values))
     finished = SimpleNamespace(identity=SimpleNamespace(method="aper", settings=settings, scored_on="validation"))
-    (old,) = contests("grid.yaml", 5, [finished])
+    (old,) = searches("grid.yaml", 5, [finished])
     assert [listed(old.values(trial)) for trial in old.trials] == tried
     assert new.trials[1] != old.trials[1]
 
@@ -228,7 +228,7 @@ def test_a_larger_budget_keeps_the_trials_and_what_a_row_sets_stays(grid):
     reference = grid(
         "A: {method: rsiat, set: {rs_weight: 0}}", "search: {lr: {low: 1, high: 2}, rs_weight: {low: 1, high: 2}}"
     )
-    (few,), (many,) = contests(reference, 3), contests(reference, 6)
+    (few,), (many,) = searches(reference, 3), searches(reference, 6)
     assert few.trials == many.trials[:3]
     assert few.trials[0].settings == few.plan.settings
     assert {trial.settings.rs_weight for trial in many.trials} == {0}
@@ -244,9 +244,9 @@ def test_a_small_space_is_tried_once_and_says_so(grid, started):
 def test_every_shipped_method_has_a_space_and_its_recipe_file_gives_back_the_winner(method):
     Path("grid.yaml").write_text(f"benches: [cub]\nrows: {{A: {{method: {method}, profile: cpu}}}}")
     if not load_registered(method).method.Settings.__struct_fields__:
-        assert contests("grid.yaml", 8) == []
+        assert searches("grid.yaml", 8) == []
         return
-    (contest,) = contests("grid.yaml", 8)
+    (contest,) = searches("grid.yaml", 8)
     contest.trials[7].accuracy, contest.trials[7].receipt = 1, SimpleNamespace(conditions={})
     write_recipes(RecipeFolder(Path("tuned"), ["A"], [contest.column]), [contest], Budget(8))
     (cell,) = load_grid("grid.yaml", Overrides(recipe_folder="tuned")).cells
