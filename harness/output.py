@@ -19,7 +19,7 @@ def csv_field(value: Any) -> Any:
     """Return a value for CSV. A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
     if isinstance(value, str):
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return round(value, 6) if isinstance(value, float) else value
+    return float(f"{value:.9g}") if isinstance(value, float) else value
 
 
 def csv_text(rows: Sequence[dict[str, Any]]) -> str:

@@ -96,9 +96,9 @@ class EASE(Method):
 
         other_weight = s.alpha / max(len(self.adapters) - 1, 1) if s.divide_alpha else s.alpha
         own_task = self.task_of_class()
-        scores = self.prototypes.new_zeros(len(images), self.seen_classes)
+        scores = self.prototypes.new_zeros(self.seen_classes)
         for space, adapter in enumerate(self._adapters()):
-            scores += torch.where(own_task == space, 1.0, other_weight) * match(adapter, self.prototypes[space])
+            scores = scores + torch.where(own_task == space, 1.0, other_weight) * match(adapter, self.prototypes[space])
         if s.plain_weight:
             scores += s.plain_weight * match(None, self.plain_prototypes)
         return scores

@@ -101,7 +101,7 @@ class FeCAM(Method):
     def score(self, images: Images) -> Tensor:
         queries = F.normalize(images.features().double())
         centres = F.normalize(self.means) if self.settings.classifier == "pilot" else self.means
-        scores = queries.new_empty(len(queries), len(centres))
+        scores = queries.new_empty(queries.shape[0], len(centres))
         for label, (centre, inverse) in enumerate(zip(centres, self.inverses, strict=True)):
             differences = queries - centre
             scores[:, label] = -(differences @ inverse.double() * differences).sum(1)

@@ -18,6 +18,7 @@ import torch
 
 from benchmarks.files import write_atomically
 from harness.checking.comparisons import compare_backbone, compare_graphs, compare_method
+from harness.checking.real_files import compare_loader
 from harness.checking.speed import SpeedOptions, measure_speed
 from harness.engine import machine
 from harness.errors import UsageError
@@ -33,10 +34,11 @@ Steps = dict[str, Callable[[], dict[str, Any]]]
 
 
 def comparisons(device: torch.device, size: dict[str, Any]) -> Steps:
-    """The most important first: the backbone, then the main table's methods from RSIAT on."""
+    """Return the steps with the most important first: the backbone, the loader, and the main table's methods."""
     main = [cell.options.method for cell in reversed(load_grid("table1", Overrides()).cells)]
     names = dict.fromkeys([*main, *registered_names()])
     steps: Steps = {"backbone": partial(_compare_full_size, SpeedOptions(**size), device)}
+    steps["loader"] = partial(compare_loader, device)
     steps |= {f"method {name}": partial(compare_method, name, device) for name in names}
     return steps | {f"cuda-graphs {name}": partial(compare_graphs, name, device) for name in names}
 
@@ -67,7 +69,7 @@ def estimate_main_table(device: torch.device, size: dict[str, Any]) -> dict[str,
 
 
 def _outcome(steps: Steps, device: torch.device, threads: int, name: str) -> tuple[str, dict[str, Any]]:
-    """In a process of its own, since one failed kernel spoils all later ones."""
+    """Run a step in a process of its own, since one failed kernel spoils all later ones."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)) as process:
         try:
             process.submit(machine.use_device, device).result()
@@ -77,7 +79,7 @@ def _outcome(steps: Steps, device: torch.device, threads: int, name: str) -> tup
 
 
 def run_checks(device: torch.device, path: Path, only: list[str], workers: int, **size: Any) -> bool:
-    """The file is rewritten after each step, so a crash or a time limit loses nothing."""
+    """Run the steps. The file is rewritten after each one, so a crash or a time limit loses nothing."""
     header = {"format": 1, "hardware": machine.hardware(device), "versions": machine.versions()}
     done: dict[str, Any] = {}
     # A timing has the machine to itself.

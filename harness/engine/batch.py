@@ -20,7 +20,7 @@ class Batch:
         """The features that were asked for, by their encoder."""
 
     def __len__(self) -> int:
-        return len(self.tensor)
+        return self.tensor.shape[0]
 
     def features(self, encoder: Encoder = None) -> Tensor:
         if encoder not in self.spaces:
@@ -28,7 +28,7 @@ class Batch:
         return self.spaces[encoder].clone()
 
     def pixels(self, batch_size: int) -> Iterator[Tensor]:
-        return iter(self.tensor.split(batch_size))
+        return iter([self.tensor] if torch.compiler.is_exporting() else self.tensor.split(batch_size))
 
     def layer_inputs(self, attachment: Attachment | None = None) -> Iterator[list[Tensor]]:
         yield self._backbone.layer_inputs(self.tensor, attachment)

@@ -4,12 +4,11 @@ import inspect
 import io
 import json
 import logging
-import sys
 import traceback
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,15 +16,17 @@ from torch.export import Dim, ExportedProgram
 
 from benchmarks.files import replacing
 from benchmarks.scenarios import TaskSequence
+from harness.engine.batch import Batch
 from harness.engine.learner import class_scores
 from harness.engine.randomness import generators_kept
 from harness.errors import UsageError, writing
-from harness.use.classifier import Batch
+from harness.output import refuse_to_replace
 from harness.use.restoring import FinishedRun
 from methods import Method
 
 SUFFIX = ".pt2"
 CLASS_NAMES = "class_names.json"
+_FIXED_BATCH = "Constraints violated"
 _TRACED_BATCH = 2
 _CHECKED_BATCHES = (1, 3)
 
@@ -42,9 +43,10 @@ class _Scorer(nn.Module):
 
 
 def export_run(run: FinishedRun, file: Path) -> None:
-    """In fp32 on the CPU, whatever the run used, since every machine can compute that."""
+    """Write the program. It computes in fp32 on the CPU, whatever the run used, since every machine can do that."""
     if file.suffix != SUFFIX or file.is_dir():
         raise UsageError(f"torch.export.load expects a file whose name ends in {SUFFIX}, such as model{SUFFIX}")
+    refuse_to_replace(file, "a program that was exported here", _is_exported)
     with generators_kept():
         method = run.method(run.backbone(torch.device("cpu"), portable=True)).requires_grad_(False)
         scorer = _Scorer(method, run.sequence())
@@ -58,6 +60,12 @@ def export_run(run: FinishedRun, file: Path) -> None:
         torch.export.save(program, stream, extra_files={CLASS_NAMES: json.dumps(run.class_names)})
 
 
+def _is_exported(file: Path) -> bool:
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
+        return any(name.endswith(CLASS_NAMES) for name in archive.namelist())
+    return False
+
+
 def _noise(method: Method, count: int) -> Tensor:
     return torch.rand(count, 3, method.backbone.image_size, method.backbone.image_size)
 
@@ -67,10 +75,14 @@ def _traced(scorer: _Scorer, method: Method, title: str) -> ExportedProgram:
     # What scoring computes only once, as a text tower does, then enters the program as a constant.
     scorer(example)
     try:
-        with _symbolic_lengths(method), _quietly():
+        with _quietly():
             return torch.export.export(scorer, (example,), dynamic_shapes=shapes, strict=False)
     # The tracer has many kinds of error, and a method's own code may raise any.
     except Exception as error:
+        if _FIXED_BATCH in str(error):
+            # Python's `len` fixes the batch size at the example's. The strict tracer is slower, but can follow it.
+            with suppress(Exception), _quietly():
+                return torch.export.export(scorer, (example,), dynamic_shapes=shapes, strict=True)
         raise UsageError(_refusal(title, _cause(error, method))) from error
 
 
@@ -80,8 +92,8 @@ def _cause(error: Exception, method: Method) -> str:
     place = f", at `{frames[-1].line}` in {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     if "DataDependent" in type(error).__name__:
         return f"the steps of its scoring depend on the images{place}, and a program has one fixed series of steps"
-    if "Constraints violated" in str(error):
-        return "one of its operators fixes the batch size when it is traced, as take_along_dim does and gather does not"
+    if _FIXED_BATCH in str(error):
+        return "it fixes the batch size when it is traced; write x.shape[0] for len(x), and gather for take_along_dim"
     summary = str(error).strip().partition("\n")[0]
     return f"torch.export cannot follow its scoring{place} ({type(error).__name__}: {summary})"
 
@@ -92,7 +104,7 @@ def _refusal(title: str, cause: str) -> str:
 
 @torch.no_grad()
 def _verify(program: ExportedProgram, scorer: _Scorer, method: Method, title: str) -> None:
-    """A trace may have frozen a choice that it made for its example, or a random draw."""
+    """Compare the program with the method, since a trace may have frozen a choice or a random draw."""
     spaces = {getattr(node.target, "namespace", "aten") for node in program.graph.nodes}
     if foreign := spaces - {"aten", "prims", "higher_order"}:
         raise UsageError(_refusal(title, f"it uses operators of {min(foreign)}, which plain PyTorch may lack"))
@@ -105,27 +117,8 @@ def _verify(program: ExportedProgram, scorer: _Scorer, method: Method, title: st
 
 
 @contextmanager
-def _symbolic_lengths(method: Method) -> Iterator[None]:
-    """Python's `len` must give a plain number, which would fix the program's batch size at the example's."""
-
-    def length(value: Any) -> Any:
-        value = value.tensor if isinstance(value, Batch) else value
-        return value.shape[0] if isinstance(value, Tensor) else len(value)
-
-    ours = [vars(module) for name, module in sys.modules.items() if name.startswith("methods.")]
-    namespaces = [namespace for namespace in (*ours, type(method).score.__globals__) if "len" not in namespace]
-    for namespace in namespaces:
-        namespace["len"] = length
-    try:
-        yield
-    finally:
-        for namespace in namespaces:
-            namespace.pop("len", None)
-
-
-@contextmanager
 def _quietly() -> Iterator[None]:
-    """A failing trace prints its whole graph."""
+    """Silence the tracer, which prints its whole graph when it fails."""
     before = logging.root.manager.disable
     logging.disable()
     try:

@@ -84,7 +84,9 @@ def _create(config: dict[str, Any], image_size: int) -> Any:
         return VisionTransformer(img_size=image_size, num_classes=0, **transformers_layout.timm_arguments(config))
     architecture = str(config.get("architecture"))
     if not (architecture.startswith(_FAMILIES) and timm.is_model(architecture)):
-        raise SetupError("its config names neither a timm ViT (`architecture`) nor a `model_type` of Transformers")
+        if "architecture" not in config:
+            raise SetupError("its config names neither a timm ViT (`architecture`) nor a `model_type` of Transformers")
+        raise SetupError(f"{architecture} is no plain ViT of timm's, and the methods attach only to a ViT's blocks")
     if "_radio_" in architecture:
         raise SetupError("RADIO is not supported, since it fits its position table to the image in a way of its own")
     # A config's own `global_pool` says how the saved model pooled, though timm's loader passes over it.

@@ -1,5 +1,6 @@
 """Reads data as the commands do, but without their output."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -21,13 +22,17 @@ def read_file(text):
     return read_dataset(spec.path, Path("cache"), spec)
 
 
-def offered(path="data", match="more than one reading", **choices):
-    """The data is refused. Returns what each benchmark file in the message gives when it is pasted."""
+def offered(path="data", match="cannot be read as it stands", **choices):
+    """The data is refused. Return what the message's benchmark file gives with each of its choices."""
     with pytest.raises(DataError, match=match) as refusal:
         read(path, **choices)
-    files = str(refusal.value).split("\n\n")[1:]
-    datasets = [read_file(text) for text in files]
-    for text, dataset in zip(files, datasets, strict=True):
+    common, *options = str(refusal.value).rpartition(":\n\n")[2].split("## This gives ")
+    datasets = []
+    for option in options:
+        outcome, keys = option.split("\n", 1)
+        datasets.append(dataset := read_file(common + re.sub("(?m)^# ", "", keys)))
         images = len(dataset.train) + len(dataset.test) * dataset.split_here
-        assert text.startswith(f"# {len(dataset.class_names)} classes{' and' if dataset.split_here else ','} {images} ")
+        assert outcome.startswith(
+            f"{len(dataset.class_names)} classes{' and' if dataset.split_here else ','} {images} "
+        )
     return datasets

@@ -5,12 +5,13 @@ import io
 import json
 from collections import Counter
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pytest
 import yaml
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pyarrow import parquet
 
@@ -94,11 +95,11 @@ def domain_lists(rows, place):
 
 
 def hub(rows, place):
-    for split in ("train", "test"):
-        part, file = [row for row in rows if row[2] == split], io.BytesIO()
+    for split, shard in product(("train", "test"), range(2)):
+        part, file = [row for row in rows if row[2] == split][shard::2], io.BytesIO()
         columns = {"image": [{"bytes": str(row[0]).encode()} for row in part], "label": [row[1] for row in part]}
         parquet.write_table(pa.table(columns | {"source": [row[4] for row in part]}), file)
-        yield f"data/{split}-00000-of-00001.parquet", file.getvalue()
+        yield f"data/{split}-0000{shard}-of-00002.parquet", file.getvalue()
 
 
 def arrays(rows, place):
@@ -149,6 +150,7 @@ PLAIN = {
     "yaml": pair("mine_{}.yaml", coda),
     "parquet": hub,
     "npz": arrays,
+    "splits in classes": folders("{name}/{split}/{n}.png"),
 }
 BY_DOMAIN = {
     "domains in splits": folders("{split}/{domain}/{name}/{n}.png"),
@@ -158,7 +160,6 @@ BY_DOMAIN = {
 }
 OPEN = {
     "folders in classes": folders("{split}/{name}/{noise}/{n}.png"),
-    "splits in classes": folders("{name}/{split}/{n}.png"),
     "no header": one("labels.csv", table("", 4, None, 1, 2)),
     "no titles": pair("{}.csv", table("image y animal", None, 4, 1)),
     "flags": one("labels.csv", flagged),
@@ -201,3 +202,87 @@ def test_a_table_is_never_read_differently(layout, rows, place, with_domains):
         assert layout in OPEN or by_domain != (layout in BY_DOMAIN) or "noise" in place, "it has one reading"
     else:
         assert_same(found, rows, by_domain)
+
+
+STRAYS = {
+    "README.md": "Photos of 100.png and others.",
+    "label_encoder.pkl": b"\x80\x04\x95\x00",
+    "train_log.txt": "epoch 100 loss 0.3\nepoch 101 loss 0.2\n",
+    "test_results.csv": "epoch,accuracy\n100,0.5\n101,0.7\n",
+    "classes.json": '["cat", "dog"]',
+    "notes/val.txt": "to do",
+}
+
+
+def first_class_in_capitals(rows):
+    name = next((row[1] for row in rows if row[1].upper() != row[1]), None)
+    assume(name)
+    at = next(at for at, row in enumerate(rows) if row[1] == name and row[2] == "train")
+    return [*rows[:at], (rows[at][0], name.upper(), *rows[at][2:]), *rows[at + 1 :]]
+
+
+def another_column(files):
+    """Each table gets a first column that could be taken for the class."""
+    for name, text in files:
+        if name.endswith((".csv", ".tsv")):
+            mark = next(mark for mark in ";\t," if mark in text.splitlines()[0])
+            header, *body = text.splitlines()
+            text = "\n".join([f"sex{mark}{header}", *(f"{'fm'[at % 2]}{mark}{line}" for at, line in enumerate(body))])
+        yield name, text
+
+
+def another_array(files):
+    file, (name, content) = io.BytesIO(), files[0]
+    np.savez(file, **np.load(io.BytesIO(content)), x_holdout=np.zeros((3, 1, 3), np.uint8), y_holdout=["a", "b", "a"])
+    return [(name, file.getvalue())]
+
+
+def damaged(damage, write, rows):
+    """Return the files of a table with one damage, and words of which a refusal must have one."""
+    files = list(write(rows))
+    match damage:
+        case "a missing shard":
+            return files[1:], ["shard"]
+        case "a further folder":
+            return [*files, *((f"holdout/{row[1]}/9{row[0]}.png", f"9{row[0]}") for row in rows[:5])], ["holdout"]
+        case "a further column":
+            return list(another_column(files)), ["sex"]
+        case "a further array":
+            return another_array(files), ["holdout"]
+        case "a blank label":
+            at = next(at for at, row in enumerate(rows) if row[2] == "train")
+            return list(write([*rows[:at], (rows[at][0], "", *rows[at][2:]), *rows[at + 1 :]])), ["no label"]
+    return list(write(first_class_in_capitals(rows))), ["only in case"]
+
+
+LISTED = ["lines", "two tables", "one table", "json lines", "yaml", "parquet", "npz", "a column of domains"]
+DAMAGES = {
+    "a missing shard": ["parquet"],
+    "a further folder": [*PLAIN, *BY_DOMAIN],
+    "a further column": ["two tables", "one table", "a column of domains"],
+    "a further array": ["npz"],
+    "a blank label": LISTED,
+    "a letter's case": [*LISTED, "folders", "splits in classes", "domains in splits", "splits in domains"],
+}
+
+
+@pytest.mark.parametrize(("damage", "layout"), [(damage, layout) for damage in DAMAGES for layout in DAMAGES[damage]])
+@settings(max_examples=10)
+@given(rows=tables())
+def test_a_damaged_table_is_the_same_or_the_refusal_names_the_damage(damage, layout, rows):
+    files, words = damaged(damage, partial((PLAIN | BY_DOMAIN)[layout], place=placed("images/{n}.png")), rows)
+    try:
+        found = read_back(files, domains=("photo",) * (layout in BY_DOMAIN))
+    except DataError as refusal:
+        assert any(word in str(refusal) for word in words), str(refusal)
+    else:
+        assert damage == "a further column", "all else leaves something over"
+        assert_same(found, rows, layout in BY_DOMAIN)
+
+
+@pytest.mark.parametrize("layout", [*PLAIN, *BY_DOMAIN])
+@settings(max_examples=10)
+@given(rows=tables(), strays=st.sets(st.sampled_from(sorted(STRAYS)), min_size=1))
+def test_a_stray_file_never_causes_a_refusal(layout, rows, strays):
+    files = [*(PLAIN | BY_DOMAIN)[layout](rows, placed("images/{n}.png")), *((name, STRAYS[name]) for name in strays)]
+    assert_same(read_back(files, domains=("photo",) * (layout in BY_DOMAIN)), rows, layout in BY_DOMAIN)

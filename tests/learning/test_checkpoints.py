@@ -10,6 +10,7 @@ import timm
 import torch
 from safetensors.torch import load_file, save_file
 
+import harness
 from methods import Backbone
 from methods.core.errors import SetupError
 from methods.weights import known

@@ -209,3 +209,17 @@ def test_a_method_that_cannot_be_exported_says_why(run, cli):
     assert "MOS cannot be exported: the steps of its scoring depend on the images, at `" in err
     assert ".pt2" in cli("export", name, "mos.pt").err
     assert not list(Path().glob("mos.*"))
+
+
+@pytest.mark.slow
+def test_a_method_that_calls_len_is_exported_for_any_batch(small):
+    body = "def score(self, images):\n    return torch.zeros(len(images), self.seen_classes) + super().score(images)"
+    record = harness.run(write_method("mine.py", body), **small)
+    program, pixels = torch.export.load(harness.export(record, "mine.pt2")).module(), torch.rand(5, 3, 32, 32)
+    assert torch.allclose(program(pixels), harness.load(record)(pixels), atol=1e-5)
+
+
+def test_an_export_replaces_no_other_file(small):
+    Path("theirs.pt2").write_text("a colleague's model")
+    with pytest.raises(UsageError, match="stays as it is"):
+        harness.export(harness.run("simplecil", **small), "theirs.pt2")

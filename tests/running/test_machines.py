@@ -16,6 +16,7 @@ from support import ROOT, flags, result_of, wait_for, write_method
 
 import harness
 from harness import terminal
+from harness.checking.real_files import compare_loader
 from harness.engine import compiling
 from harness.engine.checkpoint import load_checkpoint
 from harness.engine.guards import locked
@@ -140,3 +141,7 @@ def test_make_takes_torch_from_another_index_before_all_else():
     installs = [line for line in planned_by_make("install", "TORCH_INDEX=file:///cpu").splitlines() if " pip " in line]
     assert installs[0].endswith("--index-url 'file:///cpu' torch torchvision")
     assert "--index-url" not in installs[1] + planned_by_make("install")
+
+
+def test_the_threaded_loader_reads_real_files_from_one_archive():
+    assert compare_loader(torch.device("cpu"))["passed"]

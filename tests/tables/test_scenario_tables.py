@@ -80,3 +80,20 @@ def test_a_real_grid_over_domains_is_tuned_and_reported(small, started):
     assert (frame["domains"].tolist(), frame["standing"][1], len(started)) == ([["d1", "d0"]] * 2, "tuned", 4)
     assert "photos: domain-incremental, d1 → d0" in table("last.md")
     assert float(data("domains")[0]["domain_mean_accuracy"]) == pytest.approx(frame["domain_mean_accuracy"][0][-1])
+
+
+def test_a_column_for_each_session(fill):
+    fill({"rows": rows("A")}, lambda cell: {"shots": 5, "scenario": {"shots": 5}})
+    assert "|  | 0 | 1 | 2 | Ā |" in table("sessions.md") and "| A | 90.00 | 80.00 | 70.00 | 80.00 |" in table(
+        "sessions.md"
+    )
+
+
+def test_a_column_for_each_domain_follows_it_through_the_orders(fill):
+    def fields(cell):
+        record = over_domains(cell)
+        return record | {"accuracy_matrix": [[1], [1, 1], [{"a": 10, "b": 20, "c": 30}[d] for d in record["domains"]]]}
+
+    fill(DOMAINS, fields)
+    assert "|  | a | b | c | A\\_B |" in table("by_domain.md")
+    assert "| A (pairs) | 10.00 ± 0.00 | 20.00 ± 0.00 | 30.00 ± 0.00 | 61.50 ± 0.71 |" in table("by_domain.md")

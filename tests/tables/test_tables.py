@@ -178,9 +178,32 @@ def test_forgetting_classes_and_confusions(fill):
     assert "| New | a → f (3) |\n| Old | – |" in table("confusions.md")
 
 
-def test_a_time_that_the_cache_shortened_is_marked(fill):
-    fill({"rows": rows("A", "B")}, lambda cell: {"cached_features": 5 * (cell.row == "B")})
-    assert all(text in table("cost.md") for text in ("| A | 9.0 s |", "| B | 9.0 s (cached) |", "the time of B."))
+def test_times_do_not_depend_on_which_row_filled_the_cache(fill):
+    computed = {"seconds": 9, "seconds_by_phase": {"learn": 5, "score": 3, "save": 1}}
+    read = {"seconds": 3, "seconds_by_phase": {"learn": 1, "score": 1, "save": 1}, "cached_features": 5}
+    fields = {"A": computed, "B": read | {"cached_seconds": {"learn": 4, "score": 2}}, "Older": read}
+    fill({"rows": rows(*fields)}, lambda cell: fields[cell.row])
+    assert all(
+        text in table("cost.md") for text in ("| A | 5.0 s | 3.0 s |", "| B | 5.0 s | 3.0 s |", "| Older | – | – |")
+    )
+
+
+def test_names_have_one_pair_of_brackets_and_a_symbol_takes_its_value(fill):
+    grid = {"Fix (ours)": {"set": {"lr": [1]}}, "λ": {"set": {"weight": [0, 2]}}}
+    fill({"rows": grid, "common": {"method": "ssiat"}}, lambda cell: {"caveat": "shared"})
+    assert [line["row"] for line in data("last")] == ["Fix (ours, lr=1, shared)", "λ = 0 (shared)", "λ = 2 (shared)"]
+
+
+@pytest.mark.parametrize(("width", "kind"), [("page", "table*"), ("column", "table")])
+def test_a_table_that_fits_a_column_when_scaled_takes_one_on_request(fill, width, kind):
+    grid = {"rows": rows("A method with a long name"), "benches": ["cub", "vtab"], "figure_width": width}
+    fill(grid)
+    assert f"\\begin{{{kind}}}" in table("accuracy.tex")
+
+
+def test_a_view_that_is_not_the_default_is_named(fill):
+    fill({"rows": rows("A")}, lambda cell: {"chosen_view": "centre", "view": "centre"})
+    assert "tested in the centre view" in table("last.tex")
 
 
 def test_exemplars_and_stored_bytes_stand_beside_accuracy(fill):
