@@ -46,7 +46,7 @@ help:
 	@echo 'make fair        the main table, with every method tuned at the same budget (TRIALS=N)'
 	@echo 'make published   the published tables, quoted'
 	@echo 'make install     set up $(BIN)/harness; TORCH_INDEX=URL takes another build of torch'
-	@echo 'make test        the tests; also lint, test-slow, test-install, test-slurm, test-lowest, parity and gpu-check'
+	@echo 'make test        the quick tests; also lint, test-slow, test-install, test-slurm, test-lowest, parity and gpu-check'
 
 install: $(INSTALLED)
 
@@ -105,11 +105,11 @@ test-lowest:
 	$(PYTHON) -m venv $(LOWEST_VENV)
 	sed -n 's/^    \([A-Za-z_-]*\)>=/\1==/p' setup.cfg > $(LOWEST_VENV)/bounds.txt
 	$(LOWEST_VENV)/bin/python -m pip install --constraint $(LOWEST_VENV)/bounds.txt -e '.[dev]'
-	$(LOWEST_VENV)/bin/python -m pytest -n auto --maxprocesses 4 $(ARGS)
+	$(LOWEST_VENV)/bin/python -m pytest -n auto --maxprocesses 4 -m 'not (slurm or install)' $(ARGS)
 
 # Declares that edits to our own files leave the results as they were, so that stored runs still count. Once, before landing.
 seal: $(DEV_INSTALLED)
-	$(PYTEST) -k 'not test_the_seal_is_current'
+	$(PYTEST) -m 'not (slurm or install)' -k 'not test_the_seal_is_current'
 	$(BIN)/python -m harness.spec.seal
 
 pins: $(DEV_INSTALLED)

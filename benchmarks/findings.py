@@ -27,7 +27,7 @@ class Kind(StrEnum):
 class Finding(msgspec.Struct, frozen=True):
     kind: Kind
     text: str
-    """A clause with no capital and no full stop, such as "48 of the 78 test images are also training images"."""
+    """A clause with no capital and no full stop, such as "classes with no image to score: ant"."""
 
 
 ONLY_COUNTS_MATCH = Finding(

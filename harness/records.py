@@ -14,10 +14,10 @@ from benchmarks.files import write_atomically
 from benchmarks.findings import Finding, Kind
 from harness import metrics, migrate
 from harness.errors import DamagedFile, UsageError
-from harness.predictions import Predictions
 from harness.spec.description import Description, Origin
 from harness.spec.folders import RECORD
 from harness.spec.identity import Identity
+from harness.stored_predictions import Predictions
 
 FORMAT = 2
 CHECKPOINT = "checkpoint.safetensors"

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from support import ROOT, flags
 
+import harness
+
 PACKAGES = {"benchmarks", "methods", "harness"}
 
 
@@ -64,18 +66,23 @@ def test_installed_outside_the_checkout(through, small):
         (source,) = Path().glob("*.whl")
     subprocess.run([*pip, "install", "--no-deps", "--target", "site", source], check=True)
 
-    def harness(*arguments):
+    def installed(*arguments):
         environment = os.environ | {"PYTHONPATH": str(Path("site").resolve())}
         return subprocess.run(["site/bin/harness", *arguments], env=environment, capture_output=True, check=True).stdout
 
     for package in PACKAGES:
         shipped = {p.relative_to(ROOT) for p in (ROOT / package).rglob("*") if p.suffix in (".py", ".yaml")}
         assert [path for path in shipped if not Path("site", path).is_file()] == []
-    record = json.loads(harness("run", "--method", "rsiat", *flags(small), "--recipe", "cub", "--json"))
+    record = json.loads(installed("run", "--method", "rsiat", *flags(small), "--recipe", "cub", "--json"))
     assert record["settings"]["lr"] == 0.0377386
-    assert b"93.99" in harness("published")
+    assert b"93.99" in installed("published")
     for method in ("aper", "l2p", "inflora", "slca", "joint"):
-        assert json.loads(harness("run", "--method", method, *flags(small), "--json"))["method"] == method
+        assert json.loads(installed("run", "--method", method, *flags(small), "--json"))["method"] == method
     Path("mine.yaml").write_text(f"benches: [{small['bench']}]\nrows: {{APER: {{method: aper}}}}\n")
-    harness("tune", "mine.yaml", "--trials", "2", "--no-figures", *flags(small))
+    installed("tune", "mine.yaml", "--trials", "2", "--no-figures", *flags(small))
     assert len(list(Path("runs/tuned").glob("*/APER.yaml"))) == 1
+
+
+def test_no_module_hides_a_public_function():
+    """Importing harness/x.py would put that module in the place of the function `harness.x`."""
+    assert {path.stem for path in (ROOT / "harness").iterdir()}.isdisjoint(harness.__all__)

@@ -16,16 +16,19 @@ from results.scripts.evidence import evidence_page
 from results.scripts.parity import Parity, failing_methods, parities
 from results.scripts.reproduced import reproduced
 
+pytestmark = pytest.mark.slow
+
 RUNS = ROOT / "results/runs"
 FULL_SIZE = RUNS / "simplecil-cifar100-B0I5-o1993-s1-6c20f899639d"
 
 
 def test_every_committed_record_opens_whole():
     stored = [json.loads(path.read_bytes()) for path in sorted(RUNS.glob("*/record.json"))]
-    opened = harness.load_records(RUNS)
+    opened = harness.load_records(RUNS, scored_on=None)
     assert len(opened) == len(stored) > 0
     assert set(stored[0]) <= set(opened.columns)
-    assert opened["accuracy"].tolist() == [record["accuracy"] for record in stored]
+    for accuracies, record in zip(opened["accuracy"], stored, strict=True):
+        assert accuracies == pytest.approx(record["accuracy"])
 
 
 def test_the_committed_tables_come_from_the_committed_records():

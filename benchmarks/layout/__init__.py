@@ -10,7 +10,7 @@ from benchmarks.layout.contents import Contents
 from benchmarks.layout.domains import check_domains
 from benchmarks.layout.ledger import NOT_NAMED, close_ledger, stated_reasons, unused_images
 from benchmarks.layout.places import located
-from benchmarks.layout.presets import presets, split_folders, suggestions
+from benchmarks.layout.presets import lists_by_domain, presets, split_folders, suggestions
 from benchmarks.layout.reader import Reader
 from benchmarks.layout.refusal import refusal
 from benchmarks.layout.table import Keys, Question, Table
@@ -59,7 +59,7 @@ def _read_declared(contents: Contents, spec: Spec, untrained_ok: bool) -> Table:
 
 
 def _read_by_preset(contents: Contents, spec: Spec, untrained_ok: bool) -> Table:
-    problems: list[str] = []
+    problems = list(contents.side_files.unread.values())
     drafts: list[Keys] = []
     for keys in presets(contents, spec):
         try:
@@ -68,9 +68,9 @@ def _read_by_preset(contents: Contents, spec: Spec, untrained_ok: bool) -> Table
             problems.append(f"read as {_described(keys)}: {error}")
             answers = error.answers if isinstance(error, Question) else [{}]
             drafts += [keys | answer for answer in answers]
-    if not problems:
-        problems = [*contents.side_files.unread.values(), f"it has no classes to learn; {_EXPECTED}"]
-    drafts += suggestions(contents, spec)
+    if not drafts:
+        problems.append(f"it has no classes to learn; {_EXPECTED}")
+    drafts = [*lists_by_domain(contents), *drafts, *suggestions(contents, spec)]
     raise refusal(problems, drafts, contents, spec, untrained_ok)
 
 

@@ -108,7 +108,8 @@ class _Comparison:
         if absent := [item.place(row) for row, found in enumerate(matches) if not found]:
             self._table.ledger.left_out.append(LeftOut(len(absent), "rows", "their images are absent", absent[0]))
         unused = [column for column in item.others if column.title and not column.is_titled_class]
-        self._table.unused_columns += [column.title for column in unused if column.could_be_classes]
+        unused = [column for column in unused if column.could_be_classes and not column.holds_splits]
+        self._table.unused_columns += [column.title for column in unused]
 
     def _check_left_out(self, item: ImageList) -> None:
         """Refuse a list that gives labels or a split to images which were left out for the lack of them."""

@@ -24,11 +24,10 @@ def presets(contents: Contents, spec: Spec) -> Iterator[Keys]:
     tree = contents.tree
     needs_a_list = spec.label_column not in (None, NO_COLUMN) or spec.split_column not in (None, NO_COLUMN)
     if not needs_a_list:
-        yield from _domain_folders(tree) if spec.domains else _class_folders(tree)
-    pairs = _list_pairs(contents)
+        yield from _domain_folders(tree) if spec.domains else _class_folders(tree, spec)
     if spec.domains:
-        yield from (_keys(*pair) for pair in _by_domain(pairs))
-    yield from (_keys(*pair) for pair in pairs)
+        yield from lists_by_domain(contents)
+    yield from (_keys(*pair) for pair in _list_pairs(contents))
     yield from (_keys(name) for name in _tables(contents))
 
 
@@ -56,7 +55,7 @@ def split_folders(tree: FolderTree) -> list[Keys]:
     return [_keys(*pair) for pair in folder_pairs(tree) if all(map(tree.has_classes, pair))]
 
 
-def _class_folders(tree: FolderTree) -> Iterator[Keys]:
+def _class_folders(tree: FolderTree, spec: Spec) -> Iterator[Keys]:
     yield from split_folders(tree)
     pairs = folder_pairs(tree)
     # <class>/train/ beside <class>/test/
@@ -67,7 +66,9 @@ def _class_folders(tree: FolderTree) -> Iterator[Keys]:
     for train in dict.fromkeys(train for train, test in pairs if not tree.has_classes(test)):
         if tree.has_classes(train):
             yield _keys(train)
-    if not pairs and tree.children(tree.top):
+    # With `class_depth`, the user says that folders such as train/ and test/, which hold only images, are classes.
+    are_classes = spec.class_depth and not any(map(tree.has_classes, tree.children(tree.top)))
+    if tree.children(tree.top) and (are_classes or not pairs):
         yield _keys(tree.top)
 
 
@@ -138,6 +139,11 @@ def _tables(contents: Contents) -> list[str]:
     return [name for name, _ in rows.most_common(_MOST_TABLES)]
 
 
+def lists_by_domain(contents: Contents) -> list[Keys]:
+    """Return the layouts such as {domain}_train.txt beside {domain}_test.txt."""
+    return [_keys(*pair) for pair in _by_domain(_list_pairs(contents))]
+
+
 def suggestions(contents: Contents, spec: Spec) -> Iterator[Keys]:
     """Yield further ways to read the data, which a refusal may offer but which are never taken unasked."""
     tree = contents.tree
@@ -148,8 +154,7 @@ def suggestions(contents: Contents, spec: Spec) -> Iterator[Keys]:
         for keys in _domain_folders(tree):
             yield {key: tuple(f"{place}/**/{{class}}/*" for place in places) for key, places in keys.items()}
     else:
-        by_lists = [_keys(*pair) for pair in _by_domain(_list_pairs(contents))]
-        yield from by_lists or _domain_folders(tree)
+        yield from _domain_folders(tree)
     yield from (_keys(*pair) for pair in _list_pairs(contents, any_name=True))
     if not folder_pairs(tree):
         yield from (_keys(folder) for folder in tree.children(tree.top) if tree.has_classes(folder))

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,12 +13,19 @@ from benchmarks.layout.contents import Contents
 from benchmarks.layout.folders import FolderTree
 from benchmarks.layout.reader import Reader
 from benchmarks.layout.table import Keys, Question
-from benchmarks.spec import Spec
+from benchmarks.spec import Counts, Spec
 
 _MOST_OFFERED = 5
 _MOST_TRIED = 12
 _MOST_SHOWN = 6
 _DEEPEST_SHOWN = 3
+
+
+class _Offer(NamedTuple):
+    keys: Keys
+    counts: Counts
+    outcome: str
+    """What these keys give, in words."""
 
 
 def refusal(
@@ -28,16 +36,26 @@ def refusal(
     lines = [f"{location} cannot be read as it stands:"]
     lines += [f"- {problem}" for problem in list(dict.fromkeys(problems))[:_MOST_SHOWN]]
     lines += ["", "It holds:", *_folder_lines(contents.tree), *_list_lines(contents)]
-    offers: dict[str, Keys] = {}
+    offers: list[_Offer] = []
     for keys in islice(drafts, _MOST_TRIED):
-        for outcome, answer in _readable(keys, contents, spec, untrained_ok):
-            offers.setdefault(outcome, answer)
-        if len(offers) >= _MOST_OFFERED:
+        offers += _readable(keys, contents, spec, untrained_ok)
+        if len(_worth_offering(offers)) >= _MOST_OFFERED:
             break
-    return DataError("\n".join([*lines, "", *_benchmark_file(offers, spec, location)]))
+    return DataError("\n".join([*lines, "", *_benchmark_file(_worth_offering(offers), spec, location)]))
 
 
-def _readable(keys: Keys, contents: Contents, spec: Spec, untrained_ok: bool) -> Iterator[tuple[str, Keys]]:
+def _worth_offering(offers: list[_Offer]) -> dict[str, Keys]:
+    """Return the keys for each outcome, with the data's own splits first. A split is not drawn from a mere part."""
+    most_images = max((offer.counts.train + offer.counts.test for offer in offers), default=0)
+    with_split = [offer for offer in offers if offer.counts.test]
+    whole = [offer for offer in offers if offer.counts.train == most_images]
+    by_outcome: dict[str, Keys] = {}
+    for offer in with_split + whole:
+        by_outcome.setdefault(offer.outcome, offer.keys)
+    return by_outcome
+
+
+def _readable(keys: Keys, contents: Contents, spec: Spec, untrained_ok: bool) -> Iterator[_Offer]:
     """Read the data with these keys, and with each answer to what they leave open. Yield those that give a table."""
     try:
         table = Reader(contents, replace(spec, **keys), untrained_ok).read()
@@ -53,7 +71,8 @@ def _readable(keys: Keys, contents: Contents, spec: Spec, untrained_ok: bool) ->
         if domains and not spec.domains:
             keys = keys | {"domains": tuple(domains)}
         tested = min((row.image for row in table.rows if row.split == "test"), default=None)
-        yield f"{table.counts}: {classes}" + (f"; tested on images such as {tested}" if tested else ""), keys
+        outcome = f"{table.counts}: {classes}" + (f"; tested on images such as {tested}" if tested else "")
+        yield _Offer(keys, table.counts, outcome)
 
 
 def _folder_lines(tree: FolderTree) -> list[str]:

@@ -8,6 +8,7 @@ from benchmarks import cache
 from benchmarks.library import Library
 from benchmarks.locks import holding
 from harness import records
+from harness.engine.states import STATES
 from harness.errors import Problems, UsageError
 from harness.terminal import counted, size
 
@@ -25,12 +26,18 @@ def clean(arguments: Namespace) -> None:
         sizes = [freed for path in checkpoints if (freed := _remove_checkpoint(path, arguments.dry_run, problems))]
         print(f"{verb} {size(sum(sizes))}: the checkpoints of {counted(len(sizes), 'finished run')} in {out}")
     elif checkpoints:
+        taken = sum(cache.size_of(file) for path in checkpoints for file in _with_states(path))
         print(
             f"The checkpoints of {counted(len(checkpoints), 'finished run')} in {out} take "
-            f"{size(sum(map(cache.size_of, checkpoints)))}. Add --checkpoints to remove them. Tables do not need them, "
+            f"{size(taken)}. Add --checkpoints to remove them. Tables do not need them, "
             "but predict, tsne, extend and export do."
         )
     problems.raise_if_any()
+
+
+def _with_states(checkpoint: Path) -> list[Path]:
+    """Return a checkpoint, and the states that its run kept after each task."""
+    return [*sorted((checkpoint.parent / STATES).glob("*.safetensors")), checkpoint]
 
 
 def _is_finished(folder: Path) -> bool:
@@ -43,7 +50,8 @@ def _is_finished(folder: Path) -> bool:
 def _remove_checkpoint(path: Path, dry_run: bool, problems: Problems) -> int:
     try:
         with holding(path.with_name(".lock"), say=None):
-            return _remove(path, dry_run, problems) if _is_finished(path.parent) else 0
+            if _is_finished(path.parent):
+                return sum(_remove(file, dry_run, problems) for file in _with_states(path))
     except TimeoutError:
         print(f"Kept {path}: another process is working on that run")
     except OSError as error:
@@ -52,7 +60,7 @@ def _remove_checkpoint(path: Path, dry_run: bool, problems: Problems) -> int:
 
 
 def _remove(path: Path, dry_run: bool, problems: Problems) -> int:
-    """Returns the bytes that this frees."""
+    """Remove a file, and return the bytes that this frees."""
     freed = cache.size_of(path)
     with problems.noting():
         try:

@@ -19,7 +19,7 @@ _INTEGERS_BY_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.in
 # What IPython puts among a notebook's variables. It leads to the whole kernel.
 _IPYTHON_NAMES = ("In", "Out", "get_ipython", "exit", "quit", "_", "__", "___", "_oh", "_ih", "_dh")
 # Pickle cannot look into properties, locks, types' annotations and the like, but a training step does not change them.
-_MODULES_OF_CONSTANTS = ("builtins", "_abc", "_thread", "functools", "msgspec", "typing", "weakref")
+_MODULES_OF_CONSTANTS = ("builtins", "_abc", "_thread", "functools", "msgspec", "types", "typing", "weakref")
 
 
 def raw_bytes(tensor: Tensor) -> memoryview:

@@ -25,7 +25,6 @@ from harness.engine.progress import Progress, remove_progress
 from harness.engine.run_log import RunLog
 from harness.engine.trackers import trackers
 from harness.errors import DamagedFile, Problems
-from harness.predictions import Predictions, outcome_of
 from harness.records import Record
 from harness.scored_images import write_scored_images
 from harness.spec.devices import DTYPES, find_device
@@ -37,6 +36,7 @@ from harness.spec.options import Options, Places
 from harness.spec.plan import Planner
 from harness.spec.resources import Resources
 from harness.spec.seal import source_digest
+from harness.stored_predictions import Predictions, outcome_of
 from harness.terminal import first_few, say, silence
 from methods import Backbone, TextTower
 from methods.weights.loading import load_vit

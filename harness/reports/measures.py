@@ -13,7 +13,6 @@ import pandas
 
 from harness.errors import UsageError
 from harness.metrics import METRICS, Series, mean_of_known
-from harness.predictions import Scores
 from harness.records import Record
 from harness.reports import notes
 from harness.reports.formats import DASH, Table, TableCell
@@ -21,6 +20,7 @@ from harness.reports.prediction_frame import prediction_frame
 from harness.reports.results import Pool, Results
 from harness.reports.statistics import mean_of, paired_difference, units
 from harness.reports.tables import difference_cell, difference_fields, table_by_benchmark
+from harness.stored_predictions import Scores
 from harness.sweep.measure_names import MeasureName, parse_measure
 from harness.terminal import first_few
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas
 
 from harness.errors import UsageError
-from harness.predictions import Scores
 from harness.records import Record
 from harness.scored_images import read_scored_images
+from harness.stored_predictions import Scores
 
 
 def prediction_frame(record: Record, after: int | None = None) -> pandas.DataFrame:

@@ -36,3 +36,7 @@ def offered(path="data", match="cannot be read as it stands", **choices):
             f"{len(dataset.class_names)} classes{' and' if dataset.split_here else ','} {images} "
         )
     return datasets
+
+
+def findings_of(dataset):
+    return {finding.kind: finding.text for finding in dataset.findings}

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import data_support
 import pytest
-from data_support import offered
+from data_support import findings_of, offered
 from support import flags, picture, write_images
 
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
+from benchmarks.findings import Kind
 from benchmarks.scenarios import for_validation, untested_classes
 from benchmarks.sources import archives, base
 from benchmarks.store import PixelStore
@@ -137,7 +138,7 @@ def test_one_folder_of_classes_gets_a_stated_stratified_split():
     dataset = read(root / "train")
     assert [sample.label for sample in dataset.test] == [0, 0, 1, 1, 2, 2]
     assert not {sample.digest for sample in dataset.train} & {sample.digest for sample in dataset.test}
-    assert "seed 0" in dataset.notes[0]
+    assert "seed 0" in findings_of(dataset)[Kind.DRAWN_SPLIT]
     assert untested_classes(dataset) == ["solo"]
     assert read(shutil.make_archive("b", "zip", root, "train")).digest == dataset.digest
 
@@ -162,7 +163,7 @@ def test_the_official_cub_split_is_followed():
     Path("CUB/images.txt").write_text("".join(f"{n} {path}\r\n" for n, path in enumerate(paths)))
     Path("CUB/train_test_split.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(8)))
     assert sorted(sample.name for sample in read("CUB").test) == [f"images/{path}" for path in paths[::2]]
-    assert read("CUB").notes == ("the split is that of train_test_split.txt",)
+    assert read("CUB").notes[0] == "the split is that of train_test_split.txt"
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
@@ -230,7 +231,7 @@ def test_split_folders_by_other_names(images, train, test):
     "names", [["train_images", "test_images"], ["train2017", "val2017", "test2017", "unlabeled2017"]]
 )
 def test_split_folders_without_classes_are_not_learned_as_classes(names):
-    with pytest.raises(DataError, match="classes or splits"):
+    with pytest.raises(DataError, match="it has no classes to learn"):
         read(write_images(Path("a"), names) / "train")
     assert read("a/train", class_depth=1).class_names == sorted(names)
 
@@ -244,19 +245,19 @@ def test_a_test_folder_wins_over_a_validation_folder_unless_that_is_chosen(image
     (copy / "test").rename(copy / "testing")
     shutil.copytree(write_images(Path("other"), train=0, test=1) / "test", copy / "validation")
     assert read(copy).digest == read(images).digest
-    assert read(copy).notes == ("6 other images are not used, such as validation/class0/100.png",)
+    assert findings_of(read(copy))[Kind.LEFT_OUT].endswith("test images: 6, such as validation/class0/100.png")
     chosen = read(copy, train="train", test="validation")
-    assert (len(chosen.test), chosen.notes[0]) == (6, "the test images are those in validation/")
+    assert (len(chosen.test), chosen.notes[0]) == (6, "the data's validation images are the test images")
 
 
 def test_images_in_both_splits_are_counted(copy):
     shutil.copy(copy / "train/class0/0.png", copy / "test/class1")
-    assert read(copy).notes == ("test images that are also training images: 1 of 19",)
+    assert findings_of(read(copy)) == {Kind.LEAK: "test images that are also training images: 1 of 19"}
 
 
 def test_classes_at_several_depths_need_a_choice():
     nested = write_images(Path("a"), ["Fruit/Apple/Gala", "Fruit/Apple/Pink", "Fruit/Kiwi", "Packages/Milk/Oat"])
-    assert [len(dataset.class_names) for dataset in offered(nested)] == [2, 4]
+    assert [len(dataset.class_names) for dataset in offered(nested)] == [2, 4, 3]
     clean = write_images(Path("b"), ["Gala", "Pink", "Kiwi", "Oat"])
     assert read(nested, class_depth="last").digest == read(clean).digest
     assert read(nested, class_depth=2).class_names == ["Apple", "Kiwi", "Milk"]
@@ -266,7 +267,7 @@ def test_classes_at_several_depths_need_a_choice():
 def test_folders_that_could_be_domains_are_never_taken_for_the_classes():
     root = write_images(Path("a"), ["photo/cat", "photo/dog", "sketch/cat", "sketch/dog"])
     names = [dataset.class_names for dataset in offered(root)]
-    assert names == [["cat", "dog"], ["photo", "sketch"], ["photo/cat", "photo/dog", "sketch/cat", "sketch/dog"]]
+    assert names == [["photo", "sketch"], ["photo/cat", "photo/dog", "sketch/cat", "sketch/dog"], ["cat", "dog"]]
     by_domain = read(root, domains=["sketch", "photo"])
     assert {(s.domain, by_domain.class_names[s.label]) for s in by_domain.test} == {
         (domain, name) for domain in ("photo", "sketch") for name in ("cat", "dog")
@@ -281,10 +282,10 @@ def test_subfolders_that_cannot_be_classes_are_pooled(images, copy):
     assert read(copy, class_depth=1).digest == read(copy).digest == read(images).digest
 
 
-def test_splits_inside_the_class_folders_are_offered(images):
+def test_splits_inside_the_class_folders(images):
     for folder in images.glob("*/*"):
         shutil.copytree(folder, Path("a", folder.name, folder.parent.name))
-    assert offered("a")[0].digest == read(images).digest
+    assert read("a").digest == read(images).digest
 
 
 @pytest.mark.parametrize("pack", [lambda root: root, packed("zip"), packed("gztar")])
@@ -295,7 +296,8 @@ def test_images_are_known_by_content_where_the_suffix_does_not_tell(images, copy
     (copy / "train/class3/scan.dcm").write_bytes(bytes(128) + b"DICM")
     dataset = read(pack(copy))
     assert dataset.digest == read(images).digest
-    assert ("0.png.bak" in dataset.notes[0], "scan.dcm" in dataset.notes[0]) == (True, True)
+    assert "scan.dcm" in findings_of(dataset)[Kind.LEFT_OUT]
+    assert any(name.endswith("0.png.bak") for name in dataset.ledger.strays)
 
 
 @pytest.mark.parametrize("suffix", ["jp2", "tga", "pnm", "pcx"])

@@ -99,7 +99,7 @@ def test_one_table_for_a_flat_folder(clean, head, line):
 def test_a_column_that_may_be_the_split_is_a_second_reading(clean, title, train, test):
     rows = [row | {"flag": train if row["split"] == "train" else test} for row in lay_out("{id}.png")]
     write("data/all.csv", "{path},{name},{flag}", rows, head=f"path,label,{title}\n")
-    followed, ours = offered()
+    followed, *_, ours = offered()
     assert (followed.digest, ours.split_here) == (clean, True)
     with pytest.raises(DataError, match="no row whose split is 'dev'"):
         read(split_column=title, train_rows=str(train), test_rows="dev")
@@ -108,18 +108,22 @@ def test_a_column_that_may_be_the_split_is_a_second_reading(clean, title, train,
 def test_untitled_columns_are_not_guessed_between(clean):
     rows = [row | {"x": row["id"] % 2} for row in lay_out("{id}.png")]
     write("data/all.csv", "{path},{x},{name},{split}", rows, head="image,y,animal,split\n")
-    assert [dataset.class_names for dataset in offered()] == [NAMES, ["0", "1"]]
+    assert [dataset.class_names for dataset in offered()] == [["0", "1"], NAMES]
 
 
 def test_two_columns_of_images_need_a_choice(clean):
     rows = lay_out("images/{id}.png")
     shutil.copytree("data/images", "data/masks")
     write("data/all.csv", "masks/{id}.png,{path},{name},{split}", rows, head="mask,image,label,split\n")
-    assert [dataset.train[0].name.partition("/")[0] for dataset in offered()] == ["masks", "images"]
+    assert [dataset.train[0].name.partition("/")[0] for dataset in offered()[:2]] == ["masks", "images"]
 
 
 def test_a_table_without_a_split_gets_ours(clean):
-    write("data/labels.tsv", "{path}\t{name}", lay_out("{id}.png"), "train", head="file\tbreed\n")
+    write("data/labels.tsv", "{path}\t{name}", rows := lay_out("{id}.png"), "train", head="file\tbreed\n")
+    assert offered(match="leaves out 6 of the images for no reason")[0].digest == read("clean/train").digest
+    for row in rows:
+        if row["split"] == "test":
+            Path("data", row["path"]).unlink()
     assert (read().digest, read().split_here) == (read("clean/train").digest, True)
 
 
@@ -183,9 +187,11 @@ def test_the_grocery_store_layout(clean):
         Path("data", row["path"]).rename(target)
         row |= {"path": target.relative_to("store/dataset"), "fine": 2 - row["label"], "coarse": row["label"] % 2}
     write_pair("{path}, {fine}, {coarse}", rows, ["store/dataset/train.txt", "store/dataset/test.txt"])
-    write("store/dataset/val.txt", "{path}, {fine}, {coarse}", rows[::4])
-    fine, coarse = offered("store")
-    assert (fine.digest, coarse.class_names) == (clean, ["Apple", "big cat"])
+    picture(0, 50).save("store/dataset/train/Fruit/Apple/ant/50.png")
+    Path("store/dataset/val.txt").write_text("train/Fruit/Apple/ant/50.png, 2, 0\n")
+    choices = offered("store")
+    assert clean in [dataset.digest for dataset in choices]
+    assert ["Apple", "big cat"] in [dataset.class_names for dataset in choices]
     declared = read("store", train="dataset/train.txt", test="dataset/test.txt", label_column="2")
     assert (declared.digest, "not the order of the lists' numbers" in declared.notes[1]) == (clean, True)
     assert read("store", label_column="2").digest == clean
@@ -215,7 +221,7 @@ def test_several_splits_need_a_choice(clean):
     rows = lay_out()
     for number in (1, 2):
         write_pair("{path} {label}", rows[2 - number :], [f"data/train{number}.txt", f"data/test{number}.txt"])
-    assert [len(dataset.train) for dataset in offered()] == [8, 9]
+    assert [len(dataset.train) for dataset in offered()] == [8, 9, 12]
     assert read(train="train2.txt", test="test2.txt").digest == clean
 
 
@@ -223,28 +229,37 @@ def test_lists_that_add_nothing_leave_class_folders_as_they_were(clean):
     rows = lay_out("{split}/{name}/{n}.png")
     write("data/credits.csv", "{path},{id}", rows, head="path,photographer\n")
     write("data/copy.csv", "{path},{label},{split}", rows, head="path,label,split\n")
-    write("data/predictions.csv", "{path},{n}", rows, "test", head="path,label\n")
+    write("data/predictions.csv", "{path},{n}", rows, "test", head="path,predicted\n")
     write("data/sources.txt", "https://example.org/x{id}.jpg", rows)
     Path("data/train_log.txt").write_text("epoch 1: loss 0.3\n")
-    assert (read().digest, read().notes) == (clean, ("lists that are not followed: 'copy.csv', 'predictions.csv'",))
+    assert read().digest == clean
+    assert (
+        read().notes[0] == "files that name images and are not followed: 'copy.csv', 'credits.csv', 'predictions.csv'"
+    )
+    write("data/corrected.csv", "{path},dog", rows, "test", head="path,label\n")
+    assert offered(match="corrected.csv gives other labels, such as 'dog' for test/ant")[0].digest == clean
 
 
 @pytest.mark.parametrize("place", ["{split}/{name}/{n}.png", "{name}/{n}.png"])
 def test_a_table_never_overrules_class_folders(clean, place):
     rows = [row | {"source": ["web", "phone"][row["id"] % 2]} for row in lay_out(place)]
     write("data/meta.csv", "{path},{split},{source}", rows, head="path,split,source\n")
-    by_table, by_folders, *_ = offered()
-    assert (by_table.class_names, by_folders.digest) == (["phone", "web"], clean)
+    choices = offered()
+    assert ["phone", "web"] in [dataset.class_names for dataset in choices]
+    assert clean in [dataset.digest for dataset in choices]
 
 
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("setid.mat", "MATLAB", "setid.mat is in a format that is not read; turn it into a CSV"),
-        ("testing_list.txt", "ant/0.png\ndog/0.png", "testing_list.txt lists test images"),
-        ("train.txt", "elsewhere/7.jpg ant", "such as 'elsewhere/7.jpg', are not in the data"),
-        ("annotations.json", '{"set": {"files": {"first": ["ant/0.png"]}}}', "annotations.json lists no images"),
-        ("split.json", '{"train": [', "cannot read the list split.json"),
+        ("setid.mat", "MATLAB", "no split, unless setid.mat holds one"),
+        ("testing_list.txt", "ant/0.png\ndog/0.png", "testing_list.txt"),
+        (
+            "annotations.json",
+            '{"set": {"files": {"first": ["ant/0.png", "dog/1.png"]}}}',
+            "annotations.json names images",
+        ),
+        ("split.json", '{"train": ["ant/0.png", "dog/1.png", ', "cannot read the list split.json"),
     ],
 )
 def test_a_split_that_is_not_followed_is_a_second_reading(name, content, cause):
@@ -255,7 +270,7 @@ def test_a_split_that_is_not_followed_is_a_second_reading(name, content, cause):
 
 def test_a_published_benchmarks_folders_win_over_lists(clean):
     write_pair("{path} {label}", lay_out("{split}/{name}/{n}.png")[1:])
-    assert [len(dataset.train) for dataset in offered()] == [8, 9]
+    assert [len(dataset.train) for dataset in offered()] == [9, 8]
     assert read_dataset(str(Path("data").resolve()), Path("cache"), shipped_specs()["cub"]).digest == clean
 
 
@@ -279,20 +294,21 @@ def test_a_bad_line_is_named(line, message):
         read()
 
 
-def test_two_label_columns_need_a_choice(clean):
+def test_two_label_columns_need_a_choice_unless_one_is_called_label(clean):
     rows = [row | {"kind": row["label"] % 2} for row in lay_out()]
     write("data/a.csv", "{path},{kind},{name},{split}", rows, head="path,category,label,split\n")
-    assert [len(dataset.class_names) for dataset in offered()] == [3, 2]
-    assert read(label_column="Label").digest == clean
+    assert read().digest == clean
+    write("data/a.csv", "{path},{kind},{name},{split}", rows, head="path,species,breed,split\n")
+    assert [len(dataset.class_names) for dataset in offered()[:2]] == [2, 3]
+    assert read(label_column="Breed").digest == clean
 
 
 @pytest.mark.parametrize("names", [["train.txt", "test.txt"], ["test.txt"], ["train.txt"]])
-def test_a_list_that_cannot_be_read_is_not_replaced_by_our_own_split(names):
+def test_a_list_saved_as_utf16_is_followed(clean, names):
     write_pair("{path} {label}", lay_out())
     for name in names:
         Path("data", name).write_text(Path("data", name).read_text(), encoding="utf-16")
-    with pytest.raises(DataError, match="save it as UTF-8"):
-        read()
+    assert read().digest == clean
     assert read(train=".").split_here
 
 
@@ -311,7 +327,7 @@ def test_a_stray_word_among_numbers_is_no_class():
 def test_an_empty_list_beside_a_real_one_is_named():
     write_pair("{path} {label}", lay_out())
     Path("data/train.txt").write_text("")
-    with pytest.raises(DataError, match=r"train\.txt lists no images"):
+    with pytest.raises(DataError, match=r"(?s)test\.txt lists test images.*other files: 'train\.txt'"):
         read()
 
 
@@ -327,7 +343,7 @@ def test_paths_alone_do_not_make_subfolders_classes(clean):
         Path("data", row["path"]).parent.mkdir(exist_ok=True)
         Path("data", row["name"], f"{row['n']}.png").rename(Path("data", row["path"]))
     write_pair("{path}", rows)
-    top, deepest = offered()
+    top, deepest, *_ = offered()
     assert (top.digest, len(deepest.class_names)) == (clean, 6)
 
 

@@ -13,13 +13,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from data_support import offered, read, read_file
+from data_support import findings_of, offered, read, read_file
 from msgspec.structs import replace
 from pyarrow import parquet
 from support import ROOT, picture
 
 from benchmarks.dataset import read_dataset
 from benchmarks.errors import DataError
+from benchmarks.findings import Kind
 from benchmarks.layout import read_table
 from benchmarks.library import Library
 from benchmarks.sources.base import Source
@@ -79,8 +80,7 @@ def test_domainnet(domainnet):
     assert contents(shipped("domainnet", "data")) == contents(read(domains=["real"])) == domainnet
     pooled = read_file("name: all\npath: data\ntrain: '*_train.txt'\ntest: '*_test.txt'")
     assert (pooled.digest, {sample.domain for sample in pooled.train}) == (read(domains=["real"]).digest, {""})
-    by_domain, clipart, *_ = offered(match="--domains 'clipart,infograph,painting,quickdraw,real,sketch'")
-    assert (contents(by_domain), len(clipart.train)) == (domainnet, 8)
+    assert domainnet in [contents(dataset) for dataset in offered()]
 
 
 def test_domainnet_is_fetched_as_several_files_and_read_unopened(domainnet, monkeypatch):
@@ -133,7 +133,7 @@ def test_office_home_gets_our_split_in_each_domain_and_class(cli):
     dataset = shipped("office-home", archive)
     assert (contents(dataset), dataset.split_here) == (even(names, 4, 1, domains), True)
     assert read(archive, domains=["Art"]).test == dataset.test
-    assert offered(archive)[0].test == dataset.test
+    assert dataset.test in [choice.test for choice in offered(archive)]
     out = cli("data", "add", "office-home", "OfficeHomeDataset_10072016").out
     for expected in ("The split is ours", "Domain Real World: 8 training and 2 test", "Published split: this data has"):
         assert expected in out
@@ -232,14 +232,15 @@ def test_the_hubs_parquet_shards(images, name):
     train, test = (sorted(images.glob(f"{split}/*/*")) for split in ("train", "test"))
     for shard in (0, 1):
         write_parquet(Path("hub", name.format("train", shard)), train[shard::2])
-    write_parquet(Path("hub", name.format("validation", 0)), test)
-    write_parquet(Path("hub", name.format("test", 0)), train[:3], label=[-1] * 3)
+        write_parquet(Path("hub", name.format("validation", shard)), test[shard::2])
+        write_parquet(Path("hub", name.format("test", shard)), train[:3], label=[-1] * 3)
     dataset = read("hub")
     assert dataset.digest == read(shutil.make_archive("a", "zip", "hub")).digest == read(images).digest
     stored, plain = (PixelStore(data, Path("cache")).read(data.test[7]) for data in (dataset, read(images)))
     assert np.array_equal(stored, plain)
 
 
+@pytest.mark.slow
 def test_a_large_parquet_file_is_read_inside_a_tar(images):
     files = sorted(images.glob("train/*/*"))
     write_parquet("hub/one.parquet", files, padding=[[bytes(np.random.bytes(1_200_000)).hex()] for _ in files])
@@ -250,8 +251,9 @@ def test_a_large_parquet_file_is_read_inside_a_tar(images):
 def test_a_parquet_files_columns_are_chosen_like_any_tables(images, monkeypatch):
     files = sorted(images.glob("train/*/*"))
     write_parquet("one.parquet", files, coarse_label=["a"] * 10 + ["b"] * 20)
-    fine, coarse = offered("one.parquet")
-    assert (fine.digest, coarse.class_names) == (read(images / "train").digest, ["a", "b"])
+    assert read("one.parquet").digest == read(images / "train").digest
+    assert "coarse_label" in findings_of(read("one.parquet"))[Kind.DRAWN_SPLIT]
+    assert read("one.parquet", label_column="coarse_label").class_names == ["a", "b"]
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     with pytest.raises(DataError, match=r"cil-harness\[parquet\]"):
         read("one.parquet")

@@ -14,6 +14,8 @@ from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods import Adapter, Backbone, ClassGaussians, estimate_drift, ranpac, ssiat
 from methods.rsiat import Projector, RSIATSettings, alignment_loss, orthogonality_loss, steering_loss
 
+pytestmark = pytest.mark.slow
+
 DIAGONAL = torch.tensor([[1.0, 0], [1, 1], [0, 1]])
 HALF = math.sqrt(0.5)
 

@@ -14,6 +14,8 @@ from harness.spec.code import code_digest
 from harness.spec.method_copies import read_copy
 from methods.core.registry import load_file
 
+pytestmark = pytest.mark.slow
+
 SIGNED = "def score(self, images): return SIGN * super().score(images)"
 IMPORTS = {
     "tools/signs.py": "from tools.signs import SIGN",

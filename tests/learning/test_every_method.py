@@ -20,7 +20,9 @@ from harness.spec.settings import build_settings, find_method, recipes_of
 from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods.core.registry import registered_names
 
-every_method = pytest.mark.parametrize("method", registered_names())
+QUICK = ("simplecil", "ranpac", "rsiat")
+METHODS = [name if name in QUICK else pytest.param(name, marks=pytest.mark.slow) for name in registered_names()]
+every_method = pytest.mark.parametrize("method", METHODS)
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def quick(method):
     return recipes_of(entry).check | fewer
 
 
-@pytest.mark.parametrize("method", [*registered_names(), ROOT / "examples/anchored.py"], ids=lambda m: Path(m).stem)
+@pytest.mark.parametrize("method", [*METHODS, ROOT / "examples/anchored.py"], ids=lambda m: Path(m).stem)
 def test_the_contract(method):
     assert not any(harness.check(method, quick=True).values())
 

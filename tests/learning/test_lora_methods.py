@@ -16,6 +16,8 @@ from methods.inflora import InfLoRASettings, Spectrum, directions_needed, free_s
 from methods.parts.gaussians import _Replay, scales_by_age
 from methods.slca import normalised_logits
 
+pytestmark = pytest.mark.slow
+
 
 def learner_for(name, sizes=(3, 2, 2), **given):
     entry = find_method(name)

@@ -10,6 +10,8 @@ from support import ROOT, flags, write_method
 import harness
 from harness.checking import contract
 
+pytestmark = pytest.mark.slow
+
 PLANTED = {
     "voting": (
         contract.BATCH,

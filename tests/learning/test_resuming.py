@@ -20,6 +20,8 @@ from harness.sweep.estimating import miniature
 from harness.sweep.estimating.miniature import miniature_learner, small_settings
 from methods.core.registry import registered_names
 
+pytestmark = pytest.mark.slow
+
 
 def outcome_of_check(method, **options):
     entry = find_method(str(method))
@@ -262,7 +264,6 @@ def margin_loss(self, features, labels):
 """
 
 
-@pytest.mark.slow
 def test_a_users_method_that_is_killed_resumes_in_another_process(small, cli):
     method = write_method("mine.py", KILLED, "methods.rsiat.RSIAT", "from pathlib import Path")
     command = ["run", "--method", method, *flags(small | {"epochs": 3}), "--set", "head_epochs=1", "--json"]

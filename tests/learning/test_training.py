@@ -17,7 +17,8 @@ BATCHES = [(torch.tensor([1.0, 2.0]) * n, torch.tensor([n, -n])) for n in (1, 2,
 def a_task(**more):
     monitor = Mock(end_epoch=lambda: False)
     return Mock(
-        **{"index": 0, "monitor": monitor, "cuda_graphs": False, "generator": lambda stream: torch.Generator()} | more
+        open_phase=None,
+        **{"index": 0, "monitor": monitor, "cuda_graphs": False, "generator": lambda stream: torch.Generator()} | more,
     )
 
 

@@ -18,6 +18,8 @@ from harness.spec.weights_digest import weights_digests
 from harness.sweep.file import Overrides
 from methods.weights.sources import canonical_name, locate
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"embed_dim": 64, "depth": 1, "num_heads": 1}
 
 
@@ -88,5 +90,5 @@ def test_old_and_new_runs_on_the_same_weights_share_a_table(small, monkeypatch):
     assert len(list(Path("runs").glob("simplecil-*"))) == 2
     results = gather("g.yaml", Overrides(), "runs")
     assert [len(pool.runs) for pool in results.pools.values()] == [2, 2]
-    assert len({pool.weights for pool in results.pools.values()}) == 1
+    assert len({pool.league for pool in results.pools.values()}) == 1
     assert harness.load(old).class_names

@@ -17,6 +17,9 @@ def learn(self, task):
     super().learn(task)
     self.offsets = 0.02 * torch.rand(6)
 
+def grow(self, classes):
+    self.register_buffer("offsets", torch.zeros(6))
+
 class Settings(Settings):
     noise: float = 0.0
 """

@@ -10,6 +10,8 @@ from support import write_method
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def person(small):

@@ -12,10 +12,10 @@ import pytest
 from support import ROOT, write_images, write_method
 
 import harness
-from harness.predictions import Predictions
 from harness.records import read_record
 from harness.reports.packs import archive
 from harness.reports.packs.anonymity import Scrubber
+from harness.stored_predictions import Predictions
 
 CELL = "Mine on colours, order 1993, seed 2"
 
@@ -100,7 +100,7 @@ def test_a_swapped_prediction(cli, unpacked, digest_too):
     out = objections(cli, unpacked)
     assert (CELL in out, "last_accuracy is" in out, "not the ones that its record names" in out) == (
         True,
-        True,
+        digest_too,
         not digest_too,
     )
 

@@ -17,6 +17,8 @@ from support import saved_tensors, write_images, write_method
 import harness
 from harness import UsageError
 
+pytestmark = pytest.mark.slow
+
 CHEAP = {
     "rsiat": {"head_epochs": 1, "head_samples": 8},
     "ssiat": {"head_epochs": 1, "head_samples": 8},
@@ -168,7 +170,6 @@ print(json.dumps(classes))
 """
 
 
-@pytest.mark.slow
 def test_exported_programs_give_predicts_classes_without_our_packages(run, shop, cli):
     paths, expected = sorted((shop / "old/test").glob("*/*")), {}
     for method in FIVE:
@@ -211,7 +212,6 @@ def test_a_method_that_cannot_be_exported_says_why(run, cli):
     assert not list(Path().glob("mos.*"))
 
 
-@pytest.mark.slow
 def test_a_method_that_calls_len_is_exported_for_any_batch(small):
     body = "def score(self, images):\n    return torch.zeros(len(images), self.seen_classes) + super().score(images)"
     record = harness.run(write_method("mine.py", body), **small)

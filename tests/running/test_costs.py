@@ -5,6 +5,8 @@ from support import write_method
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 OWN_LOOP = """
 def __init__(self, *arguments):
     super().__init__(*arguments)

@@ -13,6 +13,8 @@ from benchmarks import scenarios
 from benchmarks.dataset import Dataset, Sample
 from harness.engine.learner import Learner
 
+pytestmark = pytest.mark.slow
+
 DOMAINS, CLASSES = ["clip art", "photo", "sketch"], ["ant", "bee", "cat"]
 SUMS = """
 domain_labels = ("shared", "pairs")
@@ -84,7 +86,7 @@ def test_any_method_runs_under_pairs_resumes_and_predicts_classes(options, data,
     given = options | {"epochs": 1, "set": {"head_epochs": 1, "head_samples": 8}}
     whole, learn = harness.run("ssiat", **given), Learner.learn_next_task
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "learn_next_task", lambda self, to: learn(self, to) if self.tasks_done < 2 else 1 / 0)
+        patch.setattr(Learner, "learn_next_task", lambda self, *to: learn(self, *to) if self.tasks_done < 2 else 1 / 0)
         with pytest.raises(ZeroDivisionError):
             harness.run("ssiat", **given, out="broken")
     assert result_of(harness.run("ssiat", **given, out="broken")) == result_of(whole)
@@ -164,8 +166,8 @@ def test_each_published_form_is_the_default_and_resumes_exactly(options, method,
     options = options | {"set": given, "epochs": 1}
     unbroken, learn = harness.run(method, **options, out="unbroken"), Learner.learn_next_task
 
-    def learn_and_stop(learner, monitor):
-        reported = learn(learner, monitor)
+    def learn_and_stop(learner, *arguments):
+        reported = learn(learner, *arguments)
         if learner.tasks_done == 2:
             raise KeyboardInterrupt
         return reported

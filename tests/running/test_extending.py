@@ -9,6 +9,8 @@ from support import picture, result_of, write_images
 import harness
 from harness.engine.learner import Learner
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def parent(small):
@@ -58,7 +60,7 @@ def test_an_extension_resumes_and_is_made_again_after_its_checkpoints_were_clean
     shutil.rmtree(Path("runs", whole["run"]))
     learn = Learner.learn_next_task
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "learn_next_task", lambda self, to: learn(self, to) if self.tasks_done < 3 else 1 / 0)
+        patch.setattr(Learner, "learn_next_task", lambda self, *to: learn(self, *to) if self.tasks_done < 3 else 1 / 0)
         with pytest.raises(ZeroDivisionError):
             harness.extend(parent, "new", split="B0I1")
     cli("clean", "--checkpoints")

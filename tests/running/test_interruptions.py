@@ -11,6 +11,8 @@ from support import flags, result_of, saved_tensors, start, write_method
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 KILLER = """
 import safetensors.torch
 def save_half(tensors, path, metadata):
@@ -35,7 +37,6 @@ def dying():
     return write_method("dying.py", DYING, "methods.rsiat.RSIAT", KILLER)
 
 
-@pytest.mark.slow
 def test_sigkill_in_training_and_while_saving_then_two_at_once(small, dying):
     command = ["run", "--method", dying, *flags(small), "--json"]
     for when in ("training", "saving"):
@@ -98,7 +99,7 @@ def test_a_damaged_record_is_written_again_without_training(cli, small):
 
 def test_a_newer_record_is_not_overwritten(small):
     path = Path("runs", harness.run("simplecil", **small)["run"], "record.json")
-    path.write_text('{"format": 2}')
+    path.write_text('{"format": 99}')
     with pytest.raises(harness.UsageError, match="newer release"):
         harness.run("simplecil", **small)
 

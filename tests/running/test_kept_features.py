@@ -14,11 +14,13 @@ import harness
 from benchmarks.feature_files import FeatureFiles
 from harness.engine import features
 
+pytestmark = pytest.mark.slow
+
 IMAGES = 48
 
 
 def files():
-    return list(Path("data-dir").rglob("*.features-1"))
+    return list(Path("data-dir").rglob("*.features-2"))
 
 
 def outcome(record, out="runs"):
@@ -69,7 +71,8 @@ def test_a_methods_hook_neither_reads_nor_spoils_them(small):
         if classes.start == 0:
             self.backbone.vit.norm.register_forward_hook(lambda module, inputs, output: output + 1)
     """
-    harness.run(write_method("hooked.py", body), **small)
+    with pytest.raises(harness.UsageError, match="altered the frozen ViT"):
+        harness.run(write_method("hooked.py", body), **small)
     assert harness.run("simplecil", **small)["cached_features"] == 0
 
 

@@ -20,6 +20,8 @@ from harness.spec.wording import readable_names, templates_from
 from methods import Backbone
 from methods.weights import text_loading
 
+pytestmark = pytest.mark.slow
+
 FRUIT = ["apple", "maple_tree", "pear", "plum"]
 
 
@@ -142,6 +144,7 @@ def test_rapf_sends_each_image_through_the_tower_once(named, monkeypatch):
     counted, call = [], Backbone.__call__
     monkeypatch.setattr(FeatureCache, "_padded", lambda cache, batch: batch)
     monkeypatch.setattr(Backbone, "__call__", lambda self, x, *more: counted.extend(x) or call(self, x, *more))
+    monkeypatch.setattr("harness.engine.costs.cost_of_one_image", lambda learner: (0, 0.0))
     record = harness.run("rapf", **named)
     assert record["settings"]["epochs"] == 15
     passes = Counter(pixels.numpy().tobytes() for pixels in counted)

@@ -129,3 +129,11 @@ def test_the_example_finds_no_drift_in_frozen_features_and_trains_nothing(small,
     sure = torch.tensor([[9.0, 0.0]] * 4)
     assert found["calibration_error"](sure, torch.tensor([0, 0, 0, 1])) == pytest.approx(25)
     assert Path("calibration_and_drift.png").exists()
+
+
+def test_kept_states_are_cleaned_with_the_checkpoints(small, cli):
+    record = harness.run("simplecil", **small, keep_states=True)
+    assert len(list(Path("runs").rglob("*.safetensors"))) == 4
+    assert cli("clean", "--checkpoints").status == 0
+    assert list(Path("runs").rglob("*.safetensors")) == []
+    assert len(harness.predictions(record)) == record["test_images"]

@@ -22,6 +22,8 @@ from harness.engine.checkpoint import load_checkpoint
 from harness.engine.guards import locked
 from harness.spec import devices
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("cause", "advice"),
@@ -41,7 +43,6 @@ def test_a_gpu_that_cannot_compute_is_not_passed_over_in_silence(cli, small, mon
     assert (status, cause[:40] in err, advice in err, "--device cpu" in err) == (2, True, True, True)
 
 
-@pytest.mark.slow
 def test_a_grid_tries_its_gpus_before_it_prepares_data(cli, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     status, _, err = cli("grid", "demo")
@@ -110,7 +111,6 @@ def test_a_run_ends_well_on_a_latin_1_terminal(cli, small, monkeypatch):
     assert b"A_B" in sys.stdout.buffer.getvalue()
 
 
-@pytest.mark.slow
 def test_compile_keeps_compiling_from_run_to_run_and_says_when_it_stops(small, monkeypatch, capsys):
     graphs = []
     monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=lambda graph, _: graphs.append(1) or graph))

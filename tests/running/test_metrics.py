@@ -11,7 +11,7 @@ from benchmarks.dataset import Sample
 from benchmarks.scenarios import TaskData, TaskSequence
 from harness.engine.history import History
 from harness.metrics import METRICS, Metric, forgetting, task_figures
-from harness.predictions import Scores, outcome_of
+from harness.stored_predictions import Scores, outcome_of
 
 
 def sequence_of(labels, *tasks):

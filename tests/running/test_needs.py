@@ -21,6 +21,8 @@ from harness.sweep.estimating.workloads import vit_like
 from methods import Adapter, Backbone
 from methods.core.registry import registered_names
 
+pytestmark = pytest.mark.slow
+
 # Their passes depend on the images, on the exemplars, or on which task is the last.
 ROUGH = {"foster": 0.2, "mg_clip": 0.1} | dict.fromkeys(("mos", "s_iprompts", "tagfex", "inflora"), 0.03)
 TASKS = [TaskSize(range(start, start + 2), 10, 6) for start in (0, 2, 4)]
@@ -63,7 +65,6 @@ def test_the_checkpoints_size_is_known_beforehand(small, method, given):
     assert footprint_of(method, small, set=given).checkpoint == harness.run(method, **small, set=given)["kept_bytes"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("method", registered_names())
 def test_every_method_can_be_sized(method, small):
     twelve_blocks = {} if find_method(method).method.reads_text else {"backbone": "vit_tiny_patch16_224.augreg_in21k"}

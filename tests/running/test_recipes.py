@@ -20,13 +20,13 @@ def plan(method="rsiat", bench="cub", **options):
 def test_a_subclass_keeps_its_parents_recipes():
     empty = plan(write_method("mine.py", base="methods.rsiat.RSIAT"))
     assert empty.settings == plan().settings
-    assert (empty.standing, empty.description(200, None).origin.base) == ("borrowed", "the cub recipe of RSIAT")
+    assert (empty.origin.standing, empty.origin.base) == ("borrowed", "the cub recipe of RSIAT")
     assert plan("mine.py", set={"preset": "paper"}).settings.projector_reset
     assert plan("mine.py").layers.search == plan().layers.search
 
     Path("mine.yaml").write_text("recipes: {cub: {settings: {LR: 0.5}}}")
     own = plan("mine.py")
-    assert (own.settings.lr, own.settings.batch_size, own.standing) == (0.5, 128, "own")
+    assert (own.settings.lr, own.settings.batch_size, own.origin.standing) == (0.5, 128, "own")
     assert plan("mine.py", "vtab").settings == plan(bench="vtab").settings
 
 
@@ -68,7 +68,7 @@ def test_a_users_file_lies_over_the_recipe_and_the_profile_and_under_the_flags()
 )
 def test_the_standing_of_settings(text, options, standing):
     Path("mine.yaml").write_text(text)
-    described = plan(recipe_file="mine.yaml", **options).description(200, None)
+    described = plan(recipe_file="mine.yaml", **options).origin
     assert (described.standing, described.untuned) == (standing, standing in ("untuned", "borrowed"))
     assert bool(described.tuning) == (standing == "tuned")
 

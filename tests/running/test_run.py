@@ -1,5 +1,6 @@
 """`harness run`: its output, its identity, and the mistakes that it refuses."""
 
+import dataclasses
 import io
 import json
 import shutil
@@ -65,6 +66,7 @@ def test_a_latin_1_terminal_gets_the_summary(small, monkeypatch):
     assert b"A_B" in terminal.buffer.getvalue()
 
 
+@pytest.mark.slow
 def test_the_hash_follows_contents_and_not_paths(small, images, backbone):
     def hash_with(**changes):
         return harness.run("ssiat", **small | {"split": "B0I6", "epochs": 0} | changes)["hash"]
@@ -94,7 +96,7 @@ def test_validation_never_sees_the_test_set(small, images):
 def test_a_class_with_no_test_image_is_reported(small, images):
     shutil.rmtree(Path(shutil.copytree(images, "copy"), "test/class1"))
     record = harness.run("simplecil", **small | {"bench": "copy", "split": "B0I1"})
-    assert "class1" in record["data_notes"][0]
+    assert "class1" in record["findings"][0]["text"]
     assert record["accuracy_matrix"][-1].count(None) == 1
 
 
@@ -177,10 +179,10 @@ def test_flags_win_over_the_preset_the_profile_and_the_recipe():
 
 def test_only_a_benchmarks_own_recipe_counts_as_tuned(images):
     shutil.copytree(images, "cub")
-    assert not plan().untuned
-    assert plan(recipe="vtab").untuned
-    assert plan("foster").untuned
-    assert (plan(bench="./cub").untuned, plan(bench="./cub").layers.deciding) == (True, None)
+    assert not plan().origin.untuned
+    assert plan(recipe="vtab").origin.untuned
+    assert plan("foster").origin.untuned
+    assert (plan(bench="./cub").origin.untuned, plan(bench="./cub").layers.deciding) == (True, None)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +212,7 @@ def test_only_the_published_experiment_meets_a_published_figure(change):
 
 
 def test_vtab_keeps_its_class_order():
-    assert plan(bench="vtab", order_seed=5).stream.class_order(["name"] * 50) == list(range(50))
+    assert plan(bench="vtab", order_seed=5).scenario.class_order(["name"] * 50) == list(range(50))
 
 
 def test_diff_predict_and_tsne(cli, small, images):
@@ -241,6 +243,7 @@ def test_list_and_published(cli):
 
 def test_diff_shows_every_field_that_names_a_run(small):
     record = read_record(Path("runs", harness.run("simplecil", **small)["run"]))
+    record = dataclasses.replace(record, folder=Path("no predictions"))
     for field in Identity.__struct_fields__:
-        other = replace(record, identity=replace(record.identity, **{field: "other"}))
+        other = dataclasses.replace(record, identity=replace(record.identity, **{field: "other"}))
         assert [part[field][1] for part in compare_records(record, other).values()] == ["other"]

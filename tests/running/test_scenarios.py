@@ -17,6 +17,8 @@ from harness.spec.options import Options
 from harness.spec.plan import Planner
 from harness.spec.resources import Resources
 
+pytestmark = pytest.mark.slow
+
 NAMES = ["Red apple", "café", "hen's egg", "tench, Tinca (fish)"]
 LINES = "café\ntench, Tinca (fish)\nRed apple\nhen's egg\n"
 
@@ -109,7 +111,7 @@ def test_shots_thin_the_later_tasks_and_leave_the_test_set(small):
     assert two.sequence.test == whole.sequence.test
     assert set(two.sequence.train) < set(three.sequence.train)
     assert len({whole.hash, two.hash, three.hash}) == 3
-    assert "fewer training images than the 9 shots: 4" in job_of(small, shots=9).data_notes()[0]
+    assert "fewer training images than the 9 shots: 4" in job_of(small, shots=9).data_findings()[0].text
 
 
 def test_the_seed_draws_the_shots_only_if_asked(small):

@@ -22,6 +22,8 @@ from methods.core.step import Step
 from methods.vit import blocks
 from methods.weights.loading import empty_vit
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 
 
@@ -67,11 +69,10 @@ def test_the_headline_ratio_is_in_our_precision_with_fp32_beside_it(backbone, mo
 
 def test_the_gpu_check_begins_with_the_backbone_and_rsiat_and_has_every_method():
     names = list(gpu_check.comparisons(CPU, {}))
-    assert names[:2] == ["backbone", "method rsiat"]
+    assert names[:3] == ["backbone", "loader", "method rsiat"]
     assert {f"{kind} {name}" for kind in ("method", "cuda-graphs") for name in registered_names()} < set(names)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", registered_names())
 def test_each_method_passes_the_gpu_checks_comparison_on_the_cpu(name):
     assert comparisons.compare_method(name, CPU)["passed"]
@@ -89,7 +90,6 @@ def test_the_comparison_notices_steps_of_half_their_size_in_bf16(monkeypatch):
     assert errors["bf16_against_cpu"] > comparisons.TOLERANCES["bf16_against_cpu"]
 
 
-@pytest.mark.slow
 def test_the_gpu_check_passes_on_the_cpu(backbone):
     only = ["backbone", "rsiat", "plain-blocks", "table1"]
     assert gpu_check.run_checks(CPU, Path("check.json"), only, 2, backbone=str(backbone), image_size=32)
@@ -99,7 +99,6 @@ def test_the_gpu_check_passes_on_the_cpu(backbone):
     assert len(steps["table1"]["cells"]) == 36
 
 
-@pytest.mark.slow
 def test_a_step_that_kills_its_process_fails_alone(monkeypatch):
     monkeypatch.setattr(gpu_check, "comparisons", lambda *_: {"crash": partial(os._exit, 1), "next": dict})
     assert not gpu_check.run_checks(CPU, Path("check.json"), ["crash", "next"], 1)

@@ -16,6 +16,8 @@ from harness.engine import runner
 from harness.engine.listening import Listener
 from harness.spec.options import Options, Places
 
+pytestmark = pytest.mark.slow
+
 STOPS_IN_TASK_TWO = """
 def learn(self, task):
     super().learn(task)
@@ -37,7 +39,7 @@ def options(small):
 
 def run_with(listeners, method, options, out="runs"):
     paths = {name: str(options[name]) for name in ("bench", "backbone")}
-    return runner.run(Options(method=str(method), **options | paths), Places(out=out), listeners=listeners)[0].to_dict()
+    return runner.run(Options(method=str(method), **options | paths), Places(out=out), listeners=listeners).to_dict()
 
 
 def interrupt(monkeypatch, run):
@@ -166,7 +168,6 @@ def history_in(file):
     return rows
 
 
-@pytest.mark.slow
 def test_wandb_offline_gets_the_whole_curve_under_one_id(method, options, monkeypatch, tmp_path):
     settings = {"MODE": "offline", "ERROR_REPORTING": "false", "X_DISABLE_STATS": "true", "X_DISABLE_META": "true"}
     settings |= {f"{name}_DIR": str(tmp_path / "home") for name in ("CACHE", "CONFIG", "DATA")}

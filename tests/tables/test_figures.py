@@ -42,7 +42,7 @@ def test_a_method_keeps_its_colour_and_no_two_rows_share_one(fill):
 @pytest.mark.parametrize(("count", "highlight", "bands"), [(2, "", 2), (6, "", 0), (6, "B", 1)])
 def test_bands_are_drawn_only_where_they_can_be_read(fill, count, highlight, bands):
     fill({"rows": rows(*"ABCDEF"[:count]), "seeds": [1, 2], "highlight": highlight}, plausible)
-    figure, caption = draw("accuracy_by_task")
+    figure, caption, _ = draw("accuracy_by_task")
     (plot,) = figure.axes
     assert (len(plot.collections), "standard deviation" in caption) == (bands, bool(bands))
     assert (plot.lines[1].get_linewidth() > plot.lines[0].get_linewidth()) == bool(highlight)
@@ -91,9 +91,9 @@ def test_bare_figures_keep_their_notes_in_the_captions(fill, cli, saved, monkeyp
     for flags, in_image, width in (([], True, 7), (["--bare-figures", "--figure-width", "column"], False, 3.3)):
         assert cli("report", "grid.yaml", *flags).status == 0
         texts = " ".join(text.get_text() for text in saved["ablation"].findobj(Text))
-        assert ("Measured with tiny" in texts, saved["ablation"].get_figwidth()) == (in_image, width)
+        assert ("Measured with vit" in texts, saved["ablation"].get_figwidth()) == (in_image, width)
         assert "$A_B$ (%)" in texts
-        assert "Measured with tiny" in Path("runs/reports/grid/ablation.tex").read_text("utf-8")
+        assert "Measured with vit" in Path("runs/reports/grid/ablation.tex").read_text("utf-8")
     assert "Did you mean '_hidden'" in cli("report", "grid.yaml", "--highlight", "hiden").err
 
 

@@ -17,6 +17,8 @@ from harness.reports.collect import collect
 from harness.sweep import launch
 from harness.sweep.manifest import read_manifest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def common(small, started):

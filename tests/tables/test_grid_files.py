@@ -136,7 +136,7 @@ def test_a_list_of_numbers_is_one_split():
 
 def test_options_without_effect_leave_a_grid_what_it_is():
     plain, tracked = load(CLEAN), load(CLEAN, track="tensorboard", save_memory=True)
-    assert [cell.definition for cell in tracked.cells] == [cell.definition for cell in plain.cells]
+    assert [cell.request for cell in tracked.cells] == [cell.request for cell in plain.cells]
     assert (tracked.overrides, tracked.cells[0].options.track) == (Overrides(), "tensorboard")
 
 

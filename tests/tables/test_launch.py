@@ -15,6 +15,8 @@ from harness.spec.benches import shipped_specs
 from harness.sweep import launch
 from harness.sweep.file import shipped_grids
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(path):
     return list(csv.DictReader(Path(path).read_text().splitlines()))
@@ -25,7 +27,6 @@ def tiny(backbone):
     return ["--backbone", backbone, "--image-size", "32", "--epochs", "1", "--precision", "fp32"]
 
 
-@pytest.mark.slow
 def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     for name in {name for name, spec in shipped_specs().items() if not spec.domains} - {"digits"}:
         assert cli("data", "add", name, images).status == 0
@@ -54,7 +55,6 @@ def test_the_real_table1_and_ablation_run_to_their_reports(cli, tiny, images):
     assert "missing" not in cli("report", "ablation", "--no-figures", "--bench", "imagenet-a").out
 
 
-@pytest.mark.slow
 def test_failed_cells_stop_no_other_and_a_rerun_does_only_them(cli, tiny, images, monkeypatch):
     body = """
     def learn(self, task):
@@ -80,7 +80,6 @@ def test_failed_cells_stop_no_other_and_a_rerun_does_only_them(cli, tiny, images
     assert (frame["row"].tolist(), frame["run"].nunique()) == (list("ABCD"), 3)
 
 
-@pytest.mark.slow
 def test_a_method_files_settings_do_not_reach_the_next_run(cli, tiny, images):
     body = """
     def learn(self, task):
@@ -99,7 +98,6 @@ def alive(pid):
     return status.exists() and "zombie" not in status.read_text()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_no_child_outlives_the_grid(tiny, images, how):
     write_method("slow.py", "def learn(self, task): open(f'pid-{os.getpid()}', 'w'); signal.pause()")

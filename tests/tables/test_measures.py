@@ -11,8 +11,16 @@ from support import write_method
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 REPORTS = "def learn(self, task):\n    super().learn(task)\n    task.report('tiny', 1e-5 * (task.index + 1))"
-OWN = "def margin(frame):\n    return (frame['score'] - frame['true_score']).mean()\n\ndef broken(frame):\n    frame['no']\n"
+OWN = """\
+def margin(frame):
+    return (frame['score'] - frame['true_score']).mean()
+
+def broken(frame):
+    frame['no']
+"""
 
 
 @pytest.fixture
@@ -46,7 +54,6 @@ def test_each_kind_of_measure_gets_a_table_and_a_curve_and_trains_nothing(grid, 
     assert float(data("measure_margin")[1]["last"]) == pytest.approx(margin, abs=1e-6)
 
 
-@pytest.mark.slow
 def test_each_figure_has_a_csv_of_its_points(grid):
     runs = grid("tiny")
     folder = harness.report("grid.yaml")
@@ -68,7 +75,7 @@ def test_verify_runs_no_function_and_says_so(grid):
 
 
 def test_a_wrong_measure_is_named(grid, started):
-    with pytest.raises(harness.UsageError, match="Did you mean margin"):
+    with pytest.raises(harness.UsageError, match="Did you mean 'margin'"):
         grid("own.py:margim")
     assert started == []
     grid("own.py:broken", "tiyn")

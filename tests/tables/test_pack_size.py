@@ -5,7 +5,7 @@ import pytest
 from report_support import SIX_BENCHES, folder_of
 
 import harness
-from harness.predictions import Predictions
+from harness.stored_predictions import Predictions
 
 # Test images, classes and tasks.
 SIZES = [(10_000, 100, 10), (6_000, 200, 10), (1_519, 200, 10), (5_985, 300, 10), (2_358, 200, 20), (8_619, 50, 5)]

@@ -5,7 +5,7 @@ import pytest
 from report_support import data, folder_of, rows, table
 from scipy.stats import ttest_rel
 
-from harness.predictions import Predictions
+from harness.stored_predictions import Predictions
 
 TRUE = np.arange(6).repeat(100)
 TASK = TRUE // 2

@@ -73,7 +73,9 @@ def test_a_figure_from_another_setup_carries_a_note_or_gets_no_gap(monkeypatch, 
 def test_the_published_field_gives_each_figures_source_weights_and_split(cli):
     table = quoted_table("field")
     assert all(row["source"] and row["weights"] and row["split"] for row in table.data)
-    by_class = {f.title for f in method_files().values() if any(x.bench == "imagenet-r" for x in f.figures)}
+    by_class = {
+        f.title for f in method_files().values() if any(x.bench in ("imagenet-r", "cifar100") for x in f.figures)
+    }
     assert {row["row"] for row in table.data} == by_class - {"FOSTER", "TagFex", "Zero-shot", "RAPF", "MG-CLIP"}
     out = cli("published", "field").out
     assert all(text in out for text in ("Quoted, not measured", "(B0I5)", "weights: vit_base_patch16_224.augreg2"))
@@ -92,7 +94,7 @@ def test_the_grid_of_domains_has_each_quoted_row_in_the_quoted_form():
     grid = load_grid("domains", Overrides())
     quoted = [row[0] for row in quoted_table("domains").rows]
     planner = Planner(torch.device("cpu"))
-    forms = {cell.row: planner.plan(cell.options).stream.form for cell in grid.cells}
+    forms = {cell.row: planner.plan(cell.options).scenario.form for cell in grid.cells}
     assert forms == dict.fromkeys(quoted, "pairs") | {"RanPAC, own form": "shared"}
 
 
@@ -113,14 +115,14 @@ def test_the_field_is_every_exemplar_free_method_between_the_bounds():
     first, *between, last = entries
     assert (entries[first].name, entries[last].name) == ("finetune", "joint")
     assert [field.rows[row].group for row in between] == [entries[row].method.family for row in between]
-    assert {cell.definition for cell in table1.cells} < {cell.definition for cell in field.cells}
+    assert {cell.request for cell in table1.cells} < {cell.request for cell in field.cells}
 
 
 def test_no_cell_of_the_field_borrows_a_recipe_without_a_mark():
     planner = Planner(torch.device("cpu"))
     for cell in load_grid("field", Overrides()).cells:
         plan = planner.plan(cell.options)
-        if plan.standing == Standing.PUBLISHED:
+        if plan.origin.standing == Standing.PUBLISHED:
             recipes = recipes_of(plan.entry).recipes
             own = recipes.pop(cell.options.bench)
             assert not (own.nearest or own.suggested), cell.name

@@ -92,9 +92,9 @@ def test_unlike_runs_are_never_pooled(fill, difference):
         TWO_ROWS,
         lambda cell: difference | {"average_accuracy": 0} if cell.options.order_seed == 1 else {"average_accuracy": 80},
     )
-    ((field, value),) = difference.items()
+    (field,) = difference
     with pytest.warns(
-        UserWarning, match=f"is left out; it differs .* in {min(value) if field == 'settings' else field}"
+        UserWarning, match=f"is left out; it differs .* in {'settings.lr' if field == 'settings' else field}"
     ):
         found = {(row["average_accuracy"], row["n"], row["absent"]) for row in data("average")}
     assert found == {("80.0", "2", "1 stale")}
@@ -143,6 +143,7 @@ def test_a_gap_is_shown_only_for_runs_that_may_be_compared(fill):
     assert "93.99" not in table("average.md")
 
 
+@pytest.mark.slow
 def test_a_real_grid_ends_on_one_table_that_says_what_ran(small, cli):
     path, bench = write_method("mine.py"), small.pop("bench")
     Path("grid.yaml").write_text(

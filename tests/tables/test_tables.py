@@ -97,7 +97,7 @@ def test_rows_on_different_weights_are_not_ranked_against_each_other(fill):
         weights = {"backbone": "clip", "weights_digest": "clip", "normalise": [[0.5] * 3, [0.5] * 3]}
         return {"last_accuracy": 50 + ord(cell.row) - ord("A")} | (weights if cell.row > "C" else {})
 
-    fill({"rows": rows(*"ABCDE")}, fields)
+    fill({"rows": rows(*"ABC") | rows(*"DE", backbone="clip")}, fields)
     assert [line.split(" | ")[1] for line in table("last.md").splitlines()[6:9]] == [
         "**52.00** |",
         "53.00 |",
@@ -158,8 +158,8 @@ def test_notes_do_not_list_every_row(fill):
         precision = "fp32" if cell.row == "SimpleCIL" else "bf16"
         return plausible(cell) | {"standing": "borrowed", "origin": origin, "precision": precision}
 
-    fill({"rows": field_rows(20), "common": {"profile": "cpu"}}, fields)
-    assert [row for row in field_rows(20) if row in " ".join(notes())] == ["SimpleCIL"]
+    fill({"rows": field_rows(24), "common": {"profile": "cpu"}}, fields)
+    assert [row for row in field_rows(24) if row in " ".join(notes())] == ["SimpleCIL"]
     assert len(notes()) <= 8 and max(map(len, notes())) < 120
 
 

@@ -28,6 +28,8 @@ from harness.terminal import listed
 from methods.core.registry import load_registered, registered_names
 from methods.core.settings import deciding_values
 
+pytestmark = pytest.mark.slow
+
 MINE = """
 class Settings(Settings):
     mood: str = "blind"
@@ -65,7 +67,6 @@ def searches(reference, trials, finished=()):
     return searches_of(loaded, loaded.cells, Budget(trials), Planner(torch.device("cpu")), finished)
 
 
-@pytest.mark.slow
 def test_one_command_ends_in_a_test_table_at_equal_budgets(cli, grid, started, small):
     rows = (
         "Mine: {method: mine.py}, Frozen: {method: simplecil}, Untuned: {method: mine.py, tune: false}, "
@@ -101,7 +102,6 @@ def test_one_command_ends_in_a_test_table_at_equal_budgets(cli, grid, started, s
     assert len(started) == 16
 
 
-@pytest.mark.slow
 def test_other_test_images_give_the_same_recipes(cli, grid, started, images):
     for path in Path(shutil.copytree(images, "other/colours"), "test").rglob("*.png"):
         picture(9, int(path.stem)).save(path)
@@ -206,7 +206,7 @@ def test_a_winner_counts_as_tuned_only_under_its_own_conditions(grid, started, s
     write_method("mine.py", MINE.replace('"blind"\n', '"blind"\n    other: int = 0\n', 1))
     frame = harness.tune("grid.yaml", trials=2, first_tasks=1, quiet=True)
     assert frame["standing"].tolist() == ["tuned"] * 2
-    assert [origin["changed"] for origin in frame["origin"]] == [{}, {"other": 1}]
+    assert [(origin["changed"], origin["fixed"]) for origin in frame["origin"]] == [({}, {}), ({}, {"other": 1})]
     (folder,) = Path("runs/tuned").iterdir()
 
     def label(**changes):
@@ -214,10 +214,11 @@ def test_a_winner_counts_as_tuned_only_under_its_own_conditions(grid, started, s
         return record["standing"], bool(record["tuning"]), record["origin"]["base"].partition("tuned under other ")[2]
 
     assert label(seed=2) == ("tuned", True, "")
-    assert label(shots=1) == label(split="B0I3") == ("borrowed", False, "tasks")
-    assert label(image_size=48, set={"other": 2}) == ("borrowed", False, "weights or pixels and settings")
+    assert label(shots=1) == ("borrowed", False, "conditions (shots, base_classes)")
+    assert label(split="B0I3") == ("borrowed", False, "conditions (task_sizes)")
+    assert label(image_size=48, set={"other": 2}) == ("borrowed", False, "conditions (image_size, settings.other)")
     Path("mine.py").write_text(Path("mine.py").read_text().replace('"contrary": -1', '"contrary": -2'))
-    assert label() == ("borrowed", False, "code")
+    assert label() == ("borrowed", False, "conditions (method_digest)")
 
     with pytest.warns(UserWarning, match="B on colours"):
         harness.tune("grid.yaml", trials=2, first_tasks=1, only=["A"], quiet=True)
@@ -246,15 +247,15 @@ def test_every_shipped_method_has_a_space_and_its_recipe_file_gives_back_the_win
     if not load_registered(method).method.Settings.__struct_fields__:
         assert searches("grid.yaml", 8) == []
         return
-    (contest,) = searches("grid.yaml", 8)
-    contest.trials[7].accuracy, contest.trials[7].receipt = 1, SimpleNamespace(conditions={})
-    write_recipes(RecipeFolder(Path("tuned"), ["A"], [contest.column]), [contest], Budget(8))
+    (search,) = searches("grid.yaml", 8)
+    search.trials[7].record = SimpleNamespace(value=lambda name: 1, measured=SimpleNamespace(seconds=1))
+    search.trials[7].job = SimpleNamespace(tuning_conditions={}, folder=Path("run"))
+    write_recipes(RecipeFolder(Path("tuned"), ["A"], [search.column]), [search], Budget(8))
     (cell,) = load_grid("grid.yaml", Overrides(recipe_folder="tuned")).cells
     plan = Planner(torch.device("cpu")).plan(cell.options)
-    assert (plan.settings, plan.description(200, None).tuning.trials) == (contest.trials[7].settings, 8)
+    assert (plan.settings, plan.origin.tuning.trials) == (search.trials[7].settings, 8)
 
 
-@pytest.mark.slow
 def test_killed_and_restarted_it_repeats_no_trial(grid):
     command = ("tune", grid(), "--trials", 4, "--first-tasks", 1, "--no-figures")
     process = start(*command)

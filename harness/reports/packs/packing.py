@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from harness import migrate, records
 from harness.errors import UsageError
 from harness.output import csv_field, refuse_to_replace
-from harness.predictions import PREDICTIONS
 from harness.reports.gather import gather
 from harness.reports.packs import archive
 from harness.reports.packs.anonymity import Scrubber, leaks
@@ -26,6 +25,7 @@ from harness.spec.identity import Identity
 from harness.spec.method_copies import METHOD_COPY, read_copy
 from harness.spec.options import Options, is_method_file
 from harness.spec.yamlfile import SUFFIXES, read_plain
+from harness.stored_predictions import PREDICTIONS
 from harness.sweep.definition import Cell, Grid, load_grid
 from harness.sweep.file import GridFile, Overrides
 from harness.sweep.measure_names import parse_measure

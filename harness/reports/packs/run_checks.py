@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from harness import metrics, migrate, records
-from harness.predictions import Predictions
 from harness.records import Record
 from harness.spec.method_copies import read_copy
+from harness.stored_predictions import Predictions
 from harness.terminal import first_few
 
 
