@@ -21,8 +21,9 @@ def read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
     """Return the names in a mapping, in lines that start with a class, or in a plain list."""
     if path.suffix.lower() in _STRUCTURED:
         content = read_plain(path)
-        kind = list[str] if isinstance(content, list) else dict[str, str]
-        return names_by_class(convert(content, kind, str(path)), classes, str(path))
+        if isinstance(content, list):
+            return names_by_class(convert(content, list[str], str(path)), classes, str(path))
+        return names_by_class(convert(content, dict[str, str], str(path)), classes, str(path))
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip(f" {_COLUMN_MARKS}")]
     keyed = _keyed_lines(lines, classes, path)
     if 2 * len(keyed) > min(len(lines), len(classes)):
