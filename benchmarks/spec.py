@@ -107,6 +107,8 @@ class Spec(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
             raise ValueError("it gives `test` but not `train`; give both")
         if bool(self.train_rows) != bool(self.test_rows) or (self.train_rows and not self.split_column):
             raise ValueError("`train_rows` and `test_rows` go together, and with `split_column`")
+        if both := set(self.train_rows) & set(self.test_rows):
+            raise ValueError(f"{min(both)} is in both `train_rows` and `test_rows`")
 
     @property
     def downloads(self) -> tuple[Download, ...]:

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 _SPLIT = r"(?P<train>train(?:ing|[_-]?val)?)|(?P<test>test(?:ing)?)|(?P<val>val|valid|validation|eval|evaluation)"
-_SPLIT_WORD = re.compile(rf"(?<![a-z])(?:{_SPLIT})(?:set|list)?(?![a-z])")
+_SPLIT_WORD = re.compile(rf"(?<![a-z])[xy]?(?:{_SPLIT})(?:set|list|data|images|imgs)?(?![a-z])")
 _FILLER = re.compile(r"(image|img|set|data|dataset|split|list|file|folder|label|annotation)s?|unknown|unlabell?ed")
 
 

@@ -29,6 +29,8 @@ def read_table(source: Source, spec: Spec, untrained_ok: bool = False) -> Table:
     contents = Contents(source)
     if not contents.images.names:
         causes = "".join(f"{name}: {cause}. " for name, cause in source.unopened.items())
+        if packed := contents.archives_in(""):
+            causes += f"unpack {quoted(packed)} first. "
         raise DataError(f"{source.location} holds no images; {causes}{_EXPECTED}")
     if spec.train:
         return _read_declared(contents, _with_places_located(spec, contents), untrained_ok)
@@ -69,6 +71,7 @@ def _read_by_preset(contents: Contents, spec: Spec, untrained_ok: bool) -> Table
             answers = error.answers if isinstance(error, Question) else [{}]
             drafts += [keys | answer for answer in answers]
     if not drafts:
+        problems += [f"{name} is not followed: {cause}" for name, cause in contents.side_files.unopened.items()]
         problems.append(f"it has no classes to learn; {_EXPECTED}")
     drafts = [*lists_by_domain(contents), *drafts, *suggestions(contents, spec)]
     raise refusal(problems, drafts, contents, spec, untrained_ok)

@@ -13,7 +13,7 @@ from benchmarks.layout.paths import folder_of
 from benchmarks.layout.reader import Reader
 from benchmarks.layout.table import LeftOut, Question, Row, Table
 from benchmarks.spec import NO_COLUMN, spelling
-from benchmarks.split_names import split_in, split_named
+from benchmarks.split_names import other_words, split_in, split_named
 
 
 def check_folders(reader: Reader) -> None:
@@ -23,9 +23,14 @@ def check_folders(reader: Reader) -> None:
     choice = reader.list_readers[0].choice if reader.list_readers else None
     if choice and choice.label:
         _check_listed_labels(reader, choice.label, labels)
-    elif not reader.spec.class_depth and (splits := [name for name in labels if split_named(name) in ("test", "val")]):
+    elif not reader.spec.class_depth and not table.has_split and (splits := sorted(filter(_is_test_folder, labels))):
         problem = f"the folder {splits[0]!r} could be a class or a split. As a split it needs class folders inside"
         raise Question(f"{problem}, or a list that gives the labels", [{"class_depth": 1}])
+
+
+def _is_test_folder(name: str) -> bool:
+    """Return whether a name is one such as `test` or `val2017`. `test_tube` is not."""
+    return split_in(name) in ("test", "val") and all(map(str.isdecimal, other_words(name)))
 
 
 def _check_listed_labels(reader: Reader, column: Column, labels: set[str]) -> None:
@@ -102,6 +107,9 @@ class _Comparison:
         if not self._has_split:
             self._check_before_drawing(item)
         self._check_split(item, used)
+        if not used:
+            # Where each row fits several images, as a photo and its thumbnail, any of them shows a clash of labels.
+            used = {row: found[0] for row, found in enumerate(matches) if found and found[0] in self._label_of}
         if not used:
             return
         self._check_labels(item, used)

@@ -39,7 +39,9 @@ def _require_titles(item: ImageList) -> None:
     for column in item.columns[1:]:
         if item.has_header and not column.title and any(column.cells):
             row = next(row for row, cell in enumerate(column.cells) if cell)
-            raise DataError(f"{item.place(row)} has a cell with no column name; put a label with a comma in quotes")
+            raise DataError(
+                f"{item.place(row)} has a cell with no column name; name that column, or quote a label with a comma"
+            )
 
 
 def _path_column(item: ImageList, spec: Spec) -> Column:
@@ -72,6 +74,11 @@ def _label_column(lists: Sequence[ImageList], spec: Spec, folder_classes: set[st
     candidates = titled or _untitled_candidates(lists, spec, folder_classes)
     if not candidates:
         return None
+    if not titled and _are_one_hot(candidates):
+        titles = quoted(column.key for column in candidates)
+        raise DataError(
+            f"{first.shown} has a column for each class, {titles}; write the classes into one column, `label`"
+        )
     if not all(_say_the_same(candidates[0], other) for other in candidates[1:]):
         keys = [column.key for column in candidates]
         answers = [*keys, NO_COLUMN] if first.has_folders else keys
@@ -101,6 +108,13 @@ def _counts_rows(column: Column, lists: Sequence[ImageList]) -> bool:
         return False
     cells = [cell for item in lists if (same := item.find(column.key)) for cell in same.cells]
     return 2 * len(set(cells)) > len(cells)
+
+
+def _are_one_hot(columns: list[Column]) -> bool:
+    if len(columns) < 2 or not all(column.title and are_numbers(column.values) for column in columns):
+        return False
+    rows = set(zip(*(column.cells for column in columns), strict=True))
+    return all(sorted(map(float, row)) == [0] * (len(row) - 1) + [1] for row in rows)
 
 
 def _say_the_same(first: Column, second: Column) -> bool:

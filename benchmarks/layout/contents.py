@@ -10,7 +10,7 @@ from benchmarks.errors import READ_ERRORS, DataError
 from benchmarks.files import decoded
 from benchmarks.layout.folders import FolderTree
 from benchmarks.layout.images import is_picture
-from benchmarks.layout.lists import ImageList
+from benchmarks.layout.lists import ImageList, labels_rows
 from benchmarks.layout.parsing import IMAGE_SUFFIX, PARSE_ERRORS, STRUCTURED, cub_sheet, parse_sheet
 from benchmarks.layout.paths import ImagePaths, folder_of, stem_of
 from benchmarks.limits import MAX_IMAGE_BYTES
@@ -45,6 +45,11 @@ class Contents:
         self.other_files = [name for name in source.files if name not in self.images]
         self.tree = FolderTree(name for name in self.images.names if name not in source.packed_images)
         self.open_list = cache(self._open_list)
+
+    def archives_in(self, folder: str) -> list[str]:
+        """Return the archives in a folder that have no unpacked folder of their name beside them."""
+        archives = [name for name in self.other_files if folder_of(name) == folder and name.lower().endswith(_ARCHIVES)]
+        return [name for name in archives if re.sub(r"(\.tar)?\.\w+$", "", name) not in self.tree.totals]
 
     def text(self, name: str) -> str:
         """Return the text of a file in the data, or of one outside it by its absolute path."""
@@ -105,7 +110,7 @@ class Contents:
             elif self._cubs_paths(name) or self._has_words_of_images(name):
                 self._add_list(name, found)
             else:
-                found.strays.append(name)
+                self._add_unmatched(name, found)
         return found
 
     def _is_sidecar(self, name: str) -> bool:
@@ -144,6 +149,14 @@ class Contents:
             found.lists.append(item)
         elif not item and self._is_table_of_images(name):
             found.unread[name] = cause
+        else:
+            self._add_unmatched(name, found)
+
+    def _add_unmatched(self, name: str, found: SideFiles) -> None:
+        """Add a file that names no image. If it labels rows all the same, their names were probably mangled."""
+        if name in self.source.files and name.lower().endswith((".csv", ".tsv")) and labels_rows(self._head(name)):
+            example = self.images.names[0]
+            found.unopened[name] = f"it has labels, but no column of it names the images, such as {example}"
         else:
             found.strays.append(name)
 

@@ -98,7 +98,7 @@ def _require_one_level(rows: list[Row]) -> None:
     if not nested or (tested and trained.isdisjoint(tested)):
         return  # the inner folders are albums or recordings, since none is in both splits
     tops = Counter(path.partition("/")[0] for path in nested)
-    groups = [top for top, count in tops.items() if count > 1 and top not in paths]
+    groups = [top for top, count in tops.items() if count > 1]
     names_a_split = any(split_named(posixpath.basename(path)) for path in nested)
     if groups or names_a_split:
         problem = f"the folders are nested, as in {quoted(nested, 3)}, so it is unclear which are the classes"

@@ -29,6 +29,8 @@ def check_labels(places: dict[str, str], noun: str, exact: bool = False) -> None
             raise DataError(f"{place} has no {noun}; mend or remove it")
         if re.search("[\0-\x1f]", label):
             raise DataError(f"{place} has a line break or another control character in its {noun} {label!r}")
+        if re.search(r"\\x[89a-f]", label) and label not in place:
+            raise DataError(f"{place} has the {noun} {label}, which is not UTF-8; save the list as UTF-8")
         if is_missing(label) and not exact:
             raise Question(f"{place} has no {noun}, but the placeholder {label!r}; mend or remove it", _AS_THEY_ARE)
         spellings[_without_case_and_spacing(label)].append(label)

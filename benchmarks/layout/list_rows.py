@@ -39,11 +39,13 @@ class ListReader:
         """Return each row's split: "train", "test", "val", or "" if the benchmark file leaves the row out."""
         spec = self.spec
         if spec.train_rows:
-            if absent := sorted({*spec.train_rows, *spec.test_rows} - column.values.keys()):
+            present = {value.lower() for value in column.values}
+            if absent := [value for value in (*spec.train_rows, *spec.test_rows) if value.lower() not in present]:
                 shown = self.item.shown
                 raise DataError(f"{shown} has no row whose split is {quoted(absent)}, only {quoted(column.values)}")
-            chosen = dict.fromkeys(spec.train_rows, "train") | dict.fromkeys(spec.test_rows, "test")
-            return [chosen.get(cell, "") for cell in column.cells]
+            chosen = {value.lower(): "train" for value in spec.train_rows}
+            chosen |= {value.lower(): "test" for value in spec.test_rows}
+            return [chosen.get(cell.lower(), "") for cell in column.cells]
         splits = [split_in(cell) for cell in column.cells]
         if "" in splits:
             row = splits.index("")

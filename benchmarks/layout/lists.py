@@ -75,6 +75,17 @@ class Column:
         return self.varies and 2 * len(self.values) <= len(self.cells)
 
 
+def labels_rows(text: str) -> bool:
+    """Return whether a CSV text gives its rows classes or splits. A legend, with a row for each class, does not."""
+    for separator in ",;\t":
+        rows = [line.split(separator) for line in text.splitlines() if separator in line]
+        for title, *cells in zip(*rows, strict=False):
+            column = Column(0, title, [cell.strip(' "') for cell in cells])
+            if column.could_be_classes and (column.is_titled_class or column.holds_splits):
+                return True
+    return False
+
+
 class ImageList:
     def __init__(self, name: str, sheet: Sheet, images: ImagePaths, split: str) -> None:
         self.name = name
@@ -89,7 +100,7 @@ class ImageList:
         self.paths, file_names = self._find_paths()
         """The columns that name the images. There are none if the sheet is no list of images."""
         self.others = [column for column in self.columns if column not in file_names and any(column.cells)]
-        if self.paths and len(self.columns) > MAX_COLUMNS:
+        if self.paths and sum(any(column.cells) for column in self.columns) > MAX_COLUMNS:
             raise DataError(f"{self.shown} has more columns than the limit of {MAX_COLUMNS}")
 
     def __len__(self) -> int:
@@ -115,11 +126,17 @@ class ImageList:
         namings = {}
         for column in self.columns:
             naming = naming_of(sample_of(column.cells), self._images, self.folder)
-            if naming and not column.is_titled_class:
+            if naming and not column.is_titled_class and not self._is_row_number(column):
                 namings[column] = naming
         surest = max((naming[:3] for naming in namings.values()), default=None)
         paths = [column for column, naming in namings.items() if naming[:3] == surest]
         return paths, [column for column, naming in namings.items() if naming.are_file_names or column in paths]
+
+    def _is_row_number(self, column: Column) -> bool:
+        """Return whether a column is the nameless index that pandas writes, beside another that names the rows."""
+        if column.title or not self.has_header or not all(map(str.isdecimal, column.cells)):
+            return False
+        return any(other.title and len(other.values) == len(self) for other in self.columns)
 
     def _matches(self, paths: Column) -> list[list[str]]:
         """Return, for each row, the images that its path could mean."""

@@ -68,7 +68,7 @@ def _class_folders(tree: FolderTree, spec: Spec) -> Iterator[Keys]:
             yield _keys(train)
     # With `class_depth`, the user says that folders such as train/ and test/, which hold only images, are classes.
     are_classes = spec.class_depth and not any(map(tree.has_classes, tree.children(tree.top)))
-    if tree.children(tree.top) and (are_classes or not pairs):
+    if len(tree.children(tree.top)) > 1 and (are_classes or not pairs):
         yield _keys(tree.top)
 
 
@@ -156,7 +156,6 @@ def suggestions(contents: Contents, spec: Spec) -> Iterator[Keys]:
     else:
         yield from _domain_folders(tree)
     yield from (_keys(*pair) for pair in _list_pairs(contents, any_name=True))
-    if not folder_pairs(tree):
-        yield from (_keys(folder) for folder in tree.children(tree.top) if tree.has_classes(folder))
-    elif tree.children(tree.top):
-        yield from (_keys(folder) for folder in tree.children(tree.top) if _split_of(folder) == "train")
+    for folder in tree.children(tree.top):
+        if tree.has_classes(folder) and (_split_of(folder) == "train" or not folder_pairs(tree)):
+            yield _keys(folder)

@@ -70,6 +70,8 @@ class Reader:
         if not tree.children(root):
             raise DataError(f"{self.contents.source.describe(root)} has no class folders with images")
         self._empty_folders += self._empty_classes(root)
+        if self.spec.test and (packed := self.contents.archives_in(root)):
+            raise DataError(f"{packed[0]} lies among the class folders, and is not unpacked; unpack or remove it")
         rows = []
         for folder in tree.below(root):
             label = folder.removeprefix(root).lstrip("/")

@@ -13,8 +13,8 @@ from benchmarks.sources.base import Sheet, Source
 from benchmarks.sources.packed import as_netpbm
 from benchmarks.split_names import split_in
 
-_IMAGES = re.compile("images?|imgs?|data|(?<![a-z])x(?![a-z])", re.IGNORECASE)
-_LABELS = re.compile("labels?|targets?|(?<![a-z])y(?![a-z])", re.IGNORECASE)
+_IMAGES = re.compile("images?|imgs?|data|^x|x$|(?<![a-z])x(?![a-z])", re.IGNORECASE)
+_LABELS = re.compile("labels?|targets?|^y|y$|(?<![a-z])y(?![a-z])", re.IGNORECASE)
 Shapes = dict[str, tuple[int, ...]]
 
 

@@ -15,6 +15,7 @@ from benchmarks.splits import Split, parse_split
 from benchmarks.store import PixelStore
 from harness.errors import Problems, UsageError
 from harness.spec.benches import Bench, find_bench
+from harness.spec.matching import choose
 from harness.terminal import first_few, say
 
 _TINY_CLASS = 5
@@ -37,7 +38,7 @@ def info(arguments: Namespace) -> None:
     domains = tuple(filter(None, (arguments.domains or "").split(",")))
     library, bench = Library(arguments.data_dir), find_bench(arguments.bench).over(domains)
     spec = bench.spec
-    if bench.kind != "images" and not library.is_ready(spec):
+    if not spec.path and not library.is_ready(spec):
         _print_origin(bench)
         print(
             f"Expected: {spec.counts or 'any classes'}; split {spec.split or first_few(spec.domains) or 'by default'}"
@@ -73,6 +74,8 @@ def _describe(bench: Bench, dataset: Dataset, library: Library, split_text: str 
     print(f"Classes: {first_few(dataset.class_names)}")
     if bench.spec.domains:
         _print_domains(dataset)
+        for name in bench.spec.domains:
+            choose("domain", name.strip(), sorted({sample.domain for sample in dataset.train}))
     else:
         _print_tasks(bench, dataset, split_text)
     _print_match(bench, dataset, library)

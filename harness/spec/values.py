@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -51,6 +52,8 @@ def _coerce(value: Any, info: types.Type, path: str, noun: str) -> Any:
             return ""
         case types.StrType(min_length=1) if value == "":
             raise UsageError(f"{path} is empty; give a value, or leave it out")
+        case types.StrType(pattern=str(pattern)) if not re.search(pattern, str(value)):
+            raise UsageError(f"{path} may have only letters, digits and . _ + -, with no space, not {value!r}")
         case types.LiteralType():
             values = {str(option): option for option in info.values}
             return values[choose(f"value of {path}", str(value), values)]

@@ -1,6 +1,7 @@
 """Reads YAML with every scalar left as text, for `values.convert` to type."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,7 +50,8 @@ def read_plain(path: Path) -> Any:
         _check(root)
         return loader.construct_document(root)
     except (yaml.YAMLError, ValueError) as error:
-        raise UsageError(f"{path}: {' '.join(str(error).split())}") from None
+        hint = ". A value that starts with { or * needs quotes" if re.search(r": +(\*|\{\w+\})", text) else ""
+        raise UsageError(f"{path}: {' '.join(str(error).split())}{hint}") from None
 
 
 def _check(root: yaml.Node) -> None:
