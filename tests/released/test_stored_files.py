@@ -111,6 +111,7 @@ def store(folder, release, code):
     for name, text in files.items():
         (folder / name).write_text(text)
     environment = os.environ | {"PYTHONPATH": str(folder / "release"), "HARNESS_DATA_DIR": str(folder / "data-dir")}
+    del environment["HARNESS_SEAL"]  # the release has its own
     script = Path(__file__).with_name("store_with_release.py")
     subprocess.run([sys.executable, script], cwd=folder, env=environment, check=True)
 
