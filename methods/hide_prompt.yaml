@@ -24,6 +24,10 @@ recipes:
     source: "none is published; this is the CUB recipe"
     suggested: true
     settings: *cub
+profiles:
+  cpu:
+    source: "batches of 8, and the rates chosen for DINOv2-small with --validation on grocery40, in 4 trials"
+    settings: {batch_size: 8, router_lr: 0.001, head_lr_scale: 1, lr: 0.008, router_replay_lr: 0.0005}
 search:
   lr: {low: 3e-4, high: 0.03, scale: log}
   router_lr: {low: 3e-5, high: 3e-3, scale: log}

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from benchmarks.files import as_text
+from benchmarks.files import as_text, resolved
 from benchmarks.sources.packed import DIGITS
 from benchmarks.spec import SPECS_DIR, Spec, spelling
 from harness.errors import UsageError
@@ -58,7 +58,7 @@ def find_bench(reference: str) -> Bench:
         return Bench(_users_spec(path), "file", reference)
     name = path.resolve().name if path.name in ("", "..") else path.name
     name = name if path.is_dir() else re.sub(r"(\.tar)?\.\w+$", "", name, flags=re.IGNORECASE)
-    return Bench(Spec(name=as_text(name), path=str(path.resolve())), "images", reference)
+    return Bench(Spec(name=as_text(name), path=str(resolved(path))), "images", reference)
 
 
 def _users_spec(path: Path) -> Spec:
@@ -73,7 +73,7 @@ def _users_spec(path: Path) -> Spec:
         raise UsageError(f"{path}: the name {spec.name!r} belongs to a shipped benchmark; choose another")
 
     def from_its_folder(place: str | None) -> str | None:
-        return str((path.parent / Path(place).expanduser()).resolve()) if place and place != DIGITS else place
+        return str(resolved(path.parent / Path(place).expanduser())) if place and place != DIGITS else place
 
     return replace(
         spec,

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from benchmarks.decode import is_image
 from benchmarks.files import digest_of
+from benchmarks.layout.places import files_on_disk
 from benchmarks.sources.folder import walk
+from benchmarks.spec import Spec
 from harness.errors import UsageError
 from harness.spec.benches import find_bench
 from harness.spec.code import code_digest
@@ -44,8 +46,18 @@ def users_data_digest(reference: str) -> str | None:
         if bench.kind != "shipped" and bench.spec.path:
             root = Path(bench.spec.path)
             files = [path for path in walk(root) if path.is_file()] if root.is_dir() else [root]
-            return digest_of([(str(path.relative_to(root)), _mark_of(path)) for path in files])[:16]
+            marks = [(str(path.relative_to(root)), _mark_of(path)) for path in files]
+            return digest_of(marks + [(path.name, _mark_of(path)) for path in _lists_beside(bench.spec)])[:16]
     return None
+
+
+def _lists_beside(spec: Spec) -> list[Path]:
+    """Return the lists of images that a benchmark file names from its own folder, which may be outside the data."""
+    home = Path(spec.file or "").parent
+    patterns = [home / Path(place).expanduser() for place in (*spec.train, *spec.test) if "{class" not in place]
+    if spec.sessions:
+        patterns.append(Path(spec.sessions, "*"))
+    return [Path(name) for pattern in patterns for name in files_on_disk(str(pattern))]
 
 
 def _mark_of(path: Path) -> int:

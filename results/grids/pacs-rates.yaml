@@ -11,3 +11,6 @@ rows:
   S-iPrompts, 0.0003:
     method: s-iprompts
     set: {batch_size: 4, first_lr: 0.0003, lr: 0.0003, length: 10, prompt_scale: 0.01}
+  S-iPrompts, 0.003:
+    method: s-iprompts
+    set: {batch_size: 4, first_lr: 0.003, lr: 0.003, length: [1, 2], prompt_scale: 0.03}

@@ -349,3 +349,9 @@ def test_session_lists_of_mini_imagenets_names():
     for k, wnid in enumerate(ids, 1):
         write(f"lists/session_{k}.txt", [f"MINI-ImageNet/train/{wnid}/{wnid}00000002.jpg"])
     assert listed(read_example("mini-imagenet", "mini_imagenet")) == [[f"images/{w}00000002.jpg"] for w in ids]
+
+
+def test_a_parquet_file_in_the_hubs_cache_is_a_link_to_a_blob(images, cli):
+    write_parquet(Path("blobs/0a1b2c"), sorted(images.glob("train/*/*")))
+    Path("train.parquet").symlink_to("blobs/0a1b2c")
+    assert "6 classes" in cli("data", "info", "train.parquet").out

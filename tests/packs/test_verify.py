@@ -14,7 +14,7 @@ from support import ROOT, write_images, write_method
 import harness
 from harness.records import read_record
 from harness.reports.packs import archive
-from harness.reports.packs.anonymity import Scrubber
+from harness.reports.packs.anonymity import Scrubber, leaks
 from harness.stored_predictions import Predictions
 
 CELL = "Mine on colours, order 1993, seed 2"
@@ -323,3 +323,9 @@ def test_a_rerun_without_the_same_data_is_refused_before_it_trains(cli, study, b
         assert (status, "--bench and --backbone" in err) == (2, True)
     assert "would differ from the packed one in its images or their labels" in err
     assert not list(Path("runs").rglob("*.safetensors"))
+
+
+def test_a_login_that_is_also_a_word_of_ours_or_pythons_is_no_leak(monkeypatch):
+    monkeypatch.setenv("LOGNAME", "max")
+    assert leaks({"grid.yaml": b"common: {max_per_class: 4}", "mine.py": b"top = max(a, b) / n / 2\n"}) == []
+    assert leaks({"mine.py": b"# Written by Max\n"}) == ["mine.py holds Max"]

@@ -153,6 +153,8 @@ def test_a_finished_run_is_found_whole_and_predicts_the_same(expected, no_traini
     described_anew = dict.fromkeys(("backbone", "origin", "scenario", "format", "data_notes"))
     said = [*found["data_notes"], *(finding["text"] for finding in found["findings"])]
     assert set(stored["data_notes"]) <= set(said)
+    if stored.get("domain_mean_accuracy") == []:  # a metric that does not apply now has a None for each task
+        stored["domain_mean_accuracy"] = [None] * len(stored["accuracy"])
     assert found | described_anew == found | stored | described_anew
     assert stored["hash"] in migrate.hashes_of(records.read_record(Path("runs", stored["run"])).identity)
     assert harness.predict(stored["run"], "images/test", top=6) == expected[run]["scores"]

@@ -94,15 +94,16 @@ def test_a_run_from_another_kind_of_machine_is_named_at_the_launch(common, cli, 
     assert f"{near['run']} differs in precision (bf16, not fp32)" in cli("grid", "grid.yaml", "--no-figures").err
 
 
-def test_an_edited_list_of_images_makes_its_runs_stale(common):
+@pytest.mark.parametrize("folder", ["photos", "."])
+def test_an_edited_list_of_images_makes_its_runs_stale(common, folder):
     shutil.copytree(common["bench"], "photos")
     for split in ("train", "test"):
         lines = [
             f"{path.relative_to('photos')},{path.parent.name}" for path in sorted(Path("photos", split).glob("*/*"))
         ]
-        Path("photos", f"{split}.csv").write_text("\n".join(["path,label", *lines]))
+        Path(folder, f"{split}.csv").write_text("\n".join(["path,label", *lines]))
     Path("photos.yaml").write_text("{name: photos, path: photos, train: train.csv, test: test.csv}")
     harness.grid("grid.yaml", benches=["photos.yaml"])
     assert counts() == [("2", ""), ("2", "")]
-    Path("photos/test.csv").write_text(Path("photos/test.csv").read_text().replace(",class0", ",class1", 1))
+    Path(folder, "test.csv").write_text(Path(folder, "test.csv").read_text().replace(",class0", ",class1", 1))
     assert counts() == [("0", "2 stale"), ("0", "2 stale")]

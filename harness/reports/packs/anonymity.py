@@ -1,5 +1,6 @@
 """Keeps paths and the user's name out of a pack."""
 
+import builtins
 import getpass
 import io
 import re
@@ -9,10 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from harness.spec.options import Options
+
 _PART = r"""/[^\s/\\"',;:()\[\]{}]+"""
 _START = r"(?<![\w./:~!)\]-])"
 _PATH = rf"{_START}(?:~|\.\.)?(?:{_PART}){{2,}}"
 _NOBODY = ("root", "user", "ubuntu", "runner")
+_OPTION_NAMES = re.compile("|".join(name for name in Options.__struct_fields__ if "_" in name))
 
 
 class Scrubber:
@@ -66,7 +70,9 @@ def leaks(texts: dict[str, bytes]) -> list[str]:
     found: dict[str, str] = {}
     for name, content in texts.items():
         text = content.decode(errors="replace")
-        match = re.search(_PATH, _strings_and_comments(text) if name.endswith(".py") else text)
+        # The login "max" is no leak in the option max_per_class, or where code calls max().
+        text = _OPTION_NAMES.sub("", _strings_and_comments(text) if name.endswith(".py") else text)
+        match = re.search(_PATH, text)
         if not match and login and login not in _NOBODY:
             match = re.search(rf"(?<![a-z0-9]){re.escape(login)}(?![a-z0-9])", f"{name}\n{text}", re.IGNORECASE)
         if match:
@@ -75,6 +81,7 @@ def leaks(texts: dict[str, bytes]) -> list[str]:
 
 
 def _strings_and_comments(code: str) -> str:
-    """Return code without its operators, since a slash among those is a division."""
+    """Return code without its operators and Python's own names, since a slash among those is a division."""
     tokens = tokenize.generate_tokens(io.StringIO(code).readline)
-    return "\n".join(token.string for token in tokens if token.type != tokenize.OP)
+    kept = [token.string for token in tokens if token.type != tokenize.OP]
+    return "\n".join(text for text in kept if not hasattr(builtins, text))
