@@ -134,7 +134,7 @@ def finished_record(job: Job, folder: Path) -> Record | None:
         return None
     with suppress(DamagedFile):
         if (folder / records.RECORD).exists() and (record := records.read_record(folder)).context.hash == job.hash:
-            return replace(record, description=job.description)
+            return replace(record, description=job.description).with_findings(job.data_findings())
     return None
 
 

@@ -32,13 +32,20 @@ def gather(reference: str, overrides: Overrides, out: str) -> Results:
             "That trains no run which is already there"
         )
     stored = read_manifest(path, grid_file)
-    if stored.cells and not (grid_file.exists() or overrides):
+    # A folder of recipes may have been named from another working folder.
+    is_here = grid_file.exists() and Path(stored.overrides.recipe_folder or "").expanduser().exists()
+    if stored.cells and not (is_here or overrides):
         results = collect(stored, folder)
         results.warnings.append(_UNCHECKED)
         return results
     grid = load_grid(reference, overrides or stored.overrides)
     if overrides and not any(map(stored.key_of, grid.cells)):
         grid = load_grid(reference, stored.overrides.under(overrides))
+        if stored.cells and not any(map(stored.key_of, grid.cells)):
+            raise UsageError(
+                f"{reference}, as it is now, was never launched with {overrides.describe()}; "
+                "give `harness grid` those flags first. Without flags, the last launch is reported"
+            )
     return _as_it_is_now(grid, stored, folder)
 
 

@@ -16,11 +16,10 @@ from harness.metrics import METRICS, Series, mean_of_known
 from harness.records import Record
 from harness.reports import notes
 from harness.reports.formats import DASH, Table, TableCell
-from harness.reports.prediction_frame import prediction_frame
+from harness.reports.prediction_frame import SCORE_COLUMNS, prediction_frame
 from harness.reports.results import Pool, Results
 from harness.reports.statistics import mean_of, paired_difference, units
 from harness.reports.tables import difference_cell, difference_fields, table_by_benchmark
-from harness.stored_predictions import Scores
 from harness.sweep.measure_names import MeasureName, parse_measure
 from harness.terminal import first_few
 
@@ -79,22 +78,32 @@ def _define(name: MeasureName, results: Results, folder: Path | None) -> tuple[M
 
 
 def _load(path: Path, name: str) -> Callable[[pandas.DataFrame], Any]:
-    sys.path.insert(0, str(path.resolve().parent))
+    folder, imported = path.resolve().parent, set(sys.modules)
+    sys.path.insert(0, str(folder))
     try:
         return runpy.run_path(str(path))[name]
     except Exception as error:  # the user's file may raise anything
         raise UsageError(f"loading {path} raised {_with_place(error)}") from error
     finally:
-        sys.path.remove(str(path.resolve().parent))
+        sys.path.remove(str(folder))
+        # Its helpers are forgotten, so that the next report in this process sees an edit of them.
+        for module in sys.modules.keys() - imported:
+            if (folder / f"{module.replace('.', '/')}.py").is_file():
+                del sys.modules[module]
 
 
 def _apply(function: Callable[[pandas.DataFrame], Any], run: Record, after: int) -> float | None:
-    """Return the function's value, or None for a run that lacks the predictions or the scores that it may read."""
-    if run.outcome(after - 1) is None or Scores.read(run.folder, after - 1) is None:
+    """Return the function's value, or None for a run that lacks the predictions or the scores that it reads."""
+    if run.outcome(after - 1) is None:
         return None
+    frame = prediction_frame(run, after)
+    # An empty column would give a number that looks right, such as 0 for the share of ranks up to five.
+    lacking = [] if frame["score"].notna().any() else list(SCORE_COLUMNS)
     try:
-        value = function(prediction_frame(run, after))
+        value = function(frame.drop(columns=lacking))
     except Exception as error:
+        if isinstance(error, KeyError | AttributeError | NameError) and any(name in str(error) for name in lacking):
+            return None
         raise UsageError(f"after task {after} of {run.folder.name}, it raised {_with_place(error)}") from error
     if value is None or value is pandas.NA:
         return None

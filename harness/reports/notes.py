@@ -43,7 +43,7 @@ def scenario_of(run: Record) -> str:
 def setting_notes(results: Results) -> list[str]:
     """Return the notes that stand under every table and figure."""
     if not results.runs:
-        return ["No run has finished."]
+        return ["No cell has a usable run."]
     notes = [*model_notes(results), *scenario_notes(results)]
     if any(run.identity.scored_on == "validation" for run in results.runs):
         notes.append(

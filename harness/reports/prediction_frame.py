@@ -8,6 +8,8 @@ from harness.records import Record
 from harness.scored_images import read_scored_images
 from harness.stored_predictions import Scores
 
+SCORE_COLUMNS = ("score", "true_score", "true_rank", "best_classes", "best_scores")
+
 
 def prediction_frame(record: Record, after: int | None = None) -> pandas.DataFrame:
     """Return the predictions after this many tasks. A column that the run's folder cannot fill is empty."""

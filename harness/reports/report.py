@@ -56,7 +56,7 @@ def report_on(reference: str, out: str, figures: bool, options: dict[str, Any]) 
 def write_report(
     results: Results, out: str | Path, *, figures: bool = True, code_folder: Path | None = None, **look: Any
 ) -> Report:
-    """Write a report, with `look` in place of the grid's own keys. Without `figures`, earlier ones stay as they are.
+    """Write a report, with `look` in place of the grid's own keys. Earlier figures stay only if they still hold.
 
     `code_folder` is where the files of the grid's own measures are found. Without it, those measures are left out.
     """
@@ -76,7 +76,9 @@ def write_report(
         files[f"{table.name}.tex"] = latex.table(table)
         files[f"{table.name}.csv"] = csv_text(table.data)
     with writing(folder):
-        _remove_earlier(folder, figures)
+        earlier = folder / "accuracy.csv"
+        has_changed = earlier.is_file() and earlier.read_bytes() != files["accuracy.csv"].encode()
+        _remove_earlier(folder, figures_too=figures or has_changed)
         drawn = _draw(results, measures, latex, folder) if figures and results.runs else []
         for figure in drawn:
             files[f"{figure.name}.tex"] = latex.figure(figure.name, figure.pdf, figure.caption, figure.in_one_column)

@@ -17,6 +17,7 @@ from harness.spec.benches import shipped_spec
 from harness.spec.matching import choose
 from harness.spec.options import PUBLISHED_ORDER_SEED, Options, is_method_file, without_speed_options
 from harness.spec.published import quoted_tables
+from harness.spec.yamlfile import read_yaml
 from harness.sweep.file import Column, GridFile, Overrides, Row, grid_path, read_column, read_grid_file, read_row
 from harness.sweep.layers import OPTION_KEYS, Key, Layer, known_keys, settings_beneath
 from harness.sweep.recipe_folder import RecipeFolder
@@ -158,6 +159,14 @@ def _recipe_folder(grid: Grid) -> RecipeFolder | None:
     folder = RecipeFolder(path, list(grid.rows), grid.columns)
     if not any(folder.find(cell.row, cell.column) for cell in grid.cells):
         raise UsageError(f"{typed} has no recipe file for a row of {grid.path}; `harness tune` writes them")
+    untuned = [cell for cell in grid.cells if grid.rows[cell.row].tune and not folder.find(cell.row, cell.column)]
+    methods = {spelling(Path(cell.options.method).stem) for cell in untuned}
+    for file in folder.orphans():
+        if spelling(read_yaml(file, dict[str, Any]).get("method", "")) in methods:
+            raise UsageError(
+                f"{typed} has {file.name}, which fits no row of {grid.path}. If you renamed that row, "
+                "rename the file likewise, or give `harness tune` again"
+            )
     return folder
 
 

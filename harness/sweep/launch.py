@@ -137,7 +137,8 @@ class Launcher:
             for run in finished:
                 if run.identity.seed == wanted.seed and not differences(run.identity, wanted, [Role.MACHINE]):
                     unlike = in_words(differences(run.identity, wanted))
-                    lines.append(f"{item.cell.name}: {run.folder.name} differs in {unlike}, so it is not used")
+                    cause = f"differs in {unlike}" if unlike else "did not keep its states"
+                    lines.append(f"{item.cell.name}: {run.folder.name} {cause}, so the cell is trained again")
         return lines
 
     def _estimates(self, surveyed: list[Surveyed]) -> list[Estimated]:
@@ -208,6 +209,7 @@ def _launched(job: Job, data_digests: dict[str, str | None]) -> Launched:
     method_files = _files_of(job.plan.entry)
     return Launched(
         hash=job.hash,
+        data_findings=job.data_findings(),
         origin=job.description.origin,
         restated=Restated(**restated),
         method_files=method_files,

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from benchmarks.files import write_atomically
+from benchmarks.findings import Finding
 from benchmarks.locks import holding
 from harness import migrate
 from harness.errors import DamagedFile, UsageError
@@ -39,6 +40,8 @@ class Launched(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     hash: str
     origin: Origin | None = None
     """Where this cell took its settings from. Another cell may share the run, and have them from elsewhere."""
+    data_findings: list[Finding] = []
+    """What this cell's data gave cause for. The run may have read the same images from other files."""
     restated: Restated = Restated()
     method_files: list[str] = []
     """The files that a user's method consists of, from its folder."""

@@ -17,15 +17,20 @@ class RecipeFolder:
         return self.path / f"{self._rows[row]}.yaml"
 
     def of_cell(self, row: str, column: str) -> Path:
-        """For where several columns have one benchmark, and so cannot share a file."""
+        """Return the file for one column. Several columns that have one benchmark cannot share a file."""
         return self.path / f"{self._rows[row]}@{self._columns[column]}.yaml"
 
     def find(self, row: str, column: str) -> Path | None:
         return next((path for path in (self.of_cell(row, column), self.of_row(row)) if path.is_file()), None)
 
+    def orphans(self) -> list[Path]:
+        """Return the files that fit no row, as after a row is renamed."""
+        files = sorted(self.path.glob("*.yaml"))
+        return [file for file in files if file.stem.partition("@")[0] not in self._rows.values()]
+
 
 def _file_names(titles: list[str]) -> dict[str, str]:
-    """Distinct even where the file system ignores case."""
+    """Return names that are distinct even where the file system ignores case."""
     plain = {title: re.sub(r"[^\w.+=-]+", "_", title, flags=re.ASCII).strip("._-")[:80] for title in titles}
     times = Counter(name.lower() for name in plain.values())
     return {

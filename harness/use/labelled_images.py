@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas
 from PIL import Image
 
 from benchmarks.dataset import Dataset, Sample
@@ -38,6 +39,13 @@ class LabelledImages(Sequence[Image.Image]):
         return f"<{len(self):,} images of {len(set(self.names))} classes>"
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, pandas.Series) and index.dtype == bool:
+            index = index.sort_index()  # the frame that gave this mask may have been sorted
+            if index.index.tolist() != list(range(len(self))):
+                raise UsageError(
+                    f"the mask has {len(index):,} lines, and there are {len(self):,} images. Take it from all lines of "
+                    "harness.predictions with the same `after`, or give the lines' index in its place"
+                )
         rows = np.arange(len(self))[index]
         if rows.ndim:
             lists = ([values[row] for row in rows] for values in (self.names, self.paths, self._places))

@@ -75,7 +75,7 @@ def _sheet(errors: pandas.DataFrame, images: LabelledImages, headings: list[str]
         image.thumbnail(_THUMBNAIL)
         plot.imshow(image)
         plot.set_title(f"true: {_short(error['true'])}\npredicted: {_short(error['predicted'])}", fontsize=6.5)
-        plot.set_xlabel(f"true class is number {error['true_rank']}\n{_short(error['image'], 34)}", fontsize=5.5)
+        plot.set_xlabel(f"the true class has rank {error['true_rank']}\n{_short(error['image'], 34)}", fontsize=5.5)
         plot.set(xticks=[], yticks=[], frame_on=False)
     return figure
 

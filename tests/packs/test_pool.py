@@ -86,3 +86,17 @@ def test_of_two_results_of_one_run_the_later_counts_and_that_is_said(person, cli
     assert float(lines(Path("runs/reports/grid-pooled"))[0]["last_accuracy"]) == pytest.approx(got["bob"], abs=1e-5)
     status, _, err = cli("pool", "bob.zip", "ann.zip", "--no-figures")
     assert (status, "use another --out" in err) == (2, True)
+
+
+def test_one_title_never_stands_for_two_methods(person):
+    person("ann", seeds=[1])
+    person("bob", set_up={"method": "teen"}, seeds=[2])
+    with pytest.raises(harness.UsageError, match="runs of different code"):
+        harness.pool(["ann.zip", "bob.zip"], figures=False)
+    assert not Path("runs").exists()
+
+
+def test_a_folders_stale_runs_are_not_pooled(person):
+    person("ann")
+    next(Path("ann/colours/test/class0").iterdir()).unlink()
+    assert [line["n"] for line in lines(harness.pool(["ann/runs"], figures=False))] == ["0"]

@@ -215,7 +215,7 @@ def test_exemplars_and_stored_bytes_stand_beside_accuracy(fill):
 def test_a_grid_with_no_finished_run_has_a_report(fill, cli):
     fill({"rows": rows("A", "B"), "against": "A"}, lambda cell: None)
     status, out, _ = cli("report", "grid.yaml")
-    assert (status, "No run has finished" in out, "missing" in out) == (0, True, True)
+    assert (status, "No cell has a usable run" in out, "missing" in out) == (0, True, True)
 
 
 def shown_cells(markdown):

@@ -28,6 +28,8 @@ def by_task(scene: Scene, name: str, title: str) -> Drawing:
         caption += " The rows of the other panels are in grey."
     if any(plot.collections for plot in sheet.plots):
         caption += " A band is one standard deviation each way."
+        if len(scene.rows) > _MOST_BANDS:
+            caption += " Only the highlighted row has one."
     for plot in sheet.plots if title.endswith("(%)") else ():
         low, high = plot.get_ylim()
         room = (min(high, 100) - max(low, 0)) / 40  # enough for a marker, and too little for a tick
@@ -50,7 +52,8 @@ def _by_benchmark(scene: Scene, name: str, label: str) -> Sheet:
         _draw_curves(scene, plot, name, column, scene.rows, banded)
         plot.set_title(scene.column_title(column, sheet.title_width))
     sheet.label(_seen(scene), label)
-    scene.legend_below(sheet, scene.rows)
+    drawn = {row for column in scene.columns for row, pool in scene.pools(column) if any(curve_of(pool, name))}
+    scene.legend_below(sheet, [row for row in scene.rows if row in drawn] or scene.rows)
     return sheet
 
 

@@ -1,5 +1,6 @@
 """`harness pool`: one report from the packs or the folders of runs of several people."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
@@ -13,6 +14,7 @@ from harness import records
 from harness.errors import UsageError, writing
 from harness.records import Record
 from harness.reports.collect import collect
+from harness.reports.gather import gather
 from harness.reports.packs.archive import RUNS, checked_manifest, opened
 from harness.reports.packs.packing import run_files
 from harness.reports.packs.run_checks import run_problems
@@ -21,6 +23,8 @@ from harness.spec.folders import FolderIndex
 from harness.sweep.definition import ShownCell
 from harness.sweep.file import Overrides
 from harness.sweep.manifest import POOLED, Launched, Manifest, manifest_path, read_manifest
+
+_BY_PRODUCT = re.compile(rf"({POOLED}|-\d+-trials-\w+)$")
 
 
 class _Run(NamedTuple):
@@ -36,8 +40,9 @@ def pool_sources(sources: Sequence[str | Path], grid: str | None, out: Path) -> 
         raise UsageError("give at least one pack or folder of runs")
     pooled = _Pooled()
     for source in (Path(each).expanduser() for each in sources):
-        with _opened_source(source, grid) as (manifest, runs):
-            pooled.add(source, manifest, runs)
+        with _opened_source(source, grid) as results:
+            pooled.add(source, results)
+    pooled.require_whole_rows()
     manifest = pooled.manifest()
     with writing(out):
         _copy({run.hash: pooled.runs[run.hash] for run in manifest.runs.values()}, out)
@@ -52,17 +57,18 @@ class _Pooled:
         self._manifests: list[Manifest] = []
         self._cells: dict[str, ShownCell] = {}
         self._launched: dict[str, Launched] = {}
+        self._records: dict[str, Record] = {}
         self.runs: dict[str, _Run] = {}
         self.warnings: list[str] = []
 
-    def add(self, source: Path, manifest: Manifest, runs: Path) -> None:
-        self._manifests.append(manifest)
-        results = collect(manifest, runs)
+    def add(self, source: Path, results: Results) -> None:
+        self._manifests.append(manifest := results.manifest)
         self.warnings += [f"{source}: {warning}" for warning in results.warnings]
         for cell in manifest.cells:
             named = replace(cell, request=cell.name)  # a request may hold its owner's paths
             if record := results.filled.get(cell.name):
                 self._add_run(source, cell.name, record)
+                self._records[cell.name] = record
                 self._cells[cell.name], self._launched[cell.name] = named, manifest.runs[cell.request]
             self._cells.setdefault(cell.name, named)
 
@@ -80,6 +86,19 @@ class _Pooled:
             )
         self.runs[run_hash] = _Run(source, record.folder.name, _result_of(record), run_files(record.folder))
 
+    def require_whole_rows(self) -> None:
+        """Refuse a title that stands for two methods, or a mean whose runs have unlike claims to be tuned."""
+        first_of_row: dict[str, str] = {}
+        first_of_mean: dict[tuple[str, str], str] = {}
+        for name, record in self._records.items():
+            cell = self._cells[name]
+            other = first_of_row.setdefault(cell.row, name)
+            if _code_of(record) != _code_of(self._records[other]):
+                raise UsageError(f"{other} and {name} are runs of different code; give one of the rows another title")
+            other = first_of_mean.setdefault((cell.row, cell.column), name)
+            if record.description.origin.tuning != self._records[other].description.origin.tuning:
+                raise UsageError(f"{other} and {name} were not tuned alike; give one of the rows another title")
+
     def manifest(self) -> Manifest:
         """Return the first source's manifest with all rows and cells. A row that lacks a column gets an empty cell."""
         first, cells = self._manifests[0], list(self._cells.values())
@@ -92,28 +111,39 @@ class _Pooled:
         return replace(first, name=name, file=None, overrides=Overrides(), rows=rows, cells=cells, runs=self._launched)
 
 
+def _code_of(record: Record) -> object:
+    identity = record.identity
+    return identity.deciding["method"], identity.method_version, identity.method_digest
+
+
 def _result_of(record: Record) -> object:
     return record.context.predictions, record.measured.accuracy
 
 
 @contextmanager
-def _opened_source(path: Path, grid: str | None) -> Iterator[tuple[Manifest, Path]]:
-    """Yield a source's manifest and the folder of its runs."""
+def _opened_source(path: Path, grid: str | None) -> Iterator[Results]:
+    """Yield a source's results. Those of a folder are what `harness report` would show there."""
     if not path.is_dir():
         with opened(path) as pack:
-            yield pack.manifest, pack.folder / RUNS
+            yield collect(pack.manifest, pack.folder / RUNS)
         return
     manifests = {file.stem: file for file in sorted(manifest_path(path, "").parent.glob("*.json"))}
     if not manifests:
         raise UsageError(f"{path} is no grid's --out. Copy single runs' folders into yours, and use `harness grid`")
-    names = [Path(grid).stem] if grid else [name for name in manifests if not name.endswith(POOLED)] or list(manifests)
+    names = (
+        [Path(grid).stem] if grid else [name for name in manifests if not _BY_PRODUCT.search(name)] or list(manifests)
+    )
     if len(names) > 1 or names[0] not in manifests:
         raise UsageError(f"say with --grid which grid of {path} to pool; it has: {', '.join(manifests)}")
     if not (manifest := read_manifest(manifests[names[0]])).cells:
         raise UsageError(
             f"{manifests[names[0]]} is from an older release; run its `harness grid` again, which trains nothing"
         )
-    yield checked_manifest(manifest), path
+    grid_file = manifests[names[0]].parent / (checked_manifest(manifest).file or "")
+    if grid_file.is_file() and grid_file.stem == names[0]:
+        yield gather(str(grid_file), Overrides(), str(path))
+    else:
+        yield collect(manifest, path)
 
 
 def _copy(runs: dict[str, _Run], out: Path) -> None:

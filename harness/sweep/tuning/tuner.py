@@ -18,7 +18,7 @@ from harness.sweep.recipe_folder import RecipeFolder
 from harness.sweep.survey import State
 from harness.sweep.tuning.searches import Search, searches_of
 from harness.sweep.tuning.winners import write_recipes, write_trials
-from harness.terminal import counted
+from harness.terminal import counted, say
 
 
 class Tuner:
@@ -58,6 +58,8 @@ class Tuner:
             all_done = done.issuperset(trial.cell.name for trial in search.trials)
             if not (all_done and self.folder.find(search.row, search.column)):
                 undecided.add(search.row)
+        if self.folder.orphans():  # a row was renamed or removed, so the recipes will be written anew
+            undecided = {search.row for search in self.searches}
         has_winners = any(search.row not in undecided for search in self.searches)
         grid = load_grid(self._reference, self.tuned_overrides) if has_winners else self.grid
         tests = launcher.preview([cell for cell in grid.cells if cell.row in self._rows - undecided])
@@ -75,6 +77,8 @@ class Tuner:
             elif search.winner.accuracy is None:
                 self._waiting.add(search.row)
                 self._problems.append(f"Every trial of {search.row} on {search.column} diverged; change its search.")
+            elif len(search.trials) > 1 and len({trial.accuracy for trial in search.trials}) == 1:
+                say(f"All trials of {search.row} on {search.column} tie, so it keeps its own settings.")
         if self._waiting:
             self._problems.append(f"Not tuned, and so not run on the test images: {', '.join(sorted(self._waiting))}")
         decided = [search for search in self.searches if search.row not in self._waiting]
@@ -112,6 +116,8 @@ class Tuner:
                 if cell.row in self._rows:
                     self.folder.of_row(cell.row).unlink(missing_ok=True)
                     self.folder.of_cell(cell.row, cell.column).unlink(missing_ok=True)
+            for file in self.folder.orphans():
+                file.unlink()
             for row in {search.row for search in decided}:
                 write_recipes(self.folder, [search for search in decided if search.row == row], self.budget)
             write_trials(self.folder, decided, self.grid.rows.keys() - self._rows)
