@@ -37,7 +37,7 @@ def pack(windows: Sequence[np.ndarray], crops: Sequence[Crop], pinned: bool) -> 
 
 
 def resize_windows(windows: Windows, size: int) -> Tensor:
-    """[batch, 3, size, size] with whole values from 0 to 255. Like Pillow, it rounds after each axis."""
+    """Return [batch, 3, size, size] with whole values to 255. Like Pillow, it rounds after each axis."""
     pixels = windows.pixels.permute(0, 3, 1, 2).contiguous().float()
     heights, widths, flips = windows.shapes.T[:, :, None, None]
     across = _triangle_filter(widths, pixels.shape[3], size)
@@ -47,7 +47,7 @@ def resize_windows(windows: Windows, size: int) -> Tensor:
 
 
 def _triangle_filter(lengths: Tensor, padded: int, size: int) -> Tensor:
-    """[batch, size, padded] weights of an antialiased bilinear resize."""
+    """Return the weights of an antialiased bilinear resize, as [batch, size, padded]."""
     scale = lengths / size
     centres = (torch.arange(size, device=lengths.device)[:, None] + 0.5) * scale
     inputs = torch.arange(padded, device=lengths.device) + 0.5

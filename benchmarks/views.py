@@ -25,7 +25,7 @@ class Crop(NamedTuple):
 
 
 def draw_crop(height: int, width: int, random: Random) -> Crop:
-    """The distribution of torchvision's RandomResizedCrop and a horizontal flip, from a generator of our own."""
+    """Draw a crop and a flip as torchvision's RandomResizedCrop does, from a generator of our own."""
     flip = random.random() < 0.5
     for _ in range(10):
         area = height * width * random.uniform(*_AREAS)
@@ -47,7 +47,7 @@ def train_view(pixels: np.ndarray, crop: Crop, size: int) -> Tensor:
 
 
 def evaluation_view(pixels: np.ndarray, size: int, kind: str = "papers") -> Tensor:
-    """A bicubic resize of the short side, then the centre. The `papers` resize to 256/224 of `size`.
+    """Resize the short side bicubically, and crop the centre. The view `papers` resizes to 256/224 of `size`.
 
     CLIP's view, `centre`, resizes to `size` itself. SigLIP's, `squash`, resizes both sides and cuts nothing.
     """

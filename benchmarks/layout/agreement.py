@@ -113,6 +113,10 @@ class _Comparison:
         if not used:
             return
         self._check_labels(item, used)
+        self._note_what_is_unused(item)
+
+    def _note_what_is_unused(self, item: ImageList) -> None:
+        matches = item.matches(item.paths[0])
         if absent := [item.place(row) for row, found in enumerate(matches) if not found]:
             self._table.ledger.left_out.append(LeftOut(len(absent), "rows", "their images are absent", absent[0]))
         unused = [column for column in item.others if column.title and not column.is_titled_class]

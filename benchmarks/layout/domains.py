@@ -23,9 +23,12 @@ def check_domains(table: Table, spec: Spec, is_declared: bool) -> None:
         table.findings.append(Finding(Kind.FEW_IMAGES, problem))
     if tested - trained:
         table.notes.append(f"domains that are only tested on, after every task: {quoted(sorted(tested - trained))}")
-    domains_of = defaultdict(set)
-    for domain, label, _ in cells:
-        domains_of[label].add(domain)
-    lone = sorted(label for label, domains in domains_of.items() if len(domains) == 1)
-    if lone and len(trained) > 1:
+    if len(trained) > 1 and (lone := _classes_of_one_domain(table)):
         table.findings.append(Finding(Kind.CLASS_NAMES, f"classes that only one domain has: {quoted(lone)}"))
+
+
+def _classes_of_one_domain(table: Table) -> list[str]:
+    domains_of = defaultdict(set)
+    for row in table.rows:
+        domains_of[row.label].add(row.domain)
+    return sorted(label for label, domains in domains_of.items() if len(domains) == 1)

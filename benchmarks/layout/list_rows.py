@@ -37,15 +37,8 @@ class ListReader:
 
     def splits_by_column(self, column: Column) -> list[str]:
         """Return each row's split: "train", "test", "val", or "" if the benchmark file leaves the row out."""
-        spec = self.spec
-        if spec.train_rows:
-            present = {value.lower() for value in column.values}
-            if absent := [value for value in (*spec.train_rows, *spec.test_rows) if value.lower() not in present]:
-                shown = self.item.shown
-                raise DataError(f"{shown} has no row whose split is {quoted(absent)}, only {quoted(column.values)}")
-            chosen = {value.lower(): "train" for value in spec.train_rows}
-            chosen |= {value.lower(): "test" for value in spec.test_rows}
-            return [chosen.get(cell.lower(), "") for cell in column.cells]
+        if self.spec.train_rows:
+            return self._chosen_splits(column)
         splits = [split_in(cell) for cell in column.cells]
         if "" in splits:
             row = splits.index("")
@@ -57,6 +50,16 @@ class ListReader:
                 problem = f"{self.item.shown} has several splits that could be for {split}ing: {quoted(values)}"
                 raise Question(problem, [*split_answers(column), {"split_column": column.key}])
         return splits
+
+    def _chosen_splits(self, column: Column) -> list[str]:
+        spec = self.spec
+        present = {value.lower() for value in column.values}
+        if absent := [value for value in (*spec.train_rows, *spec.test_rows) if value.lower() not in present]:
+            shown = self.item.shown
+            raise DataError(f"{shown} has no row whose split is {quoted(absent)}, only {quoted(column.values)}")
+        chosen = {value.lower(): "train" for value in spec.train_rows}
+        chosen |= {value.lower(): "test" for value in spec.test_rows}
+        return [chosen.get(cell.lower(), "") for cell in column.cells]
 
     def rows(self, splits: Sequence[str], table: Table) -> dict[int, Row]:
         """Return the rows that are used, by their places in the list."""

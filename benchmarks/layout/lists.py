@@ -29,7 +29,7 @@ class Column:
 
     @property
     def key(self) -> str:
-        """The name of this column in a benchmark file, which is its title or else its number."""
+        """Return this column's name in a benchmark file, which is its title or else its number."""
         return self.title or str(self.number)
 
     @cached_property
@@ -42,12 +42,12 @@ class Column:
 
     @property
     def is_titled_split(self) -> bool:
-        """Whether the title is one such as `fold` or `is_valid`."""
+        """Return whether the title is one such as `fold` or `is_valid`."""
         return spelling(self.title) in _SPLIT_TITLES or bool(split_in(self.title))
 
     @cached_property
     def holds_splits(self) -> bool:
-        """Whether the cells are names of splits. A misspelt one among them is named later, with its line."""
+        """Return whether the cells are names of splits. A misspelt one among them is named later, with its line."""
         if self.is_titled_class or len(self.values) > MAX_COLUMNS:
             return False
         splits = set(map(split_named, self.values))
@@ -55,7 +55,7 @@ class Column:
 
     @property
     def may_be_split(self) -> bool:
-        """Whether the column could be a split whose values are not the usual names."""
+        """Return whether the column could be a split whose values are not the usual names."""
         if self.is_titled_class or not 1 < len(self.values) <= MAX_COLUMNS:
             return False
         values = {value.lower() for value in self.values}
@@ -64,14 +64,14 @@ class Column:
 
     @cached_property
     def varies(self) -> bool:
-        """Whether the cells could tell classes apart. Those of a measurement, such as 0.25, could not."""
+        """Return whether the cells could tell classes apart. Those of a measurement, such as 0.25, could not."""
         present = [value for value in self.values if not is_missing(value)]
         is_measured = all(map(_NUMBER.fullmatch, present)) and not are_numbers(present)
         return len(present) > 1 and not is_measured
 
     @property
     def could_be_classes(self) -> bool:
-        """Whether the cells vary, and there are two images for each value, as training and testing require."""
+        """Return whether the cells vary, and there are two images for each value, as training and testing require."""
         return self.varies and 2 * len(self.values) <= len(self.cells)
 
 
@@ -108,7 +108,7 @@ class ImageList:
 
     @property
     def shown(self) -> str:
-        """The list's name for notes and findings, which never hold an absolute path."""
+        """Return the list's name for notes and findings, which never hold an absolute path."""
         return posixpath.basename(self.name) if self.name.startswith("/") else self.name
 
     @property
@@ -165,7 +165,7 @@ class ImageList:
 
     @cached_property
     def has_folders(self) -> bool:
-        """Whether the images lie in several folders, which could then be their classes."""
+        """Return whether the images lie in several folders, which could then be their classes."""
         folders = set(map(folder_of, self.named_images))
         return len(folders) > 1 and not all(split_named(posixpath.basename(folder)) for folder in folders)
 

@@ -47,7 +47,8 @@ class Reader:
         self.table.rows = self._without_repeats(self._with_class_names(rows) if listed else rows)
         if not self.untrained_ok:
             self._check_classes()
-        self._describe(places)
+        self._describe_lists()
+        self._describe_test_images(places)
         return self.table
 
     def _is_list(self, place: Place) -> bool:
@@ -209,7 +210,7 @@ class Reader:
         if empty := sorted(set(self._empty_folders) - trained):
             raise DataError(f"the class {quoted(empty)} in {location} has no training image; fill or remove it")
 
-    def _describe(self, places: list[Place]) -> None:
+    def _describe_lists(self) -> None:
         table = self.table
         for reader in self.list_readers:
             table.lists.append(reader.item.name)
@@ -219,6 +220,9 @@ class Reader:
             names = [reader.item.shown for reader in self.list_readers]
             what = "split is that" if table.has_split else "labels are those"
             table.notes.insert(0, f"the {what} of {' and '.join(names) if len(names) < 3 else quoted(names, 2)}")
+
+    def _describe_test_images(self, places: list[Place]) -> None:
+        table = self.table
         if self.spec.test:
             tested = next(place.name for place in places if place.split == "test")
             names = tested.split("/")[-1:] if tested.startswith("/") else tested.split("/")

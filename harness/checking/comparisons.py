@@ -33,7 +33,7 @@ TOLERANCES = {
 
 
 def compare_backbone(vit: Any, device: torch.device) -> dict[str, Any]:
-    """Features and the up-projections' gradients, at a size where the GPU picks the kernels of a real run.
+    """Compare features and the up-projections' gradients, at a size where the GPU picks a real run's kernels.
 
     The down-projections' gradients are left out: in bf16, ReLUs near zero flip and move them by several percent.
     """
@@ -110,7 +110,7 @@ def _learn_one(learner: Learner, history: History) -> None:
 
 
 def _trace(learner: Learner) -> list[Tensor]:
-    """The scores after each task, and each phase's loss curve."""
+    """Return the scores after each task, and each phase's loss curve."""
     history, scores = History(), []
     for _ in learner.sequence.tasks:
         _learn_one(learner, history)

@@ -121,7 +121,7 @@ def _one_thread() -> Iterator[None]:
 
 
 def unit_seconds() -> float:
-    """One fp32 product of 2048 × 768 by 768 × 3072 on one thread: a yardstick between CPUs."""
+    """Time one fp32 product of 2048 × 768 by 768 × 3072 on one thread, as a yardstick between CPUs."""
     left, right = torch.rand(2048, 768), torch.rand(768, 3072)
     with _one_thread():
         return median(seconds_of(lambda: left @ right, left.device) for _ in range(5))

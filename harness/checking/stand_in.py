@@ -111,7 +111,7 @@ def _attribute(getter: Callable[[Tensor], Any], tensor: Tensor) -> Any:
 
 
 def _check_mix(name: str, inputs: list[Tensor]) -> bool:
-    """Whether the result is on the GPU. A scalar on the CPU may join in, unless it is stacked or written to."""
+    """Return whether the result is on the GPU. A scalar on the CPU may join in, unless it is stacked or written to."""
     if not any(map(_on_gpu, inputs)):
         return False
     writes_first = name.startswith("__i") or (name.endswith("_") and not name.endswith("__"))

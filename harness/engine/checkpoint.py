@@ -28,7 +28,7 @@ class Checkpoint(NamedTuple):
 
 
 def split_state(state: dict[str, Any]) -> tuple[dict[str, Tensor], str]:
-    """The tensors, and the rest as JSON."""
+    """Return a state's tensors, and the rest of it as JSON."""
     tensors = {name: value for name, value in state.items() if isinstance(value, Tensor)}
     try:
         return tensors, json.dumps({name: value for name, value in state.items() if name not in tensors})

@@ -10,7 +10,7 @@ MOST_VARIANTS = 128
 
 @contextmanager
 def compiling(note: Callable[[str], None]) -> Iterator[None]:
-    """Forgets earlier runs' variants, which would count against the limit, and says so if it is reached."""
+    """Forget earlier runs' variants, which would count against the limit, and say so if it is reached."""
     import torch._dynamo
 
     def watch(record: logging.LogRecord) -> bool:

@@ -23,10 +23,10 @@ class Listener:
         """Before all else."""
 
     def epoch_ended(self, task: int, phase: str, epoch: int, losses: dict[str, float]) -> None:
-        """The mean of each loss term, and their weighted sum as `total`."""
+        """Hear the mean of each loss term, and their weighted sum as `total`."""
 
     def task_ended(self, task: int, scores: dict[str, float]) -> None:
         """`accuracy`, `top5_accuracy`, `average_accuracy` so far, and `reported/<name>` for the method's own."""
 
     def close(self, finished: bool) -> None:
-        """Also after a failure or Ctrl-C, with `finished` false."""
+        """Hear that the run has ended. After a failure or Ctrl-C, `finished` is false."""

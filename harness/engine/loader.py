@@ -50,7 +50,7 @@ class Loader:
             yield _scaled(pixels)
 
     def probe(self) -> Tensor:
-        """A batch of one fixed image in the test view."""
+        """Return a batch of one fixed image in the test view."""
         noise = np.random.RandomState(0).randint(0, 256, (83, 121, 3), np.uint8)
         return _scaled(self._stack([self._test_view(noise)]).to(self.device))
 

@@ -54,7 +54,7 @@ def reset_peak_memory(device: torch.device) -> None:
 
 
 def peak_memory(device: torch.device) -> int:
-    """Tensors on a GPU, or else the whole process."""
+    """Return the peak bytes of the tensors on a GPU, or else of the whole process."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
     if kilobytes := _proc_field("self/status", "VmHWM"):
@@ -89,7 +89,7 @@ def versions() -> dict[str, str]:
 
 
 def commit() -> str | None:
-    """Of the harness's own checkout, or the one that pip installed it from."""
+    """Return the git commit of the harness's own checkout, or of the one that pip installed it from."""
     root = Path(harness.__file__).resolve().parents[1]
     with suppress(OSError, ImportError, KeyError, subprocess.SubprocessError):
         if not (root / ".git").exists():

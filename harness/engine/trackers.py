@@ -106,7 +106,7 @@ TRACKERS: dict[str, type[Tracker]] = {tracker.name: tracker for tracker in (Tens
 
 
 def trackers(track: str | None) -> list[Tracker]:
-    """From the text after `--track`. Refuses one that is unknown or not installed."""
+    """Return the trackers that `--track` names. Refuse one that is unknown or not installed."""
     names = [choose("tracker", name, TRACKERS) for name in (track or "").split(",") if name.strip()]
     for name in names:
         # A folder of logs, such as ./wandb, is found as a package with no origin.

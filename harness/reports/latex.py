@@ -32,19 +32,29 @@ class Latex:
     left_out: Collection[str]
     prefers_one_column: bool = False
 
+    def _kind_of_float(self, header: list[str], rows: list[list[TableCell]]) -> str:
+        """Return `table` if the table fits into one column of a paper, and else `table*`."""
+        characters = sum(2 + max(map(self._width, column)) for column in zip(header, *rows, strict=True))
+        scale = _SMALLEST_SCALE if self.prefers_one_column else 1
+        return "table" if scale * characters <= _CHARACTERS_IN_A_COLUMN else "table*"
+
+    def _caption_and_notes(self, table: Table) -> tuple[str, list[str]]:
+        caption = table.title
+        if in_caption := [note for note in table.notes if note in self.in_caption]:
+            caption += ". " + " ".join(in_caption)
+        notes = [note for note in table.notes if note not in (*self.in_caption, *self.left_out)]
+        if len(notes) > _MOST_NOTE_LINES:  # as one paragraph, they stay on the table's page
+            notes = [" ".join(notes)]
+        return caption, notes
+
     def table(self, table: Table) -> str:
         """Return a table's float. A wide one is scaled down, and a long one goes on in further floats."""
         sections, label = list(table.sections()), label_of(self.grid, table.name)
         rows = [row for _, its_rows in sections for row in its_rows]
         stacked = any(sum(bool(cell.spread) for cell in row) > _MOST_SPREADS_IN_LINE for row in rows)
-        characters = sum(2 + max(map(self._width, column)) for column in zip(table.header, *rows, strict=True))
-        scale = _SMALLEST_SCALE if self.prefers_one_column else 1
-        kind = "table" if scale * characters <= _CHARACTERS_IN_A_COLUMN else "table*"
+        kind = self._kind_of_float(table.header, rows)
         parts = _parts(sections, _MOST_LINES * 2 // 3 if stacked else _MOST_LINES)
-        caption = ". ".join(filter(None, [table.title, " ".join(n for n in table.notes if n in self.in_caption)]))
-        notes = [note for note in table.notes if note not in (*self.in_caption, *self.left_out)]
-        # Many notes run on as one paragraph, so that they stay on the table's page.
-        notes = notes if len(notes) <= _MOST_NOTE_LINES else [" ".join(notes)]
+        caption, notes = self._caption_and_notes(table)
         lines = [self._needs("booktabs,graphicx")]
         for number, part in enumerate(parts, 1):
             title, name = (caption, label) if number == 1 else (f"{table.title}, continued", f"{label}-{number}")

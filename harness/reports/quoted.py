@@ -36,13 +36,22 @@ def quoted_table(name: str) -> Table:
     )
 
 
+def _is_selected(figure: Figure, selection: Selection) -> bool:
+    if figure.kind not in selection.kinds:
+        return False
+    if selection.exemplar_free and figure.exemplars:
+        return False
+    if "clip" in figure.weights:
+        return figure.weights == selection.clip
+    return selection.clip is None
+
+
 def _choose(selection: Selection, splits: dict[str, str]) -> dict[tuple[str, str], dict[str, Figure]]:
-    """By family and row, then by benchmark."""
+    """Return the selected figures by family and row, and then by benchmark."""
     chosen: dict[tuple[str, str], dict[str, Figure]] = {}
-    for file in (method_files()[name] for name in selection.methods or method_files()):
-        figures = [f for f in file.figures if f.bench in splits and f.kind in selection.kinds]
-        figures = [f for f in figures if not (selection.exemplar_free and f.exemplars)]
-        figures = [f for f in figures if (f.weights if "clip" in f.weights else None) == selection.clip]
+    for name in selection.methods or method_files():
+        file = method_files()[name]
+        figures = [figure for figure in file.figures if figure.bench in splits and _is_selected(figure, selection)]
         fitting = [f for f in figures if f.split == splits[f.bench]]
         for figure in fitting + figures if selection.any_split else fitting:
             chosen.setdefault((file.family, figure.variant or file.title), {}).setdefault(figure.bench, figure)

@@ -40,6 +40,15 @@ def table_by_benchmark(
     return Table(name, title, ["", *header], rows, [*notes.setting_notes(results), *lines], data, groups=groups)
 
 
+def _paired_line(results: Results, row: str, column: str, against: str, found: dict[Any, Any]) -> dict[str, Any]:
+    """Return one line of the CSV file. `found` has the differences by row, column and measure."""
+    fields: dict[str, Any] = {"row": results.row_title(row, column), "bench": column, "against": against, "n": 0}
+    for measure in HEADLINES:
+        if difference := found[row, column, measure]:
+            fields |= {"n": difference.n} | difference_fields(measure, difference)
+    return fields | {"scored_on": next(iter(results.pools[row, column].values("scored_on")), None)}
+
+
 def paired_table(results: Results, against: str, over_images: bool = False) -> Table | None:
     differ = image_difference if over_images else paired_difference
     others = [row for row in results.rows if row != against]
@@ -55,13 +64,7 @@ def paired_table(results: Results, against: str, over_images: bool = False) -> T
     for row in others:
         cells = [difference_cell(found[row, *place], with_n=len(counts) > 1) for place in places]
         rows.append([row_name(results, row), *cells])
-    data = []
-    for column, row in product(results.columns, others):
-        fields: dict[str, Any] = {"row": results.row_title(row, column), "bench": column, "against": against, "n": 0}
-        for measure in HEADLINES:
-            if difference := found[row, column, measure]:
-                fields |= {"n": difference.n} | difference_fields(measure, difference)
-        data.append(fields | {"scored_on": next(iter(results.pools[row, column].values("scored_on")), None)})
+    data = [_paired_line(results, row, column, against, found) for column, row in product(results.columns, others)]
     title, header = f"{results.title}: points over {against}", ["", *(f"Δ{HEADLINES[m]}" for _, m in places)]
     name, lines = "paired", _pairing_notes(counts, None in found.values())
     if over_images:

@@ -20,7 +20,7 @@ _ITEM = re.compile(rf"#.*|np\.\w+\(|({_QUOTED}|[0-9]+(?![^\s,;\])])|[^\s,;\[\]()
 
 
 def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
-    """The ranks of these sorted names, in the file's order."""
+    """Return the ranks of these sorted names, in the file's order."""
     label, entries = _entries(read_text(path), set(names))
     as_ranks = [int(entry) if re.fullmatch("[0-9]{1,7}", entry) else -1 for entry in entries]
     readings = {"names": _as_names(entries, names), "ranks": as_ranks}
@@ -37,16 +37,22 @@ def read_class_order(path: Path, names: Sequence[str]) -> list[int]:
     return whole[0]
 
 
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in _ITEM.findall(text) if item]
+
+
 def _entries(text: str, known: set[str]) -> tuple[str, list[str]]:
-    """With the word that stands before them, as in `ranks:` or `order = [...]`."""
-    lines = [line for raw in text.splitlines() if (line := raw.strip()) and (line in known or line[0] != "#")]
+    """Return the word before a file's entries, as in `ranks:` or `order = [...]`, and then the entries."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [line for line in lines if line in known or not line.startswith("#")]
     label, text = "", "\n".join(lines)
     if lines and lines[0] not in known:
         if start := _LABEL.match(text):
             label, text = start[1].lower(), text[start.end() :]
-        if (listed := _LIST.match(text)) or "\n" not in text:
-            body = listed[1] or listed[2] or "" if listed else text
-            return label, [item.strip() for item in _ITEM.findall(body) if item]
+        if listed := _LIST.match(text):
+            return label, _items(listed[1] or listed[2] or "")
+        if "\n" not in text:
+            return label, _items(text)
     alone = (line if line in known else line.removeprefix("- ").strip(",; \t") for line in text.splitlines())
     return label, list(filter(None, alone))
 

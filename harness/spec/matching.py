@@ -8,7 +8,7 @@ from harness.errors import UsageError
 
 
 def choose(kind: str, name: str, known: Iterable[str], hint: str = "") -> str:
-    """The known name that `name` spells. Case and punctuation count only where they tell two names apart."""
+    """Return the known name that `name` spells. Case and punctuation count only where they tell two names apart."""
     known = list(known)
     for same in (str, lambda text: "".join(text.lower().split()), spelling, _either_english):
         matches = [candidate for candidate in known if same(candidate) == same(name)]

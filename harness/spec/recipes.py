@@ -50,7 +50,7 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True):
     """If any is given, settings that are marked `elsewhere` keep their quirk only on these benchmarks' splits."""
 
     def over(self, parent: "RecipeFile", title: str, applies: Callable[[str], bool]) -> "RecipeFile":
-        """This file, laid over that of the method that it builds on."""
+        """Return this file, laid over that of the method that it builds on."""
 
         def merged(older: Values, newer: Values) -> Values:
             replaced = set(map(spelling, newer))

@@ -27,7 +27,7 @@ class Weights:
     former_digests: tuple[str, ...] = ()
 
     def tokens_digest(self, names: Mapping[str, str], templates: Sequence[str]) -> str:
-        """Refuses a prompt that is too long."""
+        """Return a digest of the prompts' tokens, and refuse a prompt that is too long."""
         prompts = [template.replace("{}", name) for name in sorted(names.values()) for template in templates]
         return digest_of(self._empty_tower.token_ids(prompts))[:16]
 
@@ -63,7 +63,7 @@ class Resources:
         return bench.kind == "images" or self.library.is_ready(bench.spec)
 
     def can_fetch(self, bench: Bench) -> bool:
-        """It is absent, and would be downloaded."""
+        """Return whether the data is absent and would be downloaded."""
         return bench.kind != "images" and bool(bench.spec.download) and self.library.find(bench.spec) is None
 
     def has_weights(self, backbone: str) -> bool:
@@ -77,7 +77,7 @@ class Resources:
         return PixelStore(dataset, self.library.cache_dir, self._say)
 
     def disk_needed(self, benches: Iterable[Bench]) -> Disk:
-        """Fetches and decodes nothing."""
+        """Return the disk that these benchmarks still need, without fetching or decoding anything."""
         cache_dir = self.library.cache_dir
         room, downloads, cached, memory, guessed = room_for(cache_dir, cache_dir), 0, 0, 0, False
         for bench in dict.fromkeys(benches):

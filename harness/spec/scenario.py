@@ -170,12 +170,18 @@ def scenario_of(options: Options, spec: Spec, method: type[Method]) -> Scenario:
     return (_domain_scenario if spec.domains else class_scenario)(options, spec, method)
 
 
+def _order_file(name: str | None) -> Path | None:
+    if not name:
+        return None
+    if not (path := Path(name).expanduser()).is_file():
+        raise UsageError(f"the class order {name} is not a file; write the names or ranks into one")
+    return path
+
+
 def class_scenario(options: Options, spec: Spec, method: type[Method]) -> ClassScenario:
-    split, order = options.split or spec.split, options.class_order or spec.class_order
-    order_file, imbalance = Path(order).expanduser() if order else None, options.imbalance or spec.imbalance
+    split = options.split or spec.split
+    imbalance = options.imbalance or spec.imbalance
     shots = options.shots or spec.shots
-    if order_file and not order_file.is_file():
-        raise UsageError(f"the class order {order} is not a file; write the names or ranks into one")
     if imbalance and imbalance > 1:
         raise UsageError(
             f"imbalance is the smallest class as a share of the largest; for {imbalance:g} to 1, give {1 / imbalance:g}"
@@ -185,14 +191,14 @@ def class_scenario(options: Options, spec: Spec, method: type[Method]) -> ClassS
     if options.random_shots and not (shots or spec.sessions):
         raise UsageError("--random-shots draws the images of a few-shot run; say how many with --shots")
     return ClassScenario(
-        parse_split(split) if split else None,
-        options.order_seed if spec.shuffle_classes and not spec.sessions else None,
-        order_file,
-        shots,
-        options.seed if options.random_shots else None,
-        imbalance,
-        options.first_tasks,
-        method.all_at_once,
+        given_split=parse_split(split) if split else None,
+        order_seed=options.order_seed if spec.shuffle_classes and not spec.sessions else None,
+        order_file=_order_file(options.class_order or spec.class_order),
+        shots=shots,
+        shot_seed=options.seed if options.random_shots else None,
+        imbalance=imbalance,
+        first_tasks=options.first_tasks,
+        all_at_once=method.all_at_once,
     )
 
 

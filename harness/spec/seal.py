@@ -63,7 +63,7 @@ def _imported_methods(source: bytes) -> set[str]:
 
 
 def before_importing() -> None:
-    """Notes the text of the files that are still to be imported."""
+    """Note the text of the files that are still to be imported."""
     for name, source in our_sources().items():
         if name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") not in sys.modules:
             _as_imported[name] = source

@@ -55,7 +55,7 @@ def read_plain(path: Path) -> Any:
 
 
 def _check(root: yaml.Node) -> None:
-    """Refuses repeated keys, and aliases that expand past the limits."""
+    """Refuse repeated keys, and aliases that expand past the limits."""
     pending, count, characters = [(root, 1)], 0, 0
     while pending:
         node, depth = pending.pop()

@@ -61,17 +61,17 @@ class Layer:
         return {key: values for key, values in in_title_order if isinstance(values, list)}
 
     def choices(self) -> Iterator["Layer"]:
-        """One value of each swept list, in every combination."""
+        """Return every combination of one value from each swept list."""
         sweeps = self.sweeps
         return (Layer(dict(zip(sweeps, values, strict=True))) for values in itertools.product(*sweeps.values()))
 
     def get(self, name: str) -> Any:
-        """As an option or as a setting, which wins."""
+        """Return the value that a name has as an option or as a setting. The setting wins."""
         found = sorted((key for key in self.values if spelling(key.name) == spelling(name)), key=lambda k: k.is_setting)
         return self.values[found[-1]] if found else None
 
     def replacing(self, lower: "Layer") -> dict[str, Any]:
-        """Those of its values that take the place of other ones in `lower`."""
+        """Return those of its values that take the place of other ones in `lower`."""
         pairs = ((key.name, self.get(key.name), value) for key, value in lower.values.items())
         return {name: ours for name, ours, theirs in pairs if ours is not None and not _same(ours, theirs)}
 
@@ -92,7 +92,7 @@ def _same(first: Any, second: Any) -> bool:
 
 
 def settings_beneath(layers: Sequence[Layer], broad: Key) -> list[str]:
-    """The settings that only layers below the last one with `broad` give. They would still win over it."""
+    """Return the settings from layers below the last one with `broad`, which would still win over it."""
     top = max((at for at, layer in enumerate(layers) if broad in _spelt(layer)), default=0)
     above = {key for layer in layers[top:] for key in _spelt(layer)}
     return [key.name for layer in layers[:top] for key in _spelt(layer) if key.is_setting and key not in above]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.spec.resources import Resources
-from harness.sweep.estimating.estimate import Estimator
+from harness.sweep.estimating.estimate import Estimator, Footprint
 from harness.sweep.survey import State, Surveyed
 from harness.terminal import counted
 
@@ -21,19 +21,11 @@ def needs(surveyed: Sequence[Surveyed], estimator: Estimator, resources: Resourc
         f"of decoded images in {resources.library.folder}": data.cache,
         "of weights": sum(map(estimator.weight_bytes, absent.values())),
     }
-    listed = ", ".join(f"{_amount(size)} {what}" for what, size in parts.items() if size)
-    notes = (
-        [f"Disk: about {_amount(sum(parts.values()))} more: {listed}. `harness clean` frees space."] if listed else []
-    )
+    notes = []
+    if listed := ", ".join(f"{_amount(size)} {what}" for what, size in parts.items() if size):
+        notes.append(f"Disk: about {_amount(sum(parts.values()))} more: {listed}. `harness clean` frees space.")
     if known:
-        item, most = max(known, key=lambda pair: pair[1].memory)
-        notes.append(f"Memory: about {_amount(most.memory + data.memory)} per device in use, for {_name(item)}.")
-        item, most = max(known, key=lambda pair: pair[1].gpu_memory)
-        way_out = "" if item.plan.options.save_memory else " With --save-memory, training takes less."
-        notes.append(
-            f"GPU memory: about {_amount(most.gpu_memory)} of tensors in {item.plan.precision}, for {_name(item)}, "
-            f"besides CUDA's own.{way_out}"
-        )
+        notes += _memory_notes(known, data.memory)
     if data.guessed:
         notes.append("The sizes of data that is not here yet are guessed from its counts.")
     if len(known) < len(runs):
@@ -45,6 +37,20 @@ def _name(item: Surveyed) -> str:
     return f"{item.cell.row} on {item.cell.column}"
 
 
+def _memory_notes(known: list[tuple[Surveyed, Footprint]], bytes_of_data: int) -> list[str]:
+    """Return a sentence on the run that needs the most memory, and one on the run that needs the most on a GPU."""
+    item, most = max(known, key=lambda pair: pair[1].memory)
+    memory = f"Memory: about {_amount(most.memory + bytes_of_data)} per device in use, for {_name(item)}."
+    item, most = max(known, key=lambda pair: pair[1].gpu_memory)
+    gpu_memory = (
+        f"GPU memory: about {_amount(most.gpu_memory)} of tensors in {item.plan.precision}, for {_name(item)}, "
+        "besides CUDA's own."
+    )
+    if not item.plan.options.save_memory:
+        gpu_memory += " With --save-memory, training takes less."
+    return [memory, gpu_memory]
+
+
 def _amount(count: float) -> str:
-    """With no more digits than an estimate has."""
+    """Return a size with no more digits than an estimate has."""
     return f"{count / 1e9:.{int(count < 1e10)}f} GB" if count >= 1e8 else f"{max(1, count / 1e6):.0f} MB"

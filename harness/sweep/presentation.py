@@ -45,7 +45,7 @@ class GridLook(msgspec.Struct, frozen=True):
     """What gets a table and a curve: a metric, a number that a method reports, or `FILE.py:function`."""
 
     def formulas(self, rows: Iterable["ShownRow"], columns: Iterable[str]) -> list[str]:
-        """With `maths`, what the grid itself writes between dollar signs. A class's name is never maths."""
+        """Return what a grid with `maths` writes between dollar signs. A class's name is never maths."""
         texts = [self.title, *self.notes, *columns]
         texts += [text for row in rows for text in (row.name, row.group, row.note, *row.ticks)]
         texts += [text for look in self.figures.values() for text in (look.caption, *look.xlabel, *look.ylabel)]
@@ -55,13 +55,13 @@ class GridLook(msgspec.Struct, frozen=True):
         return read_quoted_rows(folder / Path(self.quoted_rows).expanduser()) if self.quoted_rows else []
 
     def naming(self, rows: Collection[str]) -> "GridLook":
-        """With the rows that it names spelt as in the tables."""
+        """Return this look with the rows that it names spelt as in the tables."""
         named = {"against": self.against, "highlight": self.highlight}
         chosen = {key: choose(f"row for `{key}`:", row, rows) for key, row in named.items() if row}
         return msgspec.structs.replace(self, **chosen)
 
     def check(self, folder: Path, rows: Mapping[str, "ShownRow"], columns: Collection[str] | None) -> None:
-        """Raises before any compute what the report would raise after it. No columns, if flags replace the file's."""
+        """Raise before any compute what the report would raise after it. `columns` is None if flags replace them."""
         self.naming(rows)
         check_measures(self.measures, folder)
         for formula in self.formulas(rows.values(), columns or ()):

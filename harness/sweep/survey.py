@@ -33,7 +33,7 @@ class State(StrEnum):
 
 
 def plan_cell(planner: Planner, cell: Cell) -> Plan:
-    """Refuses a cell whose `epochs` or preset would lose to a setting from a more general part of its grid."""
+    """Plan a cell. Refuse it if its `epochs` or preset would lose to a setting from a more general part of its grid."""
     plan = planner.plan(cell.options)
     broad = (
         ("epochs", every_epoch_setting(plan.entry, cell.options.epochs), cell.beneath_epochs),
@@ -83,7 +83,7 @@ class Surveyor:
         self._answers: dict[tuple, bool | UsageError] = {}
 
     def survey(self, cells: list[Cell], *, fetch: bool, dry_run: bool = False) -> list[Surveyed]:
-        """Raises one error with all that is wrong. A cell's data and weights are checked even if its settings fail."""
+        """Check the cells, and raise one error with all that is wrong with their settings, data and weights."""
         problems, surveyed = Problems(), []
         for cell in cells:
             place = f"{cell.row} on {cell.column}"

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from torch.nn import functional as F
 
+from benchmarks.dataset import Dataset
 from benchmarks.scenarios import with_classes
 from harness.errors import UsageError
 from harness.reports.style import colour, save_figure, styled
@@ -19,11 +20,9 @@ _IMAGES_PER_CLASS = 100
 
 
 @styled()
-def draw_tsne(run: FinishedRun, bench: str | None, classes: int, device: torch.device) -> list[Path]:
+def _data_of(run: FinishedRun, bench: str | None) -> Dataset:
     record, resources = run.record, run.resources
     names, description = record.context.class_names, record.description
-    if not 2 <= classes <= 20:
-        raise UsageError(f"--classes must be from 2 to 20, not {classes}")
     if bench is None and not shipped_spec(description.bench):
         raise UsageError(f"a record holds no paths, so say where {description.bench} is with --bench")
     dataset = resources.data(
@@ -31,6 +30,14 @@ def draw_tsne(run: FinishedRun, bench: str | None, classes: int, device: torch.d
     ).dataset
     if dataset.class_names != sorted(names):
         raise UsageError(f"{bench or description.bench} does not have this run's classes; give its data as --bench")
+    return dataset
+
+
+def draw_tsne(run: FinishedRun, bench: str | None, classes: int, device: torch.device) -> list[Path]:
+    if not 2 <= classes <= 20:
+        raise UsageError(f"--classes must be from 2 to 20, not {classes}")
+    record, resources, dataset = run.record, run.resources, _data_of(run, bench)
+    names, description = record.context.class_names, record.description
     shown = np.unique(np.linspace(0, len(run.class_names) - 1, classes).round().astype(int)).tolist()
     samples = [sample for sample in with_classes(dataset, names).test if sample.label in shown]
     if len(samples) < 5:

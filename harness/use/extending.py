@@ -93,7 +93,7 @@ def _check_extensible(run: FinishedRun) -> None:
 
 
 def _plan(run: FinishedRun, given: ExtendOptions, places: Places) -> Plan:
-    """The run's own choices, with the new classes' split and order."""
+    """Return a plan with the run's own choices, and the new classes' split and order."""
     if given.order_seed is not None and given.class_order:
         raise UsageError("--order-seed and --class-order both decide the class order; give one")
     identity, bench, device = run.record.identity, find_bench(given.bench), find_device(places.device)

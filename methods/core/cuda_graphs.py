@@ -12,7 +12,7 @@ _captured_effects: ContextVar[list[Callable[[], None]] | None] = ContextVar("cap
 
 
 def with_each_step(effect: Callable[[], None]) -> None:
-    """Does it now or, during a capture, at every replay. Other Python code in a step is not replayed."""
+    """Do something now or, during a capture, at every replay. Other Python code in a step is not replayed."""
     if (effects := _captured_effects.get()) is None:
         effect()
     else:

@@ -25,27 +25,27 @@ class Images(Protocol):
     def __len__(self) -> int: ...
 
     def features(self, encoder: Encoder = None) -> Tensor:
-        """[images, width] under an adapter, a tuned copy or the plain backbone, in eval mode. Cached."""
+        """Return cached features, [images, width], under an adapter, a tuned copy or the plain backbone."""
 
     def pixels(self, batch_size: int) -> Iterator[Tensor]:
-        """The images themselves, in order, for what `features` cannot express."""
+        """Yield the images themselves, in order, for what `features` cannot express."""
 
     def layer_inputs(self, attachment: Attachment | None = None) -> Iterator[list[Tensor]]:
-        """`Backbone.layer_inputs` for each batch of these images, in order and in eval mode. Not cached."""
+        """Yield `Backbone.layer_inputs` for each batch, in order and in eval mode. They are not cached."""
 
     def subset(self, rows: Tensor | Sequence[int]) -> Self:
-        """The images at these row numbers, or where this mask is true."""
+        """Return the images at these row numbers, or where this mask is true."""
 
 
 class TrainingImages(Images, Protocol):
     @property
     def labels(self) -> Tensor:
-        """Each image's position in the class order."""
+        """Return each image's position in the class order."""
 
     def batches(
         self, batch_size: int, *, stream: str = "train", views: int = 1, strong: bool = False, drop_last: bool = False
     ) -> Batches:
-        """Shuffled batches in the train view, drawn from the named random stream.
+        """Return shuffled batches in the train view, drawn from the named random stream.
 
         A stream goes on from call to call, so no epoch is repeated.
         With several views a batch holds all first views, then all second views, with the labels repeated.
@@ -68,7 +68,7 @@ class Monitor(Protocol):
     def note(self, text: str) -> None: ...
 
     def end_epoch(self) -> bool:
-        """True ends the phase there."""
+        """Hear that an epoch has ended, and return whether the phase should end there."""
 
     def end_phase(self) -> None: ...
 
@@ -92,13 +92,13 @@ class Task(Protocol):
     def monitor(self) -> Monitor: ...
 
     def with_exemplars(self) -> TrainingImages:
-        """`images`, followed by the exemplars kept in earlier tasks."""
+        """Return `images`, followed by the exemplars that were kept in earlier tasks."""
 
     def keep(self, rows: Tensor | Sequence[int]) -> None:
         """Put these rows of `images` in the memory, within the method's `exemplars_per_class`."""
 
     def generator(self, stream: str, device: torch.device | str = "cpu") -> torch.Generator:
-        """A new generator at the start of this task's named random stream."""
+        """Return a new generator at the start of this task's named random stream."""
 
     def report(self, name: str, value: float) -> None:
         """Put a number in the record."""
@@ -150,11 +150,11 @@ class Method(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} must define learn(self, task)")
 
     def score(self, images: Images) -> Tensor:
-        """[images, seen classes]; the largest wins. It changes nothing, and treats each image on its own."""
+        """Return [images, seen classes], where the largest wins. Change nothing, and treat each image on its own."""
         raise NotImplementedError(f"{type(self).__name__} must define score(self, images)")
 
     def state(self) -> dict[str, Any]:
-        """All that later tasks and scoring need, as tensors and JSON values."""
+        """Return all that later tasks and scoring need, as tensors and JSON values."""
         return dict(self.state_dict())
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -170,7 +170,7 @@ class Method(nn.Module):
 
     @classmethod
     def caveat(cls, settings: Any) -> str | None:
-        """A few words shown beside every result, where the method's name alone would mislead."""
+        """Return a few words to show beside every result, where the method's name alone would mislead."""
         return None
 
     def begin_task(self, classes: range, names: Sequence[str] = ()) -> None:
@@ -184,5 +184,5 @@ class Method(nn.Module):
         return self.tasks[-1].stop if self.tasks else 0
 
     def task_of_class(self) -> Tensor:
-        """For each seen class, the index of the task that brought it."""
+        """Return, for each seen class, the index of the task that brought it."""
         return torch.tensor([t for t, classes in enumerate(self.tasks) for _ in classes], device=self.backbone.device)

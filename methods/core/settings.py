@@ -16,7 +16,7 @@ class Settings(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
 
 def added(old_behaviour: Any) -> msgspec.Meta:
-    """Marks a setting that a released method gains, as in `Annotated[bool, added(False)]`.
+    """Mark a setting that a released method gains, as in `Annotated[bool, added(False)]`.
 
     While it has this value it stays out of a run's hash, so the runs made before it are still found.
     """
@@ -24,7 +24,7 @@ def added(old_behaviour: Any) -> msgspec.Meta:
 
 
 def elsewhere(right_value: Any) -> msgspec.Meta:
-    """Marks a setting whose default repeats a quirk of its authors, as in `Annotated[bool, elsewhere(True)]`.
+    """Mark a setting whose default repeats a quirk of its authors, as in `Annotated[bool, elsewhere(True)]`.
 
     Off the papers' six benchmarks, where no published figure rests on the quirk, this value is the default.
     """
@@ -32,7 +32,7 @@ def elsewhere(right_value: Any) -> msgspec.Meta:
 
 
 def marked(kind: type[Settings], mark: str) -> dict[str, Any]:
-    """The values that `added` or `elsewhere` gave, by the names of their settings."""
+    """Return the values that `added` or `elsewhere` gave, by the names of their settings."""
     return {
         field.name: meta.extra[mark]
         for field in msgspec.structs.fields(kind)
@@ -42,7 +42,7 @@ def marked(kind: type[Settings], mark: str) -> dict[str, Any]:
 
 
 def deciding_values(settings: Settings) -> dict[str, Any]:
-    """As JSON values, without the added settings that mean the old behaviour."""
+    """Return the settings as JSON values, without the added ones that mean the old behaviour."""
     values = msgspec.json.decode(msgspec.json.encode(settings))
     old = marked(type(settings), "old_behaviour")
     for field in msgspec.structs.fields(settings):

@@ -32,7 +32,7 @@ class Hooks(NamedTuple):
 
     @property
     def changes_the_block(self) -> bool:
-        """Whether the attention or the MLP gives something else than in the plain ViT."""
+        """Return whether the attention or the MLP gives something else than in the plain ViT."""
         return any(h is not None for h in (self.before, self.beside_qkv, self.prefix, self.qkv_change, self.norms))
 
 
@@ -71,7 +71,7 @@ class Adapter(Attachment):
         return self.hooks_with(*self.parameters())
 
     def hooks_with(self, down_weight: Tensor, down_bias: Tensor, up_weight: Tensor, up_bias: Tensor) -> list[Hooks]:
-        """This adapter's computation on other values of its tensors."""
+        """Return this adapter's hooks for other values of its tensors."""
         blocks = zip(down_weight, down_bias, self.scale * up_weight, self.scale * up_bias, strict=True)
         dropout = self.dropout if self.training else 0.0
         # mypy does not see that a named tuple can be callable.

@@ -24,7 +24,7 @@ class Block:
         return with_adapter(*self.without_adapter(tokens, hooks, class_token_only), hooks)
 
     def without_adapter(self, tokens: Tensor, hooks: Hooks, class_token_only: bool) -> tuple[Tensor, Tensor]:
-        """The tokens after attention, and after the MLP."""
+        """Return the tokens after attention, and after the MLP."""
         attended, branch = self._fork(self._attended(tokens, hooks, class_token_only))
         return attended, attended + self._mlp(branch, hooks)
 
@@ -37,7 +37,7 @@ class Block:
         return (tokens[:, :1] if class_token_only else tokens) + self._project(mixed)
 
     def _fork(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """The residual stream, and what the attention or the MLP reads."""
+        """Return the residual stream, and what the attention or the MLP reads."""
         return tokens, tokens
 
     def _norms(self, hooks: Hooks) -> tuple[nn.Module, nn.Module]:

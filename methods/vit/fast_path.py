@@ -25,7 +25,7 @@ class Stem(NamedTuple):
 
 
 def is_plain(vit: Any) -> bool:
-    """Whether it has a class token, LayerNorms and two-layer MLPs, and nothing else that our blocks would miss."""
+    """Return whether it has a class token, LayerNorms and two-layer MLPs, and nothing that our blocks would miss."""
     if type(vit) is not VisionTransformer or vit.cls_token is None or vit.global_pool != "token":
         return False
     block = vit.blocks[0]

@@ -51,7 +51,7 @@ class LoRA(Attachment):
         self.reset()
 
     def change(self) -> Tensor:
-        """[depth, projections, width, width]. A subclass may combine its pairs in another way."""
+        """Return the change as [depth, projections, width, width]. A subclass may combine its pairs in another way."""
         return self.merged + self.up @ self.down
 
     def hooks(self) -> list[Hooks]:

@@ -28,7 +28,7 @@ class TextTower:
         self._frozen = cache(lambda prompt: self._embed(self._tokens(prompt), {}))
 
     def __call__(self, prompts: Sequence[str], lora: LoRA | None = None) -> Tensor:
-        """[prompts, shared_width], not of unit length. Without a LoRA, each prompt is computed once."""
+        """Return [prompts, shared_width], not of unit length. Without a LoRA, each prompt is computed once."""
         if isinstance(prompts, str):
             raise TypeError("the text tower takes a list of prompts, not one string")
         if lora is None:
@@ -41,17 +41,17 @@ class TextTower:
         return self._embed(self._tokens(*prompts), weights)
 
     def class_embeddings(self, names: Sequence[str], templates: Sequence[str], lora: LoRA | None = None) -> Tensor:
-        """[names, shared_width], of unit length: the mean direction of each name's prompts."""
+        """Return the mean direction of each name's prompts, as [names, shared_width] of unit length."""
         features = self([template.replace("{}", name) for name in names for template in templates], lora)
         return F.normalize(F.normalize(features, dim=1).unflatten(0, (len(names), -1)).mean(1), dim=1)
 
     @property
     def logit_scale(self) -> Tensor:
-        """The factor on cosines that the model was trained with."""
+        """Return the factor on cosines that the model was trained with."""
         return self._model.logit_scale.exp().squeeze()
 
     def project(self, features: Tensor) -> Tensor:
-        """From the backbone's features to the space of the text's."""
+        """Map the backbone's features into the space of the text's."""
         return F.linear(features, self._model.visual_projection.weight) if self._is_clip else features
 
     def to(self, device: torch.device) -> Self:

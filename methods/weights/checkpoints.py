@@ -45,18 +45,25 @@ class SavedViT(NamedTuple):
     """Of each ViT in the file. The first was taken."""
 
 
+def _without_open_clips_names(tensors: dict[str, Tensor], files: WeightFiles) -> dict[str, Tensor]:
+    """Return tensors in open_clip's layout under the names of Transformers, and any others as they are."""
+    roots = [name for name in tensors if name.endswith(open_clip_layout.FIRST_LAYER)]
+    if not roots:
+        return tensors
+    if files.config.get("model_type") != "clip" or len(roots) > 1:
+        raise SetupError(
+            "a file in open_clip's layout must hold one model, and have its open_clip_config.json beside it: "
+            "the tensors do not tell GELU from QuickGELU"
+        )
+    root = roots[0].removesuffix(open_clip_layout.FIRST_LAYER)
+    return open_clip_layout.transformers_tensors(_under(root, tensors))
+
+
 def read_vit(files: WeightFiles, note: Callable[[str], None] = lambda text: None) -> SavedViT:
     if files.checkpoint.suffix.lower() == ".npz":
         return SavedViT(*google_layout.read(files.checkpoint))
     everything = {name: tensor for shard in files.shards for name, tensor in _flattened(_read(shard))}
-    if roots := [name for name in everything if name.endswith(open_clip_layout.FIRST_LAYER)]:
-        if files.config.get("model_type") != "clip" or len(roots) > 1:
-            raise SetupError(
-                "a file in open_clip's layout must hold one model, and have its open_clip_config.json beside it: "
-                "the tensors do not tell GELU from QuickGELU"
-            )
-        root = roots[0].removesuffix(open_clip_layout.FIRST_LAYER)
-        everything = open_clip_layout.transformers_tensors(_under(root, everything))
+    everything = _without_open_clips_names(everything, files)
     prefixes = _prefixes(everything, note)
     tensors, model = _under(prefixes[0], everything), _under(prefixes[0].removesuffix("vision_model."), everything)
     if "model_type" in files.config:

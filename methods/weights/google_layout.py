@@ -24,7 +24,7 @@ _KNOWN = re.compile(
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """A config and tensors in timm's layout."""
+    """Return a config and tensors in timm's layout."""
     try:
         with np.load(path) as arrays:
             arguments = _arguments(arrays)

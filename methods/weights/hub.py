@@ -27,7 +27,7 @@ def repository_and_revision(backbone: str) -> tuple[str, str | None]:
 
 
 def hub_file(backbone: str, names: tuple[str, ...], download: bool = True) -> Path:
-    """The first of these files that is cached, or else the first that the repository has."""
+    """Return the first of these files that is cached, or else the first that the repository has."""
     repository, revision = repository_and_revision(backbone)
     try:
         cached = {name: huggingface_hub.try_to_load_from_cache(repository, name, revision=revision) for name in names}

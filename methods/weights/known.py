@@ -40,7 +40,7 @@ _names: dict[tuple[str, int], str] = {}
 
 
 def published_name(files: WeightFiles) -> str:
-    """The name of the known backbone that these local weights equal, in whatever format; else their own."""
+    """Return the name of the known backbone that these local weights equal in any format, or else their own."""
     if not (Path(files.name).is_absolute() or "@" in files.name):
         return files.name
     key = repr(files), files.checkpoint.stat().st_ctime_ns
@@ -57,7 +57,7 @@ def _recognise(saved: SavedViT) -> str | None:
 
 
 def fingerprint(saved: SavedViT) -> str:
-    """Of the tensors, and of what a config could set otherwise for the same tensors."""
+    """Return a digest of the tensors, and of what a config could set otherwise for the same tensors."""
     vit = empty_vit(saved.config, saved.tensors["patch_embed.proj.weight"].shape[-1])
     block = vit.blocks[0]
     activation = f"{block.mlp.act(torch.tensor(-2.0)):.4f}"
@@ -69,7 +69,7 @@ def fingerprint(saved: SavedViT) -> str:
 
 
 def pixel_statistics(files: WeightFiles) -> tuple[Channels, Channels] | None:
-    """The mean and the deviation of each colour that the weights state, for pixels in [0, 1]. None if they don't."""
+    """Return the mean and the deviation of each colour for pixels in [0, 1], or None if the weights state none."""
     stated = _stated(files)
     if stated is None:
         known = KNOWN.get(published_name(files))

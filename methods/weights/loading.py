@@ -53,13 +53,13 @@ def naming(files: WeightFiles) -> Iterator[None]:
 
 
 def empty_vit(config: dict[str, Any], image_size: int) -> Any:
-    """The architecture alone, on the meta device."""
+    """Build the architecture alone, on the meta device."""
     with torch.device("meta"):
         return build_vit(config, image_size)
 
 
 def build_vit(config: dict[str, Any], image_size: int) -> Any:
-    """With timm's random weights, and no classifier."""
+    """Build a ViT with timm's random weights, and no classifier."""
     try:
         vit = _create(config, image_size)
     except SetupError:

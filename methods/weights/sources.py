@@ -43,7 +43,7 @@ class WeightFiles:
 
     @property
     def view(self) -> str:
-        """The test view that goes with the weights."""
+        """Return the test view that goes with the weights."""
         kind = str(self.config.get("model_type")).removesuffix("_vision_model")
         if kind == "siglip" or self.config.get("resize_mode") == "squash":
             return "squash"
@@ -55,7 +55,7 @@ def is_local(name: str) -> bool:
 
 
 def canonical_name(name: str) -> str:
-    """An absolute path, a full timm tag, or a Hugging Face repository."""
+    """Return a backbone's name as an absolute path, a full timm tag, or a Hugging Face repository."""
     if is_local(name):
         return str(_resolved(Path(name).expanduser()))
     name = re.sub(r"^hf[-_]hub:", "", name)

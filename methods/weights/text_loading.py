@@ -28,7 +28,7 @@ def require_text_tower(name: str, config: dict[str, Any] | None) -> None:
 
 
 def empty_model(config: dict[str, Any]) -> Any:
-    """A CLIP or a SigLIP without its vision tower, on the meta device."""
+    """Build a CLIP or a SigLIP without its vision tower, on the meta device."""
     import transformers
 
     # It would warn about its own defaults for two tokens that SigLIP never reads.

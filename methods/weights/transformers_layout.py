@@ -46,7 +46,7 @@ _JOINED = {"qkv": ("q_proj", "k_proj", "v_proj"), "fc1": ("gate_proj", "up_proj"
 
 
 def timm_arguments(config: dict[str, Any]) -> dict[str, Any]:
-    """Arguments of timm's VisionTransformer for this config.json."""
+    """Return the arguments of timm's VisionTransformer for this config.json."""
     kind, config = str(config["model_type"]).removesuffix("_vision_model"), config.get("vision_config") or config
     if kind not in _DEFAULTS:
         raise SetupError(

@@ -86,16 +86,25 @@ def _lay_out(scene: Scene, wanted: Callable[[Pool], bool]) -> tuple[Sheet, list[
     if len(cells) > _MOST_PANELS:
         cells = [(row, column) for row, column in cells if column == cells[0][1]]
     columns = list(dict.fromkeys(column for _, column in cells))
-    across = min(5, len(cells) if len(cells) <= 4 else math.ceil(math.sqrt(len(cells))))
-    across = 2 if scene.is_narrow and len(cells) <= 10 else across
+    across = _panels_across(len(cells), scene.is_narrow)
     sheet = scene.sheet(len(cells), across, 1.3 if scene.is_narrow else min(2.2, 6.5 / across), 0.5)
+    has_one_column = len(columns) == 1
     for plot, (row, column) in zip(sheet.plots, cells, strict=True):
-        titles = [scene.results.row_title(row, column), *([column] if columns[1:] else [])]
-        title = "\n".join(scene.wrapped(text, sheet.title_width, 2) for text in titles)
+        title = scene.wrapped(scene.results.row_title(row, column), sheet.title_width, 2)
+        if not has_one_column:
+            title += "\n" + scene.wrapped(column, sheet.title_width, 2)
         plot.set_title(title, fontsize=7, fontweight="bold" if row == scene.highlight else "normal")
-    if not columns[1:]:
+    if has_one_column:
         sheet.body.suptitle(scene.wrapped(columns[0], 50), fontsize=9)
-    return sheet, [scene.results.pools[cell] for cell in cells], "" if columns[1:] else f", on {columns[0]}"
+    return sheet, [scene.results.pools[cell] for cell in cells], f", on {columns[0]}" if has_one_column else ""
+
+
+def _panels_across(count: int, is_narrow: bool) -> int:
+    if is_narrow and count <= 10:
+        return 2
+    if count <= 4:
+        return count
+    return min(5, math.ceil(math.sqrt(count)))
 
 
 def _curves(run: Record) -> dict[str, tuple[list[float], list[float]]]:

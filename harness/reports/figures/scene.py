@@ -53,14 +53,20 @@ class Sheet(NamedTuple):
             plot.set_ylabel(y)
 
 
+def _drawn_part(results: Results) -> tuple[list[str], list[str]]:
+    """Return the first rows and columns that have finished runs, as many as a figure can show."""
+    cells = list(results.finished)
+    rows = [row for row in results.rows if row in dict(cells)][:_MOST_ROWS]
+    filled_columns = {column for row, column in cells if row in rows}
+    columns = [column for column in results.columns if column in filled_columns][:_MOST_COLUMNS]
+    filled_rows = {row for row, column in cells if column in columns}
+    return [row for row in rows if row in filled_rows], columns
+
+
 class Scene:
     def __init__(self, results: Results) -> None:
         self.results, finished = results, results.finished
-        rows = [row for row in results.rows if any((row, column) in finished for column in results.columns)]
-        self.rows = rows[:_MOST_ROWS]
-        columns = [column for column in results.columns if any((row, column) in finished for row in self.rows)]
-        self.columns = columns[:_MOST_COLUMNS]
-        self.rows = [row for row in self.rows if any((row, column) in finished for column in self.columns)]
+        self.rows, self.columns = _drawn_part(results)
         self.is_cut = any(row not in self.rows or column not in self.columns for row, column in finished)
         self.highlight = results.look.highlight
         self.is_narrow = results.look.figure_width == "column"

@@ -34,11 +34,7 @@ def sweeps(scene: Scene) -> Drawing | None:
             look = scene.look(next(iter(rows.values())))
             points += [point | {"setting": name} for point in _draw_line(scene, plot, rows, column, measure, look)]
             handles.setdefault(label, Line2D([], [], **look))
-        controls = [row for row in scene.rows if not scene.results.manifest.rows[row].swept][:_MOST_CONTROLS]
-        for row, pool in scene.pools(column, controls):
-            if level := mean_of(pool, measure):
-                handles[scene.results.row_title(row)] = plot.axhline(level.mean, color=scene.look(row)["color"], ls=":")
-                points.append(scene.point(row, column, measure=measure, mean=level.mean, std=level.spread))
+        points += _draw_controls(scene, plot, column, measure, handles)
         _number_axis(plot, sorted({x for rows in by_name[name].values() for x in rows}), sheet.title_width)
         plot.set(title=scene.column_title(column, sheet.title_width), xlabel=scene.wrapped(name))
         plot.set_ylabel(f"{SYMBOLS[measure]} (%)")
@@ -102,3 +98,16 @@ def _number_axis(plot: Any, values: list[float], room: int) -> None:
     scale = plot.xaxis.get_transform()
     low, high = scale.transform([values[0], values[-1]])
     plot.set_xlim(*scale.inverted().transform([low - _MARGIN * (high - low), high + _MARGIN * (high - low)]))
+
+
+def _draw_controls(
+    scene: Scene, plot: Any, column: str, measure: str, handles: dict[str, Line2D]
+) -> list[dict[str, Any]]:
+    """Draw a level line for each row that sweeps nothing, add it to the legend's `handles`, and return its point."""
+    controls = [row for row in scene.rows if not scene.results.manifest.rows[row].swept][:_MOST_CONTROLS]
+    points = []
+    for row, pool in scene.pools(column, controls):
+        if level := mean_of(pool, measure):
+            handles[scene.results.row_title(row)] = plot.axhline(level.mean, color=scene.look(row)["color"], ls=":")
+            points.append(scene.point(row, column, measure=measure, mean=level.mean, std=level.spread))
+    return points

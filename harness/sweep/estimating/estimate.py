@@ -45,7 +45,7 @@ class Estimator:
         """By the method's title."""
 
     def rough_flops(self, plan: Plan, sizes: Sequence[TaskSize]) -> float:
-        """As if the method trained one adapter. It costs nothing, and serves to put runs in order."""
+        """Estimate the FLOPs as if the method trained one adapter. This is free, and serves to put runs in order."""
         vit, images = self._shape(plan.backbone, plan.options.image_side), sum(size.train for size in sizes)
         return workloads.flops_per_pass(vit) * images * (2 * getattr(plan.settings, "epochs", 0) + 1) if vit else 0
 
@@ -97,7 +97,7 @@ class Estimator:
         return sum(parameter.nbytes for parameter in vit.parameters()) if vit else 0
 
     def _measure(self, name: str, image_size: int, computing: tuple, batch_size: int | None, graphs: bool) -> tuple:
-        """The seconds for each part of `total_work`."""
+        """Measure the seconds for each part of `total_work`."""
         backbone = Backbone(self._vit(name, image_size), *computing)
         device = backbone.device
         steps = 30 if batch_size else 1
@@ -115,7 +115,7 @@ class Estimator:
 
 
 def total_work(plan: Plan, works: Sequence[Work], sizes: Sequence[TaskSize]) -> tuple[float, float, float]:
-    """The passes in learning, the passes in scoring, and the steps on a head alone."""
+    """Return the passes in learning, the passes in scoring, and the steps on a head alone."""
     budget = plan.entry.method.exemplars_per_class(plan.settings)
     learning = scoring = head_steps = exemplars = old_test = 0.0
     for size, work in zip(sizes, continued(works), strict=False):

@@ -15,7 +15,7 @@ from methods.weights.text_loading import empty_model
 
 
 def tensor_bytes(plan: Plan, meta_vit: Any, tasks: Sequence[range], backward_passes: float) -> tuple[float, float]:
-    """Of the checkpoint, and of all tensors at their peak."""
+    """Return the bytes of the checkpoint, and of all tensors at their peak."""
     dtype = DTYPES[plan.precision]
     text = empty_model(locate(plan.backbone, download=False).config) if plan.entry.method.reads_text else None
     with torch.device("meta"):
@@ -45,7 +45,7 @@ def tensor_bytes(plan: Plan, meta_vit: Any, tasks: Sequence[range], backward_pas
 
 @cache
 def _kept_by_a_block(tuned: bool, dtype: torch.dtype) -> float:
-    """The bytes that autograd saves for each number in an image's tokens, measured on the miniature."""
+    """Return the bytes that autograd saves for each number in an image's tokens, as measured on the miniature."""
     backbone = Backbone(tiny_vit(), dtype=dtype)
     network = backbone.copy() if tuned else partial(backbone, attachment=Adapter(backbone, backbone.width // 12))
 

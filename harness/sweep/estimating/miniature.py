@@ -36,7 +36,7 @@ def tiny_vit() -> VisionTransformer:
 
 
 def tiny_text_tower() -> TextTower:
-    """Of a CLIP that reads bytes."""
+    """Return the text tower of a tiny CLIP that reads bytes."""
     text = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
     text |= {"vocab_size": 256, "max_position_embeddings": 512, "bos_token_id": 254, "eos_token_id": 255}
     model = empty_model(

@@ -50,7 +50,7 @@ class _OneEpoch(RunMonitor):
 
 
 def rehearse(plan: Plan, tasks: int) -> list[Work]:
-    """The first `TASKS` tasks, with the sizes that `harness check` uses but the run's own epochs."""
+    """Run the first `TASKS` tasks, with the sizes that `harness check` uses but the run's own epochs."""
     smaller = {name: value for name, value in recipes_of(plan.entry).check.items() if "epoch" not in name}
     # Some methods skip in their last task what only a later one would use.
     sequence = synthetic_sequence([_CLASSES] * min(tasks, TASKS + 1), _IMAGES // _CLASSES, _IMAGES // _CLASSES)
@@ -69,7 +69,7 @@ def rehearse(plan: Plan, tasks: int) -> list[Work]:
 
 
 def continued(works: Sequence[Work]) -> Iterator[Work]:
-    """With the tasks after those rehearsed. A cost that grew in both of the last two goes on growing."""
+    """Add the tasks after those rehearsed. A cost that grew in both of the last two goes on growing."""
     yield from works
     growth = [max(0, min(second - first, last - second)) for first, second, last in zip(*works[-3:], strict=True)]
     for later in count(1):

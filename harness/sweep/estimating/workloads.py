@@ -38,7 +38,7 @@ def vit_like(backbone: str, image_size: int) -> Any:
 
 
 def flops_per_pass(vit: Any) -> float:
-    """The products of a whole forward pass, whatever our own path leaves out."""
+    """Count the products of a whole forward pass, whatever our own path leaves out."""
     tokens, width = vit.patch_embed.num_patches + vit.num_prefix_tokens, vit.embed_dim
     weights = sum(layer.weight.numel() for layer in vit.blocks.modules() if isinstance(layer, nn.Linear))
     patches = vit.patch_embed.num_patches * vit.patch_embed.proj.weight.numel()

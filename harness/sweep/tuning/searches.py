@@ -56,7 +56,7 @@ class Search:
 
     @property
     def winner(self) -> Trial:
-        """A tie goes to the earlier trial."""
+        """Return the best trial. A tie goes to the earlier one."""
         return max(self.trials, key=lambda trial: -1 if trial.accuracy is None else trial.accuracy)
 
     def values(self, trial: Trial) -> dict[str, Any]:
