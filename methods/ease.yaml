@@ -19,8 +19,8 @@ recipes:
     source: "sun-hailong/CVPR24-Ease at 6d67508, exps/ease_vtab_in21k.json"
     settings: {epochs: 45, lr: 0.03, batch_size: 16, weight_decay: 5e-3, bottleneck: 16, alpha: 0.1}
   digits:
-    source: "the learning rate chosen with --validation for DINOv2-small at 56 px, from 0.015 and 0.05"
-    settings: {lr: 0.015, batch_size: 8}
+    source: "the learning rate chosen with --validation for DINOv2-small at 56 px, from 0.003 and 0.015"
+    settings: {lr: 0.003, batch_size: 8}
 presets:
   paper: {divide_alpha: false, normalise_spaces: false, resynthesise: false}
 search:

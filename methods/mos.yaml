@@ -19,8 +19,8 @@ recipes:
     source: "sun-hailong/AAAI25-MOS at 8d5e07c, exps/mos_vtab_in21k.json"
     settings: {epochs: 20, lr: 0.03, batch_size: 32, weight_decay: 5e-3}
   digits:
-    source: "the learning rate chosen with --validation for DINOv2-small at 56 px, from 0.015 and 0.05"
-    settings: {lr: 0.015, batch_size: 8}
+    source: "chosen with --validation for DINOv2-small at 56 px and the demo's 20 epochs, in 5 trials"
+    settings: {lr: 0.01, weight_decay: 0.0005, batch_size: 8}
 search:
   lr: {low: 1e-3, high: 0.1, scale: log}
   weight_decay: {low: 1e-5, high: 1e-2, scale: log}

@@ -14,8 +14,8 @@ recipes:
     settings: {first_epochs: 20, epochs: 20}
 profiles:
   cpu:
-    source: "batches of 16, and the rates chosen for DINOv2-small with --validation on PACS, from 0.001, 0.003, 0.01, 0.03 and 0.1"
-    settings: {batch_size: 16, first_lr: 0.003, lr: 0.003}
+    source: "chosen for DINOv2-small with --validation on PACS, in 8 trials"
+    settings: {batch_size: 4, first_lr: 0.001, lr: 0.001, length: 2, prompt_scale: 0.03}
 search:
   lr: {low: 1e-3, high: 0.1, scale: log}
   first_lr: {low: 1e-3, high: 0.1, scale: log}
