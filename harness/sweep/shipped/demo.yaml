@@ -5,7 +5,7 @@ common: {profile: cpu, image_size: 56, max_per_class: 20}
 rows:
   SimpleCIL: {method: simplecil}
   RanPAC: {method: ranpac}
-  EASE: {method: ease}
+  EASE: {method: ease, epochs: 2}
   MOS: {method: mos, epochs: 20}
   SSIAT: {method: ssiat, set: {first_epochs: 20, epochs: 3}}
   RSIAT: {method: rsiat, set: {first_epochs: 20, epochs: 3}}
