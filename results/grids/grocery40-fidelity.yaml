@@ -1,5 +1,0 @@
-extends: fidelity
-title: RSIAT's code against its paper, on grocery40
-benches: [../grocery40.yaml]
-order_seeds: [1993, 1996, 1997]
-common: {profile: cpu, normalise: none, recipe: imagenet-a}
