@@ -20,12 +20,26 @@ def check_folders(reader: Reader) -> None:
     """Refuse a table whose classes are at odds with the folders."""
     table = reader.table
     labels = {row.label for row in table.rows}
+    tested = {row.label for row in table.rows if row.split == "test"}
+    if len(tested) == 1 and not reader.untrained_ok:
+        raise DataError(f"all test images have the label {quoted(tested)}, which looks like a placeholder")
+    if reader.spec.test and not reader.spec.split_column:
+        _check_split_columns(reader)
     choice = reader.list_readers[0].choice if reader.list_readers else None
     if choice and choice.label:
         _check_listed_labels(reader, choice.label, labels)
     elif not reader.spec.class_depth and not table.has_split and (splits := sorted(filter(_is_test_folder, labels))):
         problem = f"the folder {splits[0]!r} could be a class or a split. As a split it needs class folders inside"
         raise Question(f"{problem}, or a list that gives the labels", [{"class_depth": 1}])
+
+
+def _check_split_columns(reader: Reader) -> None:
+    """Ask about a list such as train.csv that has a column of several splits, since all its rows would be used."""
+    for list_reader in reader.list_readers:
+        for column in list_reader.item.others:
+            if column.holds_splits and len(set(map(split_in, column.values))) > 1:
+                problem = f"the column {column.key!r} of {list_reader.item.shown} holds {quoted(column.values)}"
+                raise Question(f"{problem}, and is not followed", [{"split_column": NO_COLUMN}])
 
 
 def _is_test_folder(name: str) -> bool:
@@ -36,15 +50,12 @@ def _is_test_folder(name: str) -> bool:
 def _check_listed_labels(reader: Reader, column: Column, labels: set[str]) -> None:
     rows = reader.table.rows
     item = reader.list_readers[0].item
-    tested = {row.label for row in rows if row.split == "test"}
-    if len(tested) == 1 and not reader.untrained_ok:
-        raise DataError(f"all test images have the label {quoted(tested)}, which looks like a placeholder")
     if reader.spec.label_column or item.sheet.image_columns:
         return
     answers = [{"label_column": column.key}, {"label_column": NO_COLUMN}]
     if misfiled := _misfiled(rows, labels):
         raise Question(f"{misfiled.image} is listed as {misfiled.label!r}, but lies in another class's folder", answers)
-    is_guessed = item.has_header and not column.is_titled_class and len(reader.list_readers) == len(reader.spec.train)
+    is_guessed = item.has_header and not column.is_titled_class
     if is_guessed and item.has_folders and not _follows_folders(rows):
         raise Question(f"the class could be the column {column.key!r} of {item.shown}, or each image's folder", answers)
 
@@ -76,6 +87,9 @@ def check_side_files(table: Table, contents: Contents, reasons: dict[str, str]) 
             f"the data has no split, unless {name} holds one, and {cause}. If it does, turn it into folders or a CSV "
             "file of path,label,split. If not, move it away or use the benchmark file below"
         )
+    for name, cause in side_files.unopened.items():
+        if table.is_scored_on_validation and split_in(posixpath.basename(name)) == "test":
+            raise DataError(f"the validation images would be scored, unless {name} has labelled ones, and {cause}")
     others = [item for item in side_files.lists if item.name not in table.lists]
     if others:
         comparison = _Comparison(table, contents, reasons)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from benchmarks.errors import DataError, quoted
@@ -33,12 +33,22 @@ def check_labels(places: dict[str, str], noun: str, exact: bool = False) -> None
             raise DataError(f"{place} has the {noun} {label}, which is not UTF-8; save the list as UTF-8")
         if is_missing(label) and not exact:
             raise Question(f"{place} has no {noun}, but the placeholder {label!r}; mend or remove it", _AS_THEY_ARE)
+        if _is_several(label, places) and not exact:
+            raise Question(
+                f"{place} seems to have several {noun}s, {label!r}; an image can have only one", _AS_THEY_ARE
+            )
         spellings[_without_case_and_spacing(label)].append(label)
     for alike in spellings.values():
         if len(alike) > 1 and not exact:
             first, second = (f"{label!r} ({places[label]})" for label in alike[:2])
             problem = f"the {noun}s {first} and {second} differ only in case or spacing"
             raise Question(f"{problem}; spell them alike, or rename one", _AS_THEY_ARE)
+
+
+def _is_several(label: str, labels: Collection[str]) -> bool:
+    """Return whether a label is a list such as [0, 1], or other labels in a row, as "cat dog" may be."""
+    parts = re.split(r"[\s,;|]+", label)
+    return len(parts) > 1 and (label[0] + label[-1] == "[]" or all(part in labels for part in parts))
 
 
 def _without_case_and_spacing(label: str) -> str:

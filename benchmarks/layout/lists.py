@@ -16,7 +16,7 @@ from benchmarks.spec import spelling
 from benchmarks.split_names import split_in, split_named
 
 _CLASS_TITLE = re.compile(r"(labels?|class(es)?)(id|idx|index|name|label)?")
-_SPLIT_TITLES = ("split", "set", "subset", "fold", "kfold", "partition", "holdout", "isholdout")
+_SPLIT_TITLE = re.compile(r"split\w*|(sub)?set|k?fold|partition|(is)?(holdout|train|test|val|valid)|traintest\w*")
 _TRUE_AND_FALSE = {"true", "false", "yes", "no", ""}
 _NUMBER = re.compile(r"-?\d*\.?\d+(e[+-]\d+)?")
 
@@ -43,7 +43,7 @@ class Column:
     @property
     def is_titled_split(self) -> bool:
         """Return whether the title is one such as `fold` or `is_valid`."""
-        return spelling(self.title) in _SPLIT_TITLES or bool(split_in(self.title))
+        return bool(_SPLIT_TITLE.fullmatch(spelling(self.title)) or split_in(self.title))
 
     @cached_property
     def holds_splits(self) -> bool:
@@ -66,7 +66,8 @@ class Column:
     def varies(self) -> bool:
         """Return whether the cells could tell classes apart. Those of a measurement, such as 0.25, could not."""
         present = [value for value in self.values if not is_missing(value)]
-        is_measured = all(map(_NUMBER.fullmatch, present)) and not are_numbers(present)
+        are_decimals = all(map(_NUMBER.fullmatch, present)) and not are_numbers(present)
+        is_measured = are_decimals and 2 * len(present) > len(self.cells)
         return len(present) > 1 and not is_measured
 
     @property

@@ -156,6 +156,8 @@ def suggestions(contents: Contents, spec: Spec) -> Iterator[Keys]:
     else:
         yield from _domain_folders(tree)
     yield from (_keys(*pair) for pair in _list_pairs(contents, any_name=True))
+    if all(f"{folder}/images" in tree.totals for folder in tree.children(tree.top)):  # masks may lie beside these
+        yield _keys(posixpath.join(glob.escape(tree.top), "{class}/images"))
     for folder in tree.children(tree.top):
         if tree.has_classes(folder) and (_split_of(folder) == "train" or not folder_pairs(tree)):
             yield _keys(folder)

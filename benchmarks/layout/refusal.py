@@ -45,12 +45,14 @@ def refusal(
 
 
 def _worth_offering(offers: list[_Offer]) -> dict[str, Keys]:
-    """Return the keys for each outcome, with the data's own splits first. A split is not drawn from a mere part."""
-    most_images = max((offer.counts.train + offer.counts.test for offer in offers), default=0)
+    """Return the keys for each outcome. Beside the data's own splits, none is drawn from a mere part of it."""
     with_split = [offer for offer in offers if offer.counts.test]
-    whole = [offer for offer in offers if offer.counts.train == most_images]
+    drawn = [offer for offer in offers if not offer.counts.test and offer.counts.train > offer.counts.classes]
+    if with_split:
+        most_images = max(offer.counts.train + offer.counts.test for offer in offers)
+        drawn = [offer for offer in drawn if offer.counts.train == most_images]
     by_outcome: dict[str, Keys] = {}
-    for offer in with_split + whole:
+    for offer in with_split + drawn:
         by_outcome.setdefault(offer.outcome, offer.keys)
     return by_outcome
 
@@ -124,7 +126,7 @@ def _benchmark_file(offers: dict[str, Keys], spec: Spec, location: str) -> list[
     if not offers:
         return [
             *lines,
-            "train:  # a folder of class folders, a list, or a pattern",
+            "train:  # a folder of class folders, a list, or a pattern such as train/{class}_*.jpg",
             "test:  # the same, if there is one",
         ]
     lines.append("## Remove the # from the lines of the one choice that you mean.")

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import IO, Any
@@ -29,7 +30,9 @@ def _cells(file: Any, title: str) -> list[str]:
     described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
     feature = described.get("info", {}).get("features", {}).get(title)
     names = feature.get("names", []) if isinstance(feature, dict) else []
-    name_of = {str(number): name for number, name in enumerate(names)}
+    # Two classes may have one name, as ImageNet's two kinds of crane do.
+    uses = Counter(names)
+    name_of = {str(number): name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(names)}
     cells = ["" if value is None else str(value).strip() for value in file.read([title])[0].to_pylist()]
     return [name_of.get(cell, cell) for cell in cells]
 

@@ -30,7 +30,19 @@ def read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
         return keyed
     if all(number_in(re.split(f"[{_COLUMN_MARKS}]", line)[-1]) is not None for line in lines[1:] or lines):
         raise UsageError(f"the lines of {path} end in numbers; put each class first, as in `3, golden retriever`")
-    return names_by_class([line.rstrip(_COLUMN_MARKS).strip('"') for line in lines], classes, str(path))
+    if _are_numbered(lines, r"^\d+") or _are_numbered(lines, r"[\s:=](\d+)$"):
+        raise UsageError(
+            f"the lines of {path} are numbered, but do not start with the data's classes, such as {classes[0]}; "
+            "write each as in `3, golden retriever`"
+        )
+    names = [re.sub(r"""^(["'])(.*)\1$""", r"\2", line.rstrip(_COLUMN_MARKS)) for line in lines]
+    return names_by_class(names, classes, str(path))
+
+
+def _are_numbered(lines: list[str], pattern: str) -> bool:
+    """Return whether the numbers at this place in the lines count them, from 0 or from 1 and in any order."""
+    numbers = sorted(int(number) for line in lines for number in re.findall(pattern, line))
+    return numbers in (list(range(len(lines))), list(range(1, len(lines) + 1)))
 
 
 def names_by_class(given: Mapping[str, str] | Sequence[str], classes: Sequence[str], source: str) -> dict[str, str]:
@@ -65,7 +77,7 @@ def _keyed_lines(lines: list[str], classes: Sequence[str], path: Path) -> dict[s
     """Return the names on the lines that start with a class. Other lines, such as a header, are passed over."""
     spelt, names = _spellings(classes), dict[str, str]()
     keys = "|".join(map(re.escape, sorted(spelt, key=len, reverse=True)))
-    line_pattern = re.compile(rf'"?({keys})"?(?: *([{_COLUMN_MARKS}:=])| |$)(.*)')
+    line_pattern = re.compile(rf'"?({keys})"?(?: *([{_COLUMN_MARKS}:=]|- )| |$)(.*)')
     for found in filter(None, map(line_pattern.fullmatch, lines)):
         key, mark, rest = found.groups("")
         cells = [rest.strip(' ",;\t')]
@@ -90,6 +102,8 @@ def read_templates(path: Path) -> list[str]:
             (content,) = content.values()
         return convert(content, list[str], str(path))
     text = read_text(path).strip()
+    if path.suffix.lower() == ".py":
+        text = re.sub(r"\A(#.*\s*)+", "", text)
     if not re.match(r"""(\w+ *= *)?\[|["']""", text):
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         return [line.removeprefix("- ") for line in lines] if all(line.startswith("- ") for line in lines) else lines

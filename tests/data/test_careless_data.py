@@ -10,6 +10,7 @@ from support import picture, write_images
 
 from benchmarks.errors import DataError
 from harness import UsageError
+from harness.spec.name_files import read_names
 
 NAMES = ["cat", "dog", "fox"]
 
@@ -143,3 +144,65 @@ def test_data_info_names_a_wrong_path_and_a_wrong_domain(cli):
     save("{label}/{half}/{n}.png")
     status, _, err = cli("data", "info", "data", "--domains", "0,1")
     assert (status, "unknown domain" in err) == (2, True)
+
+
+def write_pair(head, line, images):
+    for split in ("train", "test"):
+        paths = [path.relative_to(images) for path in sorted(images.glob(f"{split}/*/*"))]
+        lines = [line.format(path=path, half=number % 2, label=path.parent.name) for number, path in enumerate(paths)]
+        Path("data", f"{split}.csv").write_text("\n".join([head, *lines]))
+
+
+def test_a_side_column_never_replaces_the_class_folders(images):
+    shutil.copytree(images, "data")
+    write_pair("path,camera", "{path},camera{half}", images)
+    assert read(images).digest in [choice.digest for choice in offered(match="'camera'")]
+
+
+def test_a_training_list_with_rows_of_other_splits_is_asked_about():
+    lines = [f"{n}.png,{label},{['train', 'val'][n % 2]}" for n, label in save("{n}.png").items()]
+    Path("data/train.csv").write_text("\n".join(["path,label,split", *lines[:9]]))
+    Path("data/test.csv").write_text("\n".join(["path,label", *(line.rpartition(",")[0] for line in lines[9:])]))
+    assert len(offered(match="the column 'split' of train.csv")[0].train) == 9
+
+
+def test_validation_images_do_not_give_way_to_a_dummy_or_stand_in_for_an_archive(images):
+    shutil.copytree(images / "train", "data/train")
+    shutil.copytree(images / "test", "data/val")
+    Path("data/test.zip").write_text("")
+    assert offered(match="unless test.zip has labelled ones")[0].digest == read(images).digest
+    Path("data/test.zip").unlink()
+    Path("data/test/class0").mkdir(parents=True)
+    picture(9, 9).save("data/test/class0/unknown.png")
+    assert read(images).digest in [choice.digest for choice in offered(match="looks like a placeholder")]
+
+
+@pytest.mark.parametrize("label", ["cat fox", '"[0, 1]"', "cat|dog"])
+def test_an_image_has_one_label(label):
+    write_table("file,label", [f"{n}.png,{name if n else label}" for n, name in save("{n}.png").items()])
+    with pytest.raises(DataError, match="several labels"):
+        read()
+
+
+def test_decimal_grades_could_be_the_classes():
+    write_table("file,grade,sex", [f"{n}.png,{n % 3 / 2},{'mf'[n % 2]}" for n in save("{n}.png")])
+    assert [len(choice.class_names) for choice in offered()] == [3, 2]
+
+
+def test_masks_and_variants_can_be_left_out():
+    save("{label}/images/{n}.png")
+    save("{label}/masks/m{n}.png")
+    assert any(all("/images/" in sample.name for sample in choice.train) for choice in offered())
+
+
+@pytest.mark.parametrize("text", ["cat 2\ndog 0\nfox 1", "1. cat\n2. dog\n3. fox", "00,cat\n01,dog\n02,fox"])
+def test_numbered_names_are_not_read_as_a_plain_list(text):
+    Path("names.txt").write_text(text)
+    with pytest.raises(UsageError, match="are numbered"):
+        read_names(Path("names.txt"), ["0", "1", "2"])
+
+
+@pytest.mark.parametrize("text", ["0 - cat\n1 - dog\n2 - fox", "'cat',\n'dog',\n'fox',"])
+def test_marks_around_names_are_no_part_of_them(text):
+    Path("names.txt").write_text(text)
+    assert list(read_names(Path("names.txt"), ["0", "1", "2"]).values()) == NAMES

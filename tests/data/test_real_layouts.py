@@ -217,11 +217,11 @@ def test_kaggles_imagenet():
         read()
 
 
-def write_parquet(path, files, **columns):
+def write_parquet(path, files, class_names=None, **columns):
     names = sorted({file.parent.name for file in files})
     table = {"image": [{"bytes": file.read_bytes(), "path": None} for file in files]}
     table |= {"label": [names.index(file.parent.name) for file in files]} | columns
-    features = {"label": {"names": [f"class{n}" for n in range(6)], "_type": "ClassLabel"}}
+    features = {"label": {"names": class_names or [f"class{n}" for n in range(6)], "_type": "ClassLabel"}}
     metadata = {"huggingface": json.dumps({"info": {"features": features}})}
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     parquet.write_table(pa.table(table, metadata=metadata), path, row_group_size=4)
@@ -355,3 +355,8 @@ def test_a_parquet_file_in_the_hubs_cache_is_a_link_to_a_blob(images, cli):
     write_parquet(Path("blobs/0a1b2c"), sorted(images.glob("train/*/*")))
     Path("train.parquet").symlink_to("blobs/0a1b2c")
     assert "6 classes" in cli("data", "info", "train.parquet").out
+
+
+def test_two_classes_of_a_parquet_file_with_one_name_stay_apart(images):
+    write_parquet("one.parquet", sorted(images.glob("train/class[012]/*")), ["crane", "crane", "fox"])
+    assert read("one.parquet").class_names == ["crane (0)", "crane (1)", "fox"]
