@@ -20,6 +20,8 @@ class Kind(StrEnum):
     """Several classes have one name in words."""
     TUNING = "tuning"
     """The settings were chosen with images that the run itself may not see."""
+    POOLING = "pooling"
+    """Several sources had a run for one cell, and one was chosen."""
     METHOD = "method"
     """The method or the training loop warned of something."""
 

@@ -177,9 +177,9 @@ class Record:
         """Return the run as a command with this origin of settings sees it."""
         return replace(self, description=msgspec.structs.replace(self.description, origin=origin))
 
-    def with_findings(self, of_data: list[Finding]) -> "Record":
-        """Return the run with further findings, from other files that give the same images."""
-        findings = list(dict.fromkeys([*self.context.data_findings, *of_data]))
+    def with_findings(self, further: list[Finding]) -> "Record":
+        """Return the run with the findings of a command that shares it, besides its own."""
+        findings = list(dict.fromkeys([*self.context.data_findings, *further]))
         return replace(self, context=msgspec.structs.replace(self.context, data_findings=findings))
 
     def to_dict(self) -> dict[str, Any]:

@@ -73,12 +73,13 @@ def finish(learner: Learner) -> list[Tensor]:
 
 
 def save(learner: Learner, path: Path) -> None:
-    save_checkpoint(path, Checkpoint("", learner.method.state(), History(memory=learner.memory)))
+    history = History(memory=learner.memory, learned_values=learner.learned_values)
+    save_checkpoint(path, Checkpoint("", learner.method.state(), history))
 
 
 def restore(learner: Learner, path: Path, tasks_done: int) -> Learner:
     _, state, history = load_checkpoint(path, "")
-    learner.restore(tasks_done, state, history.memory)
+    learner.restore(tasks_done, state, history.memory, history.learned_values)
     return learner
 
 

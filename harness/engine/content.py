@@ -57,7 +57,8 @@ class Inventory:
     def _note(self, item: Any) -> list[Any]:
         if _is_dense(item):
             self.tensors.append(item)
-            return [id(item), item.data_ptr(), f"{item.dtype} {item.shape} {item.requires_grad}"]
+            hooks = list((item._backward_hooks or {}).values())
+            return [id(item), item.data_ptr(), f"{item.dtype} {item.shape} {item.requires_grad}", hooks]
         if isinstance(item, torch.Generator):
             self.generators.append(item)
             return [id(item)]

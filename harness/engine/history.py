@@ -19,6 +19,7 @@ class History(msgspec.Struct):
     kept_bytes: int = 0
     exemplar_bytes: int = 0
     memory: list[int] = []
+    learned_values: dict[str, str] = {}
     notes: list[str] = []
     old_accuracy: list[float | None] = []
     new_accuracy: list[float | None] = []

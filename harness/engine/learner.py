@@ -15,6 +15,7 @@ from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache, sums_of_weights
 from harness.engine.images import Lease, RuleError, ScoredSet
 from harness.engine.loader import Loader
+from harness.engine.plain_values import plain_values, set_plain_values
 from harness.engine.progress import Progress
 from harness.engine.randomness import generators_kept, seed_globals, stream_seed
 from harness.engine.task import RunningTask
@@ -63,6 +64,8 @@ class Learner:
         self.budget = method.exemplars_per_class(settings)
         self.memory: list[int] = []
         """The exemplars, as rows of `sequence.train`."""
+        self.learned_values: dict[str, str] = {}
+        """The plain attributes that `learn` has changed, which the checkpoint keeps beside the method's state."""
         self.tasks_done = 0
         self.new_cache: Callable[..., FeatureCache] = partial(FeatureCache, loader=loader, backbone=backbone, kept=kept)
         self.test_features = self.new_cache(sequence.test)
@@ -92,6 +95,7 @@ class Learner:
         cache = self.new_cache([*data.train, *exemplars])
         cache.progress = self.test_features.progress = progress
         self._before_learning = Holdings(self.method)
+        values_before = plain_values(self.method)
         with Lease(cache) as lease:
             task = RunningTask(
                 index,
@@ -109,6 +113,11 @@ class Learner:
         if sums_of_weights(self.backbone) != self._frozen_sums:
             raise SetupError(ALTERED)
         self._settle()
+        self.learned_values = {
+            place: value
+            for place, value in plain_values(self.method).items()
+            if place in self.learned_values or value != values_before.get(place)
+        }
         first_row = sum(len(earlier.train) for earlier in self.sequence.tasks[:index])
         self.memory += [first_row + row for row in task.kept]
         return task.reported
@@ -134,7 +143,7 @@ class Learner:
             other.method, other.tasks_done = self._new_method(), 0
             state = {name: _detached_copy(value) for name, value in self.method.state().items()}
             try:
-                other.restore(self.tasks_done, state, self.memory)
+                other.restore(self.tasks_done, state, self.memory, self.learned_values)
             except RuntimeError as error:
                 raise UnsavedState(
                     f"after task {self.tasks_done}, the checkpoint could not be restored. Create and widen modules in "
@@ -142,7 +151,7 @@ class Learner:
                 ) from error
         return other.method
 
-    def restore(self, tasks_done: int, state: dict[str, Any], memory: Sequence[int]) -> None:
+    def restore(self, tasks_done: int, state: dict[str, Any], memory: Sequence[int], values: dict[str, str]) -> None:
         for _ in range(tasks_done):
             self._begin_task()
         device = self.backbone.device
@@ -150,8 +159,9 @@ class Learner:
             {name: item.to(device) if isinstance(item, Tensor) else item for name, item in state.items()}
         )
         self.method.to(device)
+        set_plain_values(self.method, values)
         self._settle()
-        self.memory = list(memory)
+        self.memory, self.learned_values = list(memory), values
 
     def score_seen_classes(self) -> Scored:
         """Score the test images of the tasks so far, in an order that says nothing of their classes."""

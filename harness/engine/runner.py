@@ -239,13 +239,14 @@ def _announce(job: Job, folder: Path, log: RunLog) -> None:
 
 def _resume(learner: Learner, path: Path, run_hash: str, log: RunLog) -> History:
     _, state, history = load_checkpoint(path, run_hash)
-    learner.restore(len(history.accuracy), state, history.memory)
+    learner.restore(len(history.accuracy), state, history.memory, history.learned_values)
     log.say(f"Resuming after task {learner.tasks_done}")
     return history
 
 
 def _save(learner: Learner, history: History, path: Path, run_hash: str, keep_states: bool) -> None:
     state = learner.method.state()
+    history.learned_values = learner.learned_values
     history.memory = learner.memory
     history.exemplar_bytes = sum(learner.sequence.train[row].pixel_bytes for row in learner.memory)
     history.kept_bytes = state_bytes(state) + history.exemplar_bytes

@@ -71,7 +71,7 @@ def _record_of(launched: Launched, folders: FolderIndex) -> Record | Absence:
     if record.context.hash != launched.hash:
         return Absence.STALE
     identity = msgspec.structs.replace(record.identity, **msgspec.to_builtins(launched.restated))
-    record = record.with_findings(launched.data_findings)
+    record = record.with_findings(launched.findings)
     return replace(record, identity=identity).asked_for(launched.origin or record.description.origin)
 
 

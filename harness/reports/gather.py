@@ -28,7 +28,7 @@ def gather(reference: str, overrides: Overrides, out: str) -> Results:
     if not path.is_file():
         load_grid(reference, overrides)  # a mistake in the file is the more useful message
         raise UsageError(
-            f"{reference} has not been run into {out}; run `harness grid` first, or give its --out. "
+            f"{reference} has not been run into {out}; run `harness grid` or `harness tune` first, or give its --out. "
             "That trains no run which is already there"
         )
     stored = read_manifest(path, grid_file)
@@ -38,15 +38,24 @@ def gather(reference: str, overrides: Overrides, out: str) -> Results:
         results = collect(stored, folder)
         results.warnings.append(_UNCHECKED)
         return results
-    grid = load_grid(reference, overrides or stored.overrides)
-    if overrides and not any(map(stored.key_of, grid.cells)):
-        grid = load_grid(reference, stored.overrides.under(overrides))
-        if stored.cells and not any(map(stored.key_of, grid.cells)):
-            raise UsageError(
-                f"{reference}, as it is now, was never launched with {overrides.describe()}; "
-                "give `harness grid` those flags first. Without flags, the last launch is reported"
-            )
+    grid = _launch_with(overrides, reference, stored) if overrides else load_grid(reference, stored.overrides)
     return _as_it_is_now(grid, stored, folder)
+
+
+def _launch_with(overrides: Overrides, reference: str, stored: Manifest) -> Grid:
+    """Return the grid with these flags alone, or with them on top of the last launch's if more of that was launched."""
+    grid = load_grid(reference, overrides)
+    if all(map(stored.key_of, grid.cells)):
+        return grid
+    on_top = load_grid(reference, stored.overrides.under(overrides))
+    if all(map(stored.key_of, on_top.cells)) or not any(map(stored.key_of, grid.cells)):
+        grid = on_top
+    if stored.cells and not any(map(stored.key_of, grid.cells)):
+        raise UsageError(
+            f"{reference}, as it is now, was never launched with {overrides.describe()}; "
+            "give `harness grid` those flags first. Without flags, the last launch is reported"
+        )
+    return grid
 
 
 def _as_it_is_now(grid: Grid, stored: Manifest, out: Path) -> Results:

@@ -76,9 +76,7 @@ def write_report(
         files[f"{table.name}.tex"] = latex.table(table)
         files[f"{table.name}.csv"] = csv_text(table.data)
     with writing(folder):
-        earlier = folder / "accuracy.csv"
-        has_changed = earlier.is_file() and earlier.read_bytes() != files["accuracy.csv"].encode()
-        _remove_earlier(folder, figures_too=figures or has_changed)
+        _remove_earlier(folder, figures_too=figures or _changes_a_number(folder, files))
         drawn = _draw(results, measures, latex, folder) if figures and results.runs else []
         for figure in drawn:
             files[f"{figure.name}.tex"] = latex.figure(figure.name, figure.pdf, figure.caption, figure.in_one_column)
@@ -108,6 +106,12 @@ def _prefix(folder: Path) -> str:
     """Return how the names of a report's PDFs begin, since a paper finds a PDF by its name alone."""
     label = label_of(folder.name)
     return label if label == folder.name else label + digest_of(folder.name)[:6]
+
+
+def _changes_a_number(folder: Path, files: dict[str, str]) -> bool:
+    """Return whether these tables differ from those in the folder, so that its figures no longer hold."""
+    earlier = [path for path in folder.glob("*.csv") if path.name in files]
+    return any(path.read_bytes() != files[path.name].encode() for path in earlier)
 
 
 def _remove_earlier(folder: Path, figures_too: bool) -> None:

@@ -17,6 +17,8 @@ from harness.spec.benches import shipped_spec
 from harness.spec.matching import choose
 from harness.spec.options import PUBLISHED_ORDER_SEED, Options, is_method_file, without_speed_options
 from harness.spec.published import quoted_tables
+from harness.spec.search import Space
+from harness.spec.values import convert
 from harness.spec.yamlfile import read_yaml
 from harness.sweep.file import Column, GridFile, Overrides, Row, grid_path, read_column, read_grid_file, read_row
 from harness.sweep.layers import OPTION_KEYS, Key, Layer, known_keys, settings_beneath
@@ -69,6 +71,10 @@ class Grid:
     @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys(cell.column for cell in self.cells))
+
+    def search_of(self, row: str) -> Space:
+        """Return the search space that the grid gives a row. It is empty if that is left to the method."""
+        return self.rows[row].search or self.file.search
 
     def select(self, wanted: list[str]) -> list[Cell]:
         """Return the cells of these rows, or all cells if none is named."""
@@ -166,6 +172,12 @@ def _recipe_folder(grid: Grid) -> RecipeFolder | None:
             raise UsageError(
                 f"{typed} has {file.name}, which fits no row of {grid.path}. If you renamed that row, "
                 "rename the file likewise, or give `harness tune` again"
+            )
+    for row, file in {cell.row: folder.find(cell.row, cell.column) for cell in grid.cells}.items():
+        searched = file and convert(read_yaml(file, dict[str, Any]).get("search"), Space, str(file))
+        if searched and grid.rows[row].tune and grid.search_of(row) not in ({}, searched):
+            raise UsageError(
+                f"{row} was tuned over another `search` than {grid.path} has now; give `harness tune` again"
             )
     return folder
 

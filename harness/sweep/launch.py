@@ -209,7 +209,7 @@ def _launched(job: Job, data_digests: dict[str, str | None]) -> Launched:
     method_files = _files_of(job.plan.entry)
     return Launched(
         hash=job.hash,
-        data_findings=job.data_findings(),
+        findings=job.data_findings(),
         origin=job.description.origin,
         restated=Restated(**restated),
         method_files=method_files,
@@ -224,8 +224,8 @@ def _files_of(method: Entry) -> list[str]:
     if not method.files:
         return []
     paths = [file.path for file in method.files.values()]
-    for each in (method, *method.ancestors()):
-        paths += recipe_paths(each.path)
+    for file in method.files.values():  # a helper may hold the method that this one builds on
+        paths += recipe_paths(file.path)
     return [os.path.relpath(path, method.path.parent) for path in paths if path.parent != ROOT / "methods"]
 
 

@@ -40,8 +40,8 @@ class Launched(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     hash: str
     origin: Origin | None = None
     """Where this cell took its settings from. Another cell may share the run, and have them from elsewhere."""
-    data_findings: list[Finding] = []
-    """What this cell's data gave cause for. The run may have read the same images from other files."""
+    findings: list[Finding] = []
+    """What bears on this cell and may not be in the record, since the run may have read its images from other files."""
     restated: Restated = Restated()
     method_files: list[str] = []
     """The files that a user's method consists of, from its folder."""

@@ -111,7 +111,8 @@ class FinishedRun:
         learner = Learner(
             self.entry.method, self.settings, backbone, sequence, loader, identity.seed, wording=identity.wording
         )
-        learner.restore(self.after, self.checkpoint().state, [])
+        checkpoint = self.checkpoint()
+        learner.restore(self.after, checkpoint.state, [], checkpoint.history.learned_values)
         return learner
 
     def method(self, backbone: Backbone) -> Method:

@@ -191,7 +191,7 @@ def test_sd_lora_goes_past_21_tasks_and_a_pair_that_stayed_zero():
 def test_sd_lora_restores_its_trained_magnitudes():
     learner, restored = learner_for("sd_lora", epochs=3, lr=0.1), learner_for("sd_lora")
     learn(learner, 2)
-    restored.restore(2, learner.method.state(), [])
+    restored.restore(2, learner.method.state(), [], {})
     assert (learner.method.lora.magnitudes != 0.8).all()
     assert torch.equal(restored.method.lora.magnitudes, learner.method.lora.magnitudes)
 

@@ -32,22 +32,22 @@ PLANTED = {
     "unsaved state": (
         contract.RESTORE,
         """
-        offset = 0.0
+        offset = 0j
         def learn(self, task):
             super().learn(task)
-            self.offset = float(task.images.features().abs().mean())
+            self.offset = complex(task.images.features().abs().mean())
         def score(self, images):
-            return super().score(images) + self.offset
+            return super().score(images) + self.offset.real
         """,
     ),
     "unsaved state that only later tasks use": (
         contract.RESTORE,
         """
-        count = 0
+        span = range(0)
         def learn(self, task):
             super().learn(task)
-            self.count += 1
-            self.prototypes += self.count
+            self.span = range(len(self.span) + 1)
+            self.prototypes += len(self.span)
         """,
     ),
     "changed backbone": (

@@ -13,6 +13,7 @@ import harness
 from harness.checking.contract import Skipped
 from harness.checking.resuming import try_resuming
 from harness.engine import features
+from harness.engine.learner import Learner
 from harness.engine.monitor import unwatched
 from harness.engine.progress import Progress
 from harness.spec.settings import find_method
@@ -274,3 +275,32 @@ def test_a_users_method_that_is_killed_resumes_in_another_process(small, cli):
     assert "Resuming the phase 'adapter' after epoch 1" in resumed.err
     assert result_of(record := json.loads(resumed.out)) == result_of(json.loads(unbroken.out))
     assert saved_tensors(f"runs/{record['run']}") == saved_tensors(f"unbroken/{record['run']}")
+
+
+COUNTING = """
+def __init__(self, *given):
+    super().__init__(*given)
+    self._cur_task, self.best, self.sizes = -1, float("inf"), {}
+    self.head = torch.nn.Linear(2, 2)
+
+def learn(self, task):
+    super().learn(task)
+    self._cur_task += 1
+    self.best, self.sizes[task.index] = -self.best, (len(task.images), "images")
+    task.report("counter", self._cur_task)
+    task.report("trainable", float(self.head.weight.requires_grad))
+    self.head.requires_grad_(False)
+"""
+
+
+def test_plain_values_and_frozen_parameters_survive_a_resume_and_a_load(small, monkeypatch):
+    method, learn = write_method("counting.py", COUNTING), Learner.learn_next_task
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "learn_next_task", lambda self, *to: learn(self, *to) if self.tasks_done < 2 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            harness.run(method, **small)
+    record = harness.run(method, **small)
+    assert record["reported"] == {"counter": [0, 1, 2], "trainable": [1, 0, 0]}
+    loaded = harness.load(record).method
+    assert (loaded._cur_task, loaded.best) == (2, -float("inf"))
+    assert loaded.sizes == dict.fromkeys(range(3), (10, "images"))

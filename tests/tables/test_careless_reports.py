@@ -96,3 +96,23 @@ def test_a_mask_follows_its_index(small):
     assert chosen.names == ["class3"] * 3
     with pytest.raises(harness.UsageError, match="same `after`"):
         harness.test_images(record, after=1)[frame["correct"]]
+
+
+def test_an_edited_search_is_not_shown_with_the_old_winner(grid, cli):
+    grid({"A": {"method": "teen", "search": {"shift": {"choices": [0.5]}}}, "B": {"method": "simplecil"}})
+    harness.tune("g.yaml", trials=2, seeds=[1, 2], quiet=True)
+    assert "stale" not in (harness.report("g.yaml", seeds=[1, 2], figures=False) / "accuracy.md").read_text("utf-8")
+    grid({"A": {"method": "teen", "search": {"shift": {"low": 0.6, "high": 0.9}}}, "B": {"method": "simplecil"}})
+    with pytest.raises(harness.UsageError, match="tuned over another `search`"):
+        harness.report("g.yaml", figures=False)
+    assert cli("tune", "g.yaml", "--trials", 2, "--seeds", "1,2", "--dry-run").status == 0
+    assert len(harness.tune("g.yaml", trials=2, seeds=[1, 2], quiet=True)) == 4
+
+
+def test_a_subclass_is_stale_after_an_edit_of_its_parents_recipe(grid):
+    write_method("mine.py", base="methods.teen.TEEN")
+    Path("child.py").write_text("from mine import Mine\n\nclass Child(Mine):\n    pass\n")
+    grid({"Child": {"method": "child.py"}, "Parent": {"method": "mine.py"}})
+    harness.grid("g.yaml", quiet=True)
+    Path("mine.yaml").write_text("recipes: {colours: {settings: {shift: 0.9}}}")
+    assert (harness.report("g.yaml", figures=False) / "last.csv").read_text().count("stale") == 2

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from benchmarks.files import write_atomically
+from benchmarks.findings import Finding, Kind
 from harness import records
 from harness.errors import UsageError, writing
 from harness.records import Record
@@ -67,24 +68,28 @@ class _Pooled:
         for cell in manifest.cells:
             named = replace(cell, request=cell.name)  # a request may hold its owner's paths
             if record := results.filled.get(cell.name):
-                self._add_run(source, cell.name, record)
+                launched = manifest.runs[cell.request]
+                if clash := self._add_run(source, cell.name, record):
+                    self.warnings.append(f"{cell.name}: {clash}.")
+                    launched = replace(launched, findings=[*launched.findings, Finding(Kind.POOLING, clash)])
                 self._records[cell.name] = record
-                self._cells[cell.name], self._launched[cell.name] = named, manifest.runs[cell.request]
+                self._cells[cell.name], self._launched[cell.name] = named, launched
             self._cells.setdefault(cell.name, named)
 
-    def _add_run(self, source: Path, cell: str, record: Record) -> None:
+    def _add_run(self, source: Path, cell: str, record: Record) -> str | None:
+        """Add a run, and return how it clashes with an earlier source's, if it does."""
         run_hash = record.context.hash
         if causes := list(run_problems(record.folder, run_hash)):
             raise UsageError(*(f"{source}: {cell}: {cause}" for cause in causes))
         earlier_cell, earlier_run = self._launched.pop(cell, None), self.runs.get(run_hash)
-        if earlier_cell and earlier_cell.hash != run_hash:
-            self.warnings.append(f"The sources have different runs for {cell}; the one in {source} counts.")
-        elif earlier_run and earlier_run.result != _result_of(record):
-            self.warnings.append(
-                f"{earlier_run.source} and {source} got different results from the same run for {cell}; "
-                f"the one in {source} counts."
-            )
         self.runs[run_hash] = _Run(source, record.folder.name, _result_of(record), run_files(record.folder))
+        if earlier_cell and earlier_cell.hash != run_hash:
+            return f"the sources have different runs for a cell; the one in {source} counts"
+        if earlier_run and earlier_run.result != _result_of(record):
+            return (
+                f"{earlier_run.source} and {source} got different results from the same run; the one in {source} counts"
+            )
+        return None
 
     def require_whole_rows(self) -> None:
         """Refuse a title that stands for two methods, or a mean whose runs have unlike claims to be tuned."""

@@ -53,6 +53,8 @@ class Search:
     """The plan of the row with its own settings, which are the first trial."""
     searched: list[str]
     trials: list[Trial]
+    stated: Space
+    """The space as the grid gives it, by which a later edit of it is seen."""
 
     @property
     def winner(self) -> Trial:
@@ -93,7 +95,7 @@ def _search(grid: Grid, cell: Cell, budget: Budget, planner: Planner, tried: set
         Trial(number, settings, _trial_cell(cell, number, values, budget))
         for number, (settings, values) in enumerate(candidates, 1)
     ]
-    return Search(cell.row, cell.column, plan, sorted(space), trials)
+    return Search(cell.row, cell.column, plan, sorted(space), trials, grid.search_of(cell.row))
 
 
 def _key(method: str, settings: dict[str, Any]) -> str:
@@ -114,7 +116,7 @@ def _candidates(plan: Plan, drawn: Iterable[Values], budget: Budget) -> list[tup
 def _space(grid: Grid, cell: Cell, plan: Plan) -> Space:
     """Return what is searched. What the row fixes is not, so an ablation stays one."""
     entry, own = plan.entry, grid.rows[cell.row].search
-    typed = own or grid.file.search or plan.layers.search
+    typed = grid.search_of(cell.row) or plan.layers.search
     space = {choose(f"setting of {entry.name} to search", k, plan.settings.__struct_fields__): typed[k] for k in typed}
     fixed = [*plan.layers.given, *plan.layers.preset, *every_epoch_setting(entry, cell.options.epochs)]
     free = {name: span for name, span in space.items() if spelling(name) not in map(spelling, fixed)}

@@ -58,10 +58,10 @@ class Tuner:
             all_done = done.issuperset(trial.cell.name for trial in search.trials)
             if not (all_done and self.folder.find(search.row, search.column)):
                 undecided.add(search.row)
-        if self.folder.orphans():  # a row was renamed or removed, so the recipes will be written anew
-            undecided = {search.row for search in self.searches}
-        has_winners = any(search.row not in undecided for search in self.searches)
-        grid = load_grid(self._reference, self.tuned_overrides) if has_winners else self.grid
+        try:
+            grid = load_grid(self._reference, self.tuned_overrides)
+        except UsageError:  # there are no recipes yet, or they are of an earlier version of the grid
+            grid, undecided = self.grid, {search.row for search in self.searches}
         tests = launcher.preview([cell for cell in grid.cells if cell.row in self._rows - undecided])
         # Until a row has its winner, its own settings stand in for it.
         tests += launcher.preview([cell for cell in self.grid.cells if cell.row in undecided], as_if_missing=True)

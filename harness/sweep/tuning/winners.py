@@ -50,7 +50,7 @@ def write_recipes(folder: RecipeFolder, searches: list[Search], budget: Budget) 
     files: dict[Path, RecipeFile] = {}
     for search, plan in zip(searches, plans, strict=True):
         path = folder.of_row(search.row) if fit_in_one else folder.of_cell(search.row, search.column)
-        file = files.setdefault(path, RecipeFile(plan.entry.name))
+        file = files.setdefault(path, RecipeFile(plan.entry.name, search=search.stated))
         file.recipes[plan.bench.spec.name] = _recipe(search, budget)
         if plan.options.preset and plan.options.recipe_file:
             # It may come from the file that this one replaces.
