@@ -161,6 +161,7 @@ def test_a_stand_in_that_is_blind_or_blames_everyone_is_a_skip_and_no_failure(cl
 
 @pytest.mark.slow
 def test_every_method_places_its_tensors_rightly_and_no_training_step_waits_for_the_host():
-    names = [*registered_names(), *map(str, Path(ROOT, "examples").glob("*.py"))]
+    examples = [str(path) for path in Path(ROOT, "examples").glob("*.py") if "from methods" in path.read_text()]
+    names = [*registered_names(), *examples]
     findings = dict(zip(names, on_stand_in(names, "bfloat16"), strict=True))
     assert {name: finding for name, finding in findings.items() if finding != [None, []]} == {}

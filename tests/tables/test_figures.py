@@ -197,7 +197,7 @@ def compile_in_two_columns(folder):
 @pytest.mark.latex
 def test_twenty_rows_by_six_benchmarks_fit_a_two_column_paper(fill):
     Path("theirs.csv").write_text("row,bench,source,average,average_std\nX_1,cub,Them & us,90,0.5\n")
-    grid = {"rows": field_rows(20), "benches": SIX_BENCHES, "order_seeds": [1, 2, 3], "against": "SimpleCIL"}
+    grid = {"rows": field_rows(20), "benches": SIX_BENCHES, "order_seeds": [1, 2, 3], "against": "TEEN"}
     fill(grid | {"quoted": "field", "quoted_rows": "theirs.csv"}, plausible)
     assert compile_in_two_columns(harness.report("grid.yaml", figures=False)) == []
 

@@ -112,7 +112,7 @@ def test_other_test_images_give_the_same_recipes(cli, grid, started, images):
     assert [each.hash for each in started[:3]] == [each.hash for each in started[4:7]]
     assert started[3].hash != started[7].hash
     assert recipe("A")["tuned"]["rule"] == "first tasks"
-    stages = harness.load_records().groupby("scored_on")["accuracy"].agg(lambda runs: {*map(len, runs)})
+    stages = harness.load_records(scored_on=None).groupby("scored_on")["accuracy"].agg(lambda runs: {*map(len, runs)})
     assert stages.to_dict() == {"validation": {1}, "test": {3}}
 
 
