@@ -55,7 +55,8 @@ def _check_listed_labels(reader: Reader, column: Column, labels: set[str]) -> No
     answers = [{"label_column": column.key}, {"label_column": NO_COLUMN}]
     if misfiled := _misfiled(rows, labels):
         raise Question(f"{misfiled.image} is listed as {misfiled.label!r}, but lies in another class's folder", answers)
-    is_guessed = item.has_header and not column.is_titled_class
+    # In a pair of plain lists such as train.txt, what follows the path is the class by convention.
+    is_guessed = not column.is_titled_class and (item.has_header or not reader.spec.test)
     if is_guessed and item.has_folders and not _follows_folders(rows):
         raise Question(f"the class could be the column {column.key!r} of {item.shown}, or each image's folder", answers)
 

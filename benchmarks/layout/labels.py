@@ -38,6 +38,9 @@ def check_labels(places: dict[str, str], noun: str, exact: bool = False) -> None
                 f"{place} seems to have several {noun}s, {label!r}; an image can have only one", _AS_THEY_ARE
             )
         spellings[_without_case_and_spacing(label)].append(label)
+    if {label[-2:] for label in places} == {" 0", " 1"} and len(places) > 2 and not exact:
+        problem = f"the {noun}s, such as {quoted(places, 3)}, all end in 0 or 1, which could be a column of its own"
+        raise Question(f"{problem}; put commas between the columns", _AS_THEY_ARE)
     for alike in spellings.values():
         if len(alike) > 1 and not exact:
             first, second = (f"{label!r} ({places[label]})" for label in alike[:2])

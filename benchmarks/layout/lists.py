@@ -82,7 +82,7 @@ def labels_rows(text: str) -> bool:
         rows = [line.split(separator) for line in text.splitlines() if separator in line]
         for title, *cells in zip(*rows, strict=False):
             column = Column(0, title, [cell.strip(' "') for cell in cells])
-            if column.could_be_classes and (column.is_titled_class or column.holds_splits):
+            if column.could_be_classes and (column.is_titled_class or column.is_titled_split or column.holds_splits):
                 return True
     return False
 

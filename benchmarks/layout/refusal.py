@@ -73,7 +73,10 @@ def _readable(keys: Keys, contents: Contents, spec: Spec, untrained_ok: bool) ->
         if domains and not spec.domains:
             keys = keys | {"domains": tuple(domains)}
         tested = min((row.image for row in table.rows if row.split == "test"), default=None)
-        outcome = f"{table.counts}: {classes}" + (f"; tested on images such as {tested}" if tested else "")
+        trained = min((row.image for row in table.rows if row.split == "train"), default=None)
+        outcome = f"{table.counts}: {classes}; trained on images such as {trained}"
+        if tested:
+            outcome += f", and tested on {tested}"
         yield _Offer(keys, table.counts, outcome)
 
 
@@ -118,18 +121,11 @@ def _benchmark_file(offers: dict[str, Keys], spec: Spec, location: str) -> list[
         name = re.sub(r"[^\w.+-]+", "-", f"my-{spec.name}")[:60]
         lines = ["Mend the data, or save this benchmark file as mine.yaml and give that as --bench:", ""]
         lines += _key_lines({"name": name, "path": location, "domains": spec.domains})
-    if len(offers) == 1:
-        ((outcome, keys),) = offers.items()
-        return [*lines, f"## This gives {outcome}", *_key_lines(keys)]
     if not offers and spec.train:
         return []
-    if not offers:
-        return [
-            *lines,
-            "train:  # a folder of class folders, a list, or a pattern such as train/{class}_*.jpg",
-            "test:  # the same, if there is one",
-        ]
-    lines.append("## Remove the # from the lines of the one choice that you mean.")
+    lines.append("## Give `train`, and `test` if there is one: a folder, a list, or a pattern such as a/{class}_*.jpg")
+    if offers:
+        lines.append("## If a choice below is what you mean, just remove the # from its lines.")
     for outcome, keys in islice(offers.items(), _MOST_OFFERED):
         lines += [f"## This gives {outcome}", *(f"# {line}" for line in _key_lines(keys))]
     return lines

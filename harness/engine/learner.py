@@ -15,7 +15,7 @@ from harness.engine.content import content_digest
 from harness.engine.features import FeatureCache, sums_of_weights
 from harness.engine.images import Lease, RuleError, ScoredSet
 from harness.engine.loader import Loader
-from harness.engine.plain_values import plain_values, set_plain_values
+from harness.engine.plain_values import plain_values, set_plain_values, unsaved_values
 from harness.engine.progress import Progress
 from harness.engine.randomness import generators_kept, seed_globals, stream_seed
 from harness.engine.task import RunningTask
@@ -95,7 +95,7 @@ class Learner:
         cache = self.new_cache([*data.train, *exemplars])
         cache.progress = self.test_features.progress = progress
         self._before_learning = Holdings(self.method)
-        values_before = plain_values(self.method)
+        values_before, self._unsaved_before = plain_values(self.method), unsaved_values(self.method)
         with Lease(cache) as lease:
             task = RunningTask(
                 index,
@@ -123,13 +123,20 @@ class Learner:
         return task.reported
 
     def require_complete_state(self) -> None:
-        """Refuse a method whose checkpoint would miss a tensor that the last task made or changed."""
+        """Refuse a method whose checkpoint would miss something that the last task made or changed."""
         before, now = self._before_learning, Holdings(self.method)
         changed = now.changed_since(before)
-        if not changed and now.layout == before.layout:
+        values = dict(unsaved_values(self.method).items() - self._unsaved_before.items())
+        if not changed and not values and now.layout == before.layout:
             return
         # Its own state() and restore() may cover them, which only a trial can show.
-        restored = Holdings(self._restored_copy())
+        other = self._restored_copy()
+        if lost := sorted(place.lstrip(".") for place, _ in values.items() - unsaved_values(other).items()):
+            raise UnsavedState(
+                f"after task {self.tasks_done}, the checkpoint would miss self.{lost[0]}. Keep it in a plain dict, "
+                "list or set of numbers and text, without NaN, or add it in state() and restore()"
+            )
+        restored = Holdings(other)
         if missed := [place for place in changed if not now.is_repeated_in(restored, place)]:
             raise UnsavedState(
                 f"after task {self.tasks_done}, the checkpoint would miss the tensors in {', '.join(missed)}. "

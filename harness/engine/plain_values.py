@@ -2,27 +2,47 @@
 
 import ast
 import math
+from argparse import Namespace
+from collections import deque
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from torch import nn
 
+from harness.engine.content import Inventory
 from methods import Method
 
 # torch and the harness set these.
 _NOT_LEARNED = {*vars(nn.Module()), "tasks", "class_names", "total_classes", "total_tasks"}
+_DATA = (dict, list, tuple, set, range, deque, SimpleNamespace, Namespace)
 _REQUIRES_GRAD = "requires_grad"
 
 
 def plain_values(method: Method) -> dict[str, str]:
     """Return each plain attribute of the method and its modules as a Python literal, by its dotted name."""
-    found = {}
-    for path, module in method.named_modules():
-        for name, value in vars(module).items():
-            if name not in _NOT_LEARNED and (literal := _literal(value)):
-                found[f"{path}.{name}"] = literal
+    found = {place: literal for place, value in _attributes(method).items() if (literal := _literal(value))}
     for path, parameter in method.named_parameters():
         found[f"{path}.{_REQUIRES_GRAD}"] = repr(parameter.requires_grad)
+    return found
+
+
+def unsaved_values(method: Method) -> dict[str, str]:
+    """Return the text of each attribute that is mere data and yet no literal, such as a Counter or a list with NaN."""
+    found = {}
+    for place, value in _attributes(method).items():
+        if isinstance(value, _DATA) and not _literal(value):
+            held = Inventory(value, with_globals=False)
+            # Tensors have a check of their own, and an object that shows only its address cannot be compared.
+            if not (held.tensors or held.arrays or " at 0x" in (text := repr(value))):
+                found[place] = text
+    return found
+
+
+def _attributes(method: Method) -> dict[str, Any]:
+    found = {}
+    for path, module in method.named_modules():
+        found |= {f"{path}.{name}": value for name, value in vars(module).items() if name not in _NOT_LEARNED}
     return found
 
 

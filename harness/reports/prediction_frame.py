@@ -17,8 +17,8 @@ def prediction_frame(record: Record, after: int | None = None) -> pandas.DataFra
     outcome = record.outcome(index)
     if outcome is None:
         raise UsageError(
-            f"{record.folder} has no predictions after task {index + 1}. Release 0.2 and earlier kept none, and an "
-            "extended run has them only for its own tasks. To make them, run its command again with --fresh"
+            f"{record.folder} has no predictions after task {index + 1}. If it extends another run, ask that one. "
+            "Release 0.2 and earlier kept none, so run such a run's command again with --fresh"
         )
     names, count = np.array(record.context.class_names, object), len(outcome.true)
     images = read_scored_images(record.folder)

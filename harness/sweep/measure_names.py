@@ -39,7 +39,9 @@ def check_measures(entries: list[str], folder: Path) -> None:
     """Raise for what can be seen to be wrong before any run. What a method reports is known only after one."""
     measures = [parse_measure(entry) for entry in entries]
     names = [measure.file_name for measure in measures]
-    if repeated := [entry for entry, name in zip(entries, names, strict=True) if names.count(name) > 1]:
+    # A measure also takes the columns NAME_mean and NAME_last.
+    stems = [stem if (stem := re.sub("_(mean|last)$", "", name)) in names else name for name in names]
+    if repeated := [entry for entry, name in zip(entries, stems, strict=True) if stems.count(name) > 1]:
         raise UsageError(f"the measures {' and '.join(repeated)} would share one table; keep or rename one")
     for measure in measures:
         path = folder / Path(measure.file).expanduser()

@@ -206,3 +206,22 @@ def test_numbered_names_are_not_read_as_a_plain_list(text):
 def test_marks_around_names_are_no_part_of_them(text):
     Path("names.txt").write_text(text)
     assert list(read_names(Path("names.txt"), ["0", "1", "2"]).values()) == NAMES
+
+
+def test_a_plain_list_of_flags_never_replaces_the_class_folders():
+    lines = [f"{label}/{n}.png {n % 2}" for n, label in save("{label}/{n}.png").items()]
+    Path("data/train_test_split.txt").write_text("\n".join(lines))
+    assert NAMES in [choice.class_names for choice in offered()]
+
+
+def test_a_flag_after_a_space_does_not_join_the_label():
+    lines = [f"{n}.png {label} {n % 2}" for n, label in save("{n}.png").items()]
+    Path("data/labels.txt").write_text("\n".join(lines))
+    with pytest.raises(DataError, match="all end in 0 or 1"):
+        read()
+
+
+def test_a_split_by_ids_is_not_passed_over():
+    write_table("id,is_train", [f"{n},{n % 2}" for n in save("{label}/img_{n}.png")])
+    with pytest.raises(DataError, match=r"no split, unless labels\.csv holds one"):
+        read()

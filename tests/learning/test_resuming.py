@@ -304,3 +304,10 @@ def test_plain_values_and_frozen_parameters_survive_a_resume_and_a_load(small, m
     loaded = harness.load(record).method
     assert (loaded._cur_task, loaded.best) == (2, -float("inf"))
     assert loaded.sizes == dict.fromkeys(range(3), (10, "images"))
+
+
+@pytest.mark.parametrize("value", ["collections.Counter(a=task.index)", "[task.classes]", "[task.index, float('nan')]"])
+def test_data_that_the_checkpoint_would_lose_is_refused(small, value):
+    body = f"def learn(self, task):\n    super().learn(task)\n    self.kept = {value}"
+    with pytest.raises(harness.RunError, match=r"would miss self\.kept"):
+        harness.run(write_method("mine.py", body, top="import collections"), **small)

@@ -24,7 +24,9 @@ from methods.core.registry import registered_names
 pytestmark = pytest.mark.slow
 
 # Their passes depend on the images, on the exemplars, or on which task is the last.
-ROUGH = {"foster": 0.2, "mg_clip": 0.1, "hide_prompt": 0.1} | dict.fromkeys(("mos", "s_iprompts", "tagfex", "inflora"), 0.03)
+ROUGH = {"foster": 0.2, "mg_clip": 0.1, "hide_prompt": 0.1} | dict.fromkeys(
+    ("mos", "s_iprompts", "tagfex", "inflora"), 0.03
+)
 TASKS = [TaskSize(range(start, start + 2), 10, 6) for start in (0, 2, 4)]
 
 

@@ -116,3 +116,9 @@ def test_a_subclass_is_stale_after_an_edit_of_its_parents_recipe(grid):
     harness.grid("g.yaml", quiet=True)
     Path("mine.yaml").write_text("recipes: {colours: {settings: {shift: 0.9}}}")
     assert (harness.report("g.yaml", figures=False) / "last.csv").read_text().count("stale") == 2
+
+
+def test_measures_whose_columns_would_collide_are_refused_before_any_run(grid):
+    grid({"A": {"method": "simplecil"}}, measures=["loss", "loss_mean"])
+    with pytest.raises(harness.UsageError, match="loss and loss_mean"):
+        harness.grid("g.yaml")
