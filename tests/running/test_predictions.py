@@ -72,7 +72,7 @@ def test_a_checkpoint_with_no_predictions_resumes_and_the_record_says_how_many_t
 
 
 def test_a_released_record_is_marked_as_having_none():
-    context = read_record(ROOT / "results/runs/simplecil-grocery40-B0I20-o1993-s1-2321d0347c17").context
+    context = read_record(ROOT / "results/runs/simplecil-grocery40-B0I10-o1993-s1-f8856c598da5").context
     assert (context.predictions, context.predicted_tasks, context.commit) == (None, 0, None)
 
 
