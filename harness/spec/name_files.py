@@ -42,6 +42,8 @@ def read_names(path: Path, classes: Sequence[str]) -> dict[str, str]:
 def _are_numbered(lines: list[str], pattern: str) -> bool:
     """Return whether the numbers at this place in the lines count them, from 0 or from 1 and in any order."""
     numbers = sorted(int(number) for line in lines for number in re.findall(pattern, line))
+    if len({re.sub(pattern, "", line) for line in lines}) == 1:
+        return False  # in names such as "Type 1" and "Type 2", only the number tells the classes apart
     return numbers in (list(range(len(lines))), list(range(1, len(lines) + 1)))
 
 

@@ -11,7 +11,7 @@ from results.scripts.parity import parities, parity_table
 from results.scripts.reproduced import log_table, reproduced
 
 HERE = Path(__file__).parents[1]
-PAGES = (HERE / "README.md", HERE.parent / "docs/methods/simplecil.md")
+PAGES = (HERE / "README.md",)
 _SLOT = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -41,6 +41,9 @@ class Watching(stand_in.StandIn):
         result, name = super().__torch_function__(function, types, args, kwargs), getattr(function, "__name__", "")
         if makes_host_wait(name, args, kwargs or {}, result):
             stack = traceback.extract_stack()[:-1]
+            # torch's clipping groups the gradients in C++, which sees past the stand-in, and moves its factor to them.
+            if name == "to" and stack[-1].filename == torch.nn.utils.clip_grad.__file__:
+                return result
             if any((frame.filename, frame.name) == (step.__file__, "__call__") for frame in stack):
                 frame = [frame for frame in stack if "site-packages" not in frame.filename][-1]
                 self.waits.add(f"{name} in {frame.filename}, line {frame.lineno}: {frame.line}")

@@ -12,6 +12,8 @@ from harness import children
 from harness.checking import contract, rules
 from methods.core.registry import registered_names
 
+pytestmark = pytest.mark.slow
+
 SHIFT = """
 class Shift(Attachment):
     def hooks(self):
@@ -129,7 +131,6 @@ def on_stand_in(methods, dtype):
     return json.loads(subprocess.run(command, env=children.environment(), stdout=subprocess.PIPE, check=True).stdout)
 
 
-@pytest.mark.slow
 def test_planted_placement_faults_are_caught_with_their_lines():
     bodies = {name: body for name, (body, *_) in MISPLACED.items()}
     bodies |= {"right": learning(ALLOWED), "waits": TRAINS_A_HEAD.format(head=MOVED, extra="logits[labels > 0].sum()")}
@@ -142,7 +143,6 @@ def test_planted_placement_faults_are_caught_with_their_lines():
     assert (waiting[0], ["labels > 0" in wait for wait in waiting[1]]) == (None, [True])
 
 
-@pytest.mark.slow
 def test_check_fails_a_misplaced_method_on_that_rule_alone_and_leaves_this_process_as_it_was(cli):
     import torch
 
@@ -151,7 +151,6 @@ def test_check_fails_a_misplaced_method_on_that_rule_alone_and_leaves_this_proce
     assert not torch.cuda.is_available()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("defeat", ["_check_mix = lambda name, inputs: False", "_MOVES = ()"])
 def test_a_stand_in_that_is_blind_or_blames_everyone_is_a_skip_and_no_failure(cli, defeat):
     top = f"import sys\nif '-P' in sys.orig_argv: sys.modules['harness.checking.stand_in'].{defeat}"
@@ -159,7 +158,6 @@ def test_a_stand_in_that_is_blind_or_blames_everyone_is_a_skip_and_no_failure(cl
     assert (status, f"skipped {rules.PLACEMENT}" in out, "stand-in for a GPU" in out) == (0, True, True)
 
 
-@pytest.mark.slow
 def test_every_method_places_its_tensors_rightly_and_no_training_step_waits_for_the_host():
     examples = [str(path) for path in Path(ROOT, "examples").glob("*.py") if "from methods" in path.read_text()]
     names = [*registered_names(), *examples]

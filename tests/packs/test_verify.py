@@ -17,6 +17,8 @@ from harness.reports.packs import archive
 from harness.reports.packs.anonymity import Scrubber, leaks
 from harness.stored_predictions import Predictions
 
+pytestmark = pytest.mark.slow
+
 CELL = "Mine on colours, order 1993, seed 2"
 
 

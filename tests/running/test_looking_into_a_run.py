@@ -17,6 +17,8 @@ from harness.engine.learner import Learner
 from harness.use.mistakes import most_confident_errors
 from methods.simplecil import SimpleCIL
 
+pytestmark = pytest.mark.slow
+
 UPSIDE_DOWN = "def score(self, images):\n    return -super().score(images)"
 
 

@@ -18,6 +18,8 @@ from harness.spec.options import Options
 from harness.spec.plan import Planner
 from harness.use.comparison import compare_records
 
+pytestmark = pytest.mark.slow
+
 
 def test_progress_summary_and_record(cli, small):
     status, out, err = cli("run", "--method", "RSIAT", *flags(small))
@@ -66,7 +68,6 @@ def test_a_latin_1_terminal_gets_the_summary(small, monkeypatch):
     assert b"A_B" in terminal.buffer.getvalue()
 
 
-@pytest.mark.slow
 def test_the_hash_follows_contents_and_not_paths(small, images, backbone):
     def hash_with(**changes):
         return harness.run("ssiat", **small | {"split": "B0I6", "epochs": 0} | changes)["hash"]
