@@ -16,6 +16,7 @@ from methods import Method
 # torch and the harness set these.
 _NOT_LEARNED = {*vars(nn.Module()), "tasks", "class_names", "total_classes", "total_tasks"}
 _DATA = (dict, list, tuple, set, range, deque, SimpleNamespace, Namespace)
+_BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}"}
 _REQUIRES_GRAD = "requires_grad"
 
 
@@ -40,7 +41,7 @@ def unsaved_values(method: Method) -> dict[str, str]:
 
 
 def _attributes(method: Method) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for path, module in method.named_modules():
         found |= {f"{path}.{name}": value for name, value in vars(module).items() if name not in _NOT_LEARNED}
     return found
@@ -67,7 +68,7 @@ def _literal(value: Any) -> str | None:
         return _joined("{}", [_pair(key, item) for key, item in value.items()])
     if type(value) is set and not value:
         return "set()"
-    brackets = {list: "[]", tuple: "()", set: "{}"}.get(type(value))
+    brackets = _BRACKETS.get(type(value))
     return _joined(brackets, [_literal(item) for item in value]) if brackets else None
 
 

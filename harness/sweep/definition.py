@@ -173,8 +173,8 @@ def _recipe_folder(grid: Grid) -> RecipeFolder | None:
                 f"{typed} has {file.name}, which fits no row of {grid.path}. If you renamed that row, "
                 "rename the file likewise, or give `harness tune` again"
             )
-    for row, file in {cell.row: folder.find(cell.row, cell.column) for cell in grid.cells}.items():
-        searched = file and convert(read_yaml(file, dict[str, Any]).get("search"), Space, str(file))
+    for row, recipes in {cell.row: folder.find(cell.row, cell.column) for cell in grid.cells}.items():
+        searched = recipes and convert(read_yaml(recipes, dict[str, Any]).get("search"), Space, str(recipes))
         if searched and grid.rows[row].tune and grid.search_of(row) not in ({}, searched):
             raise UsageError(
                 f"{row} was tuned over another `search` than {grid.path} has now; give `harness tune` again"
