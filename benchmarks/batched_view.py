@@ -37,7 +37,7 @@ def pack(windows: Sequence[np.ndarray], crops: Sequence[Crop], pinned: bool) -> 
 
 
 def resize_windows(windows: Windows, size: int) -> Tensor:
-    """Return [batch, 3, size, size] with whole values to 255. Like Pillow, it rounds after each axis."""
+    """Return [batch, 3, size, size] with whole values from 0 to 255. Like Pillow, round after each axis."""
     pixels = windows.pixels.permute(0, 3, 1, 2).contiguous().float()
     heights, widths, flips = windows.shapes.T[:, :, None, None]
     across = _triangle_filter(widths, pixels.shape[3], size)

@@ -24,19 +24,8 @@ def check_labels(places: dict[str, str], noun: str, exact: bool = False) -> None
     `places` says where each label occurs first. With `exact`, the user has said that the labels are meant as they are.
     """
     spellings = defaultdict(list)
-    for label, place in places.items():
-        if not label.strip():
-            raise DataError(f"{place} has no {noun}; mend or remove it")
-        if re.search("[\0-\x1f]", label):
-            raise DataError(f"{place} has a line break or another control character in its {noun} {label!r}")
-        if re.search(r"\\x[89a-f]", label) and label not in place:
-            raise DataError(f"{place} has the {noun} {label}, which is not UTF-8; save the list as UTF-8")
-        if is_missing(label) and not exact:
-            raise Question(f"{place} has no {noun}, but the placeholder {label!r}; mend or remove it", _AS_THEY_ARE)
-        if _is_several(label, places) and not exact:
-            raise Question(
-                f"{place} seems to have several {noun}s, {label!r}; an image can have only one", _AS_THEY_ARE
-            )
+    for label in places:
+        _check_one(label, places, noun, exact)
         spellings[_without_case_and_spacing(label)].append(label)
     if {label[-2:] for label in places} == {" 0", " 1"} and len(places) > 2 and not exact:
         problem = f"the {noun}s, such as {quoted(places, 3)}, all end in 0 or 1, which could be a column of its own"
@@ -46,6 +35,20 @@ def check_labels(places: dict[str, str], noun: str, exact: bool = False) -> None
             first, second = (f"{label!r} ({places[label]})" for label in alike[:2])
             problem = f"the {noun}s {first} and {second} differ only in case or spacing"
             raise Question(f"{problem}; spell them alike, or rename one", _AS_THEY_ARE)
+
+
+def _check_one(label: str, places: dict[str, str], noun: str, exact: bool) -> None:
+    place = places[label]
+    if not label.strip():
+        raise DataError(f"{place} has no {noun}; mend or remove it")
+    if re.search("[\0-\x1f]", label):
+        raise DataError(f"{place} has a line break or another control character in its {noun} {label!r}")
+    if re.search(r"\\x[89a-f]", label) and label not in place:
+        raise DataError(f"{place} has the {noun} {label}, which is not UTF-8; save the list as UTF-8")
+    if is_missing(label) and not exact:
+        raise Question(f"{place} has no {noun}, but the placeholder {label!r}; mend or remove it", _AS_THEY_ARE)
+    if _is_several(label, places) and not exact:
+        raise Question(f"{place} seems to have several {noun}s, {label!r}; an image can have only one", _AS_THEY_ARE)
 
 
 def _is_several(label: str, labels: Collection[str]) -> bool:

@@ -165,6 +165,13 @@ def _recipe_folder(grid: Grid) -> RecipeFolder | None:
     folder = RecipeFolder(path, list(grid.rows), grid.columns)
     if not any(folder.find(cell.row, cell.column) for cell in grid.cells):
         raise UsageError(f"{typed} has no recipe file for a row of {grid.path}; `harness tune` writes them")
+    _refuse_renamed_rows(grid, folder, typed)
+    _refuse_edited_searches(grid, folder)
+    return folder
+
+
+def _refuse_renamed_rows(grid: Grid, folder: RecipeFolder, typed: str) -> None:
+    """Refuse a recipe file that fits no row, if a row of its method has none and would run untuned."""
     untuned = [cell for cell in grid.cells if grid.rows[cell.row].tune and not folder.find(cell.row, cell.column)]
     methods = {spelling(Path(cell.options.method).stem) for cell in untuned}
     for file in folder.orphans():
@@ -173,13 +180,16 @@ def _recipe_folder(grid: Grid) -> RecipeFolder | None:
                 f"{typed} has {file.name}, which fits no row of {grid.path}. If you renamed that row, "
                 "rename the file likewise, or give `harness tune` again"
             )
-    for row, recipes in {cell.row: folder.find(cell.row, cell.column) for cell in grid.cells}.items():
+
+
+def _refuse_edited_searches(grid: Grid, folder: RecipeFolder) -> None:
+    files = {cell.row: folder.find(cell.row, cell.column) for cell in grid.cells}
+    for row, recipes in files.items():
         searched = recipes and convert(read_yaml(recipes, dict[str, Any]).get("search"), Space, str(recipes))
         if searched and grid.rows[row].tune and grid.search_of(row) not in ({}, searched):
             raise UsageError(
                 f"{row} was tuned over another `search` than {grid.path} has now; give `harness tune` again"
             )
-    return folder
 
 
 def _with_recipes(cell: Cell, folder: RecipeFolder) -> Cell:

@@ -63,7 +63,7 @@ class Surveyed:
         return self.job.hash if self.job else self.cell.request
 
     def sizes(self) -> list[TaskSize]:
-        """By the data if it is here, and else by the counts in the benchmark's spec, if it has any."""
+        """Return the tasks' sizes from the data if it is here, and else from any counts in the benchmark's spec."""
         if self.job:
             return [TaskSize(task.labels, len(task.train), len(task.test)) for task in self.job.sequence.tasks]
         plan, spec = self.plan, self.plan.bench.spec

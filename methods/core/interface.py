@@ -63,7 +63,7 @@ class Monitor(Protocol):
         """`losses` is [steps, terms], on the CPU."""
 
     def found_idle(self, parameters: Mapping[str, Tensor]) -> None:
-        """These were to be trained, and got no gradient in the whole phase."""
+        """Hear which parameters were to be trained, and got no gradient in the whole phase."""
 
     def note(self, text: str) -> None: ...
 

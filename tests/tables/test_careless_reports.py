@@ -8,18 +8,12 @@ import pytest
 from support import write_method
 
 import harness
-from harness.sweep import launch, worker
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def grid(small, monkeypatch):
-    def in_this_process(assignments, devices, ended, say):
-        for assignment in assignments:
-            ended(assignment, worker.fulfil(assignment))
-
-    monkeypatch.setattr(launch, "run_locally", in_this_process)
+def grid(small, started):
     common = json.loads(json.dumps(small, default=str))
     bench = common.pop("bench")
 
